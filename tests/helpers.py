@@ -1,0 +1,93 @@
+"""What tests in every folder share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+STEPCLOCK = str(Path(sys.executable).with_name("stepclock"))
+
+
+def shared(relative):
+    """A path in the data folder beside the checkout. Skips the test where there is none."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"../shared/{relative} is not here")
+    return path
+
+
+def wait_until(condition, limit=30):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + limit
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not true after {limit} s: {condition}"
+        time.sleep(0.02)
+    return value
+
+
+class Project:
+    """A folder with a stepclock.toml, driven through the installed command."""
+
+    def __init__(self, path, temp):
+        self.path = path
+        self.temp = temp
+        self.database = None
+        self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        self.env.pop("STEPCLOCK_CONFIG", None)
+        self.env["TMPDIR"] = str(temp)
+        self.started = []
+
+    def write(self, name, text):
+        (self.path / name).write_text(text)
+        return self.path / name
+
+    def configure(self, text):
+        head = f'database = "{self.database}"\n' if self.database else ""
+        return self.write("stepclock.toml", head + text)
+
+    def cli(self, *args, timeout=120, **options):
+        """Run a command to its end."""
+        return subprocess.run(
+            [STEPCLOCK, *map(str, args)],
+            cwd=self.path,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            **options,
+        )
+
+    def json(self, *args):
+        result = self.cli(*args, "--json")
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout)
+
+    def start(self, *args, **options):
+        """Start a command that the fixture ends if the test has not. Its stderr goes to a file."""
+        with (self.path / f"stderr-{len(self.started)}").open("w") as stderr:
+            process = subprocess.Popen(
+                [STEPCLOCK, *map(str, args)],
+                cwd=self.path,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                text=True,
+                **options,
+            )
+        self.started.append(process)
+        return process
+
+    def log(self):
+        return "".join(p.read_text() for p in sorted(self.path.glob("state/logs/*.log")))
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait(10)
+            process.stdout.close()
