@@ -1,0 +1,1 @@
+"""Durations, and the rule that inner clocks are shorter than outer ones."""

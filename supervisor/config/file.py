@@ -1,0 +1,161 @@
+"""Finding and reading the file. Job tables stay raw here: their kinds read them."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from supervisor.clocks.durations import format_duration, parse_duration
+from supervisor.clocks.ladder import DEFAULT_GRACE, Clock, Rung, fit_ladder, require_above
+from supervisor.config.settings import convert
+from supervisor.config.tables import File, Limits, Logs, Metrics, Notify
+from supervisor.errors import ConfigError
+
+SYSTEM_FILE = Path("/etc/stepclock/stepclock.toml")
+LARGEST_FILE = 4 << 20
+OWN_CLOCKS = ("run", "db", "grace", "drain", "lease", "hold")
+DEFAULT_DB, DEFAULT_LEASE, DEFAULT_DRAIN = 30.0, 90.0, 20.0
+# A renewal may wait behind one stalled transaction and then take as long itself.
+TRANSACTIONS_IN_A_LEASE = 2
+LONGEST_HEARTBEAT = 5.0
+_JOB_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    state_dir: Path
+    log_dir: Path
+    database: str
+    retention: float
+    limits: Limits
+    clocks: dict[str, float]  # only those that the user set
+    logs: Logs
+    metrics: Metrics
+    notify: Notify
+    job_tables: dict[str, dict[str, Any]]
+
+    def __repr__(self) -> str:
+        return f"Config({str(self.path)!r})"  # The fields hold passwords.
+
+    @property
+    def shared(self) -> bool:
+        """Whether other hosts may be using the same database."""
+        return self.database.startswith("postgresql")
+
+    @property
+    def grace(self) -> float:
+        shortest = min((s for name, s in self.clocks.items() if name != "grace"), default=1.0)
+        return self.clocks.get("grace", min(DEFAULT_GRACE, shortest / 4))
+
+    @property
+    def drain(self) -> float:
+        return self.clocks.get("drain", DEFAULT_DRAIN)
+
+    @property
+    def db_clock(self) -> float:
+        room = [self.clocks[name] / 3 for name in ("lease", "hold") if name in self.clocks]
+        return self.clocks.get("db", min([DEFAULT_DB, *room]))
+
+    @property
+    def heartbeat(self) -> float:
+        return min(LONGEST_HEARTBEAT, self.db_clock / 4)
+
+    @property
+    def lease(self) -> float:
+        return self.clocks.get("lease", max(DEFAULT_LEASE, 3 * self.db_clock + self.grace))
+
+    @property
+    def hold(self) -> float:
+        """How long a job waits for a database that is away."""
+        return self.clocks.get("hold", max(300.0, 2 * self.lease))
+
+    def database_ladder(self) -> list[Rung]:
+        def clock(name: str, seconds: float) -> Clock:
+            return Clock(name, seconds, self.clocks.get(name))
+
+        db, hold = clock("db", self.db_clock), clock("hold", self.hold)
+        if not self.shared:
+            return fit_ladder([db, hold])
+        floor = TRANSACTIONS_IN_A_LEASE * self.db_clock + self.heartbeat + self.grace
+        terms = (self.db_clock, self.heartbeat, self.grace, floor)
+        arithmetic = "{} x db {} + heartbeat {} + grace {} = {}".format(
+            TRANSACTIONS_IN_A_LEASE, *map(format_duration, terms)
+        )
+        require_above("lease", self.lease, floor, arithmetic)
+        # The wait for the database must outlast any outage that the lease survives.
+        require_above("hold", self.hold, self.lease, f"the lease ({format_duration(self.lease)})")
+        inner, outer = fit_ladder([db, hold])
+        return [inner, Rung("lease", self.lease, f"above {arithmetic}"), outer]
+
+
+def find_config(path: str | os.PathLike[str] | None = None) -> Path:
+    if named := path or os.environ.get("STEPCLOCK_CONFIG"):
+        return Path(named).absolute()
+    for candidate in (Path("stepclock.toml"), SYSTEM_FILE):
+        if os.path.exists(candidate):
+            return candidate.absolute()
+    raise ConfigError(
+        f"there is no ./stepclock.toml and no {SYSTEM_FILE}; "
+        "`stepclock init` writes one, and -c FILE names another"
+    )
+
+
+def load_config(path: str | os.PathLike[str] | None = None) -> Config:
+    """Read `path`, else $STEPCLOCK_CONFIG, ./stepclock.toml or /etc/stepclock/stepclock.toml."""
+    found = find_config(path)
+    try:
+        with found.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
+            raise ConfigError("a configuration may be 4 MiB at most")
+        return _build(found, convert(tomllib.loads(text), File, place="", folder=found.parent))
+    except OSError as error:
+        raise ConfigError(f"cannot read {found}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{found} is not UTF-8, as TOML must be; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, ConfigError, RecursionError) as error:
+        raise ConfigError(f"{found}: {error}") from None
+
+
+def _build(path: Path, file: File) -> Config:
+    clocks: dict[str, float] = {}
+    for name, value in file.clocks.items():
+        try:
+            clocks[name] = float(parse_duration(value))
+        except ValueError as error:
+            raise ConfigError(f"clocks.{name}: {error}") from None
+    for name, table in file.jobs.items():
+        if not isinstance(table, dict):
+            raise ConfigError(f'"{name}" in [jobs] is not a job; a job starts with [jobs.NAME]')
+        if not _JOB_NAME.fullmatch(name):
+            raise ConfigError(f'job name "{name}": use up to 64 letters, digits, "-", "_" and "."')
+    state_dir = file.state_dir or path.parent / "state"
+    config = Config(
+        path=path,
+        state_dir=state_dir,
+        log_dir=file.log_dir or state_dir / "logs",
+        database=_database_url(file.database, state_dir, path.parent),
+        retention=file.retention,
+        limits=file.limits,
+        clocks=clocks,
+        logs=file.logs,
+        metrics=file.metrics,
+        notify=file.notify,
+        job_tables=file.jobs,
+    )
+    config.database_ladder()
+    return config
+
+
+def _database_url(given: str | None, state_dir: Path, folder: Path) -> str:
+    if given is None:
+        return f"sqlite:///{state_dir / 'stepclock.db'}"
+    scheme, _, rest = given.partition("://")
+    if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+        return f"postgresql+psycopg://{rest}"
+    if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
+        return f"sqlite:///{folder / rest[1:]}"
+    raise ConfigError('database must be "sqlite:///FILE" or "postgresql+psycopg://USER@HOST/NAME"')

@@ -1,0 +1,132 @@
+"""The tables of the file that belong to the supervisor itself."""
+
+import ipaddress
+import zoneinfo
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from supervisor.clocks.durations import Duration, Size
+from supervisor.config.settings import Count, Settings
+
+DAY = 86400
+
+
+class Limits(Settings, kw_only=True):
+    children: Count = 4
+    browsers: Count = 2
+    processes: Count | None = None
+    threads: Count | None = None
+
+    # Left out, these two grow with the others, so that raising `children` alone has an effect.
+    @property
+    def all_processes(self) -> int:
+        return self.processes or max(128, 8 * self.children + 32 * self.browsers)
+
+    @property
+    def all_threads(self) -> int:
+        return self.threads or max(1024, 64 * self.children + 320 * self.browsers)
+
+
+class Logs(Settings, kw_only=True):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    rotation: Size = Size(10 << 20)
+    retention: Duration = Duration(30 * DAY)
+    compress: bool = True
+    json: bool = False
+
+
+class Metrics(Settings, kw_only=True):
+    textfile: Path | None = None
+    listen: str | None = None
+
+    def __post_init__(self) -> None:
+        self.address()
+
+    def address(self) -> tuple[str, int] | None:
+        if self.listen is None:
+            return None
+        host, _, port = self.listen.rpartition(":")
+        host = "127.0.0.1" if host in ("", "localhost") else host.strip("[]")
+        try:
+            if ipaddress.ip_address(host).is_loopback and 0 < int(port) < 65536:
+                return host, int(port)
+        except ValueError:
+            pass
+        raise ValueError('listen takes a loopback address and a port, such as "127.0.0.1:9464"')
+
+
+class Notify(Settings, kw_only=True):
+    webhook: str | None = None
+    webhook_env: str | None = None
+    ping: str | None = None
+    timeout: Duration = Duration(10)
+
+    def __post_init__(self) -> None:
+        _require_web_address("webhook", self.webhook)
+        _require_web_address("ping", self.ping)
+        if self.webhook and self.webhook_env:
+            raise ValueError("set webhook or webhook_env, not both")
+
+
+class JobSettings(Settings, kw_only=True):
+    """The keys that every job has. A job kind adds its own in a subclass."""
+
+    kind: str
+    every: Duration | None = None
+    cron: str | None = None
+    timezone: str | None = None
+    timeout: Duration | None = None
+    processes: Count | None = None
+    threads: Count | None = None
+    memory: Size | None = None
+    ping: str | None = None
+
+    def _check_common(self) -> None:
+        """Apart from `__post_init__`, which a subclass may replace."""
+        _require_web_address("ping", self.ping)
+        if self.every and self.cron:
+            raise ValueError("set every or cron, not both")
+        if self.timezone is not None and self.cron is None:
+            raise ValueError("timezone has no meaning without cron")
+        if self.cron is not None:
+            import cronsim
+
+            try:
+                next(cronsim.CronSim(self.cron, datetime.now(self.zone())))
+            except (cronsim.CronSimError, StopIteration) as error:
+                problem = str(error) or "it names no date that exists"
+                raise ValueError(
+                    f'cron "{self.cron}": {problem}; write minute, hour, day, month and weekday'
+                ) from None
+
+    def zone(self) -> zoneinfo.ZoneInfo:
+        """UTC unless set: hosts that share a database must agree on every slot."""
+        try:
+            return zoneinfo.ZoneInfo(self.timezone or "UTC")
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f'unknown timezone "{self.timezone}"; write it like "Europe/Berlin"'
+            ) from None
+
+
+class File(Settings, kw_only=True):
+    state_dir: Path | None = None
+    log_dir: Path | None = None
+    database: str | None = None
+    retention: Duration = Duration(90 * DAY)
+    limits: Limits = Limits()
+    clocks: dict[str, Any] = msgspec.field(default_factory=dict)
+    logs: Logs = Logs()
+    metrics: Metrics = Metrics()
+    notify: Notify = Notify()
+    jobs: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+def _require_web_address(key: str, url: str | None) -> None:
+    # The address is often a secret, so the message leaves it out.
+    if url is not None and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+        raise ValueError(f"{key} must be an http:// or https:// address")

@@ -1,0 +1,52 @@
+"""Every error that stepclock raises on purpose."""
+
+
+class StepclockError(Exception):
+    """The base of them all. Its message is written for the person who has to act on it."""
+
+
+class ConfigError(StepclockError):
+    """The configuration cannot be used as it stands."""
+
+
+class InputError(StepclockError):
+    """A file or an argument from the user cannot be used."""
+
+
+class DatabaseError(StepclockError):
+    """The database refused an operation, or could not be reached."""
+
+
+class StepTimeout(StepclockError, TimeoutError):
+    """A step ran out of time. `stack` is where the child stood, if it could say."""
+
+    def __init__(self, step: str, seconds: float, stack: str = "", note: str = "") -> None:
+        message = f'step "{step}" timed out after {round(seconds * 1000)} ms'
+        super().__init__(f"{message} ({note})" if note else message)
+        self.step = step
+        self.seconds = seconds
+        self.stack = stack
+        self._note = note
+
+    def __reduce__(self) -> tuple[type["StepTimeout"], tuple[str, float, str, str]]:
+        return type(self), (self.step, self.seconds, self.stack, self._note)
+
+
+class ChildCrashed(StepclockError):
+    """A child ended without an answer. A negative `exit_code` is the signal that ended it."""
+
+    def __init__(self, message: str, exit_code: int | None = None) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+class OverLimit(StepclockError):
+    """A child's tree passed its allowance of processes, threads, memory or result size."""
+
+
+class HostError(StepclockError):
+    """This machine was at fault, not the work. `retry` says whether waiting may help."""
+
+    def __init__(self, message: str, retry: bool = True) -> None:
+        super().__init__(message)
+        self.retry = retry

@@ -1,0 +1,1 @@
+"""Children under hard clocks: keepers, cleanup, caps and the Executor."""

@@ -1,0 +1,141 @@
+"""The host program's end of a private supervisor: one thread that feeds it and settles futures."""
+
+import atexit
+import contextlib
+import itertools
+import os
+import select
+import subprocess
+import threading
+from collections import deque
+from concurrent.futures import Future
+from typing import Any
+
+from supervisor.errors import HostError
+from supervisor.processes import ledger, scratch
+from supervisor.processes.channel import Channel
+from supervisor.processes.launch import launch
+from supervisor.processes.messages import Opening, Order
+from supervisor.processes.task import unpack
+
+EXIT_LIMIT = 15.0
+
+
+class Link:
+    def __init__(self, limits: tuple[int, int, int, int]) -> None:
+        self.pid = os.getpid()
+        self._limits = limits
+        self._lock = threading.RLock()  # A garbage collection may call `close` at any point.
+        self._queue: deque[tuple[Future[Any], Order]] = deque()
+        self._sent: dict[int, tuple[Future[Any], Order]] = {}
+        self._numbers = itertools.count()
+        self._closing = self._aborting = False
+        self._wake = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        self._thread = threading.Thread(target=self._work, name="stepclock-executor", daemon=True)
+        try:
+            self._thread.start()
+        except RuntimeError as error:
+            os.close(self._wake)
+            raise HostError(str(error)) from None
+        atexit.register(self._at_exit)
+
+    def submit(self, future: Future[Any], order: Order) -> None:
+        with self._lock:
+            self._queue.append((future, order))
+            if len(self._sent) < self._limits[0]:
+                os.eventfd_write(self._wake, 1)
+
+    def close(self, *, wait: bool, cancel: bool = False, abort: bool = False) -> None:
+        """Finish what is queued, unless `cancel`; and what is running, unless `abort`."""
+        if self.pid != os.getpid():
+            return  # We are a fork of the process that owns it.
+        with self._lock:
+            self._closing = True
+            self._aborting |= abort
+            unwanted = [future for future, _ in self._queue] if cancel or abort else []
+            if self._wake >= 0:
+                os.eventfd_write(self._wake, 1)
+        for future in unwanted:
+            future.cancel()
+        if wait and threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _at_exit(self) -> None:
+        self.close(wait=True)  # As the standard executors do, finish what was submitted.
+
+    def _work(self) -> None:
+        while not self._finished():
+            if self._queue:
+                self._use_one_supervisor()
+            else:
+                self._wait(None)
+        with self._lock:
+            os.close(self._wake)
+            self._wake = -1
+        atexit.unregister(self._at_exit)
+
+    def _finished(self) -> bool:
+        return self._aborting or (self._closing and not self._queue and not self._sent)
+
+    def _use_one_supervisor(self) -> None:
+        token = ledger.new_token()
+        try:
+            opening = Opening(self.pid, token, self._limits)
+            process, channel = launch("supervisor.processes.private", opening, env={})
+        except OSError as error:
+            self._take_from_queue()
+            self._fail_sent(f"cannot start the private supervisor: {error}")
+            return
+        while not self._finished() and not channel.at_end:
+            for number in self._take_from_queue():
+                channel.send((number, self._sent[number][1]))
+            if not self._finished():
+                self._wait(channel)
+        channel.send(None)
+        channel.close()
+        try:
+            process.wait(EXIT_LIMIT)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        if process.returncode != 0:
+            # Its keepers clean up by themselves, unless they died with it.
+            ledger.sweep(token, [], scratch.bases())
+        self._fail_sent("stopped" if self._aborting else "the private supervisor was killed")
+
+    def _take_from_queue(self) -> list[int]:
+        taken = []
+        with self._lock:
+            while self._queue and len(self._sent) < self._limits[0]:
+                future, order = self._queue.popleft()
+                if future.set_running_or_notify_cancel():
+                    taken.append(next(self._numbers))
+                    self._sent[taken[-1]] = future, order
+        return taken
+
+    def _wait(self, channel: Channel | None) -> None:
+        poll = select.poll()
+        poll.register(self._wake, select.POLLIN)
+        if channel:
+            poll.register(channel.fd, select.POLLIN | (channel.unsent and select.POLLOUT))
+        ready = dict(poll.poll())
+        if self._wake in ready:
+            with contextlib.suppress(BlockingIOError):
+                os.eventfd_read(self._wake)
+        if channel and channel.fd in ready:
+            channel.flush()
+            for message in channel.receive():
+                assert isinstance(message, tuple)
+                with self._lock:
+                    future, order = self._sent.pop(message[0])
+                try:
+                    value = unpack(message[1], execs=order.execs)
+                except Exception as error:
+                    future.set_exception(error)
+                else:
+                    future.set_result(value)
+
+    def _fail_sent(self, reason: str) -> None:
+        with self._lock:
+            sent, self._sent = self._sent, {}
+        for future, _ in sent.values():
+            future.set_exception(HostError(reason))

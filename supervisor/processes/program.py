@@ -1,0 +1,19 @@
+"""A task that turns its child into another program."""
+
+import os
+import signal
+from collections.abc import Mapping
+from typing import NoReturn
+
+
+def become(argv: list[str], folder: str | None, env: Mapping[str, str]) -> NoReturn:
+    # Python ignores these two, and an ignored signal stays ignored across exec.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    if folder is not None:
+        os.chdir(folder)
+    try:
+        os.execvpe(argv[0], argv, {**os.environ, **env})
+    except OSError as error:
+        error.filename = argv[0]  # Otherwise it is the last folder of PATH that was tried.
+        raise

@@ -1,0 +1,56 @@
+"""What code in a child can tell its keeper: `step` and `log`."""
+
+import _thread
+import itertools
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from supervisor.processes.channel import frame
+from supervisor.processes.messages import Line, StepBegan, StepEnded
+
+LONGEST_NAME = 100
+LONGEST_LINE = 2000
+
+_pipe = -1
+_child = -1
+_lock = _thread.allocate_lock()
+_step_ids = itertools.count(1)
+
+
+def attach(pipe: int) -> None:
+    global _pipe, _child
+    _pipe, _child = pipe, os.getpid()
+
+
+def report(message: object) -> None:
+    # A process that the task forked shares the pipe, and would interleave with the child.
+    if os.getpid() == _child:
+        data = memoryview(frame(message))
+        with _lock:
+            while data:
+                data = data[os.write(_pipe, data) :]
+
+
+@contextmanager
+def step(name: str, timeout: float | None = None) -> Iterator[None]:
+    """Name a part of a child's work, and kill the child's tree if it takes over `timeout` seconds.
+
+    Outside a child there is no keeper to hold the clock, and the block simply runs.
+    """
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+    number, ok = next(_step_ids), False
+    seconds = None if timeout is None else float(timeout)
+    report(StepBegan(number, str(name)[:LONGEST_NAME], time.monotonic(), seconds))
+    try:
+        yield
+        ok = True
+    finally:
+        report(StepEnded(number, time.monotonic(), ok))
+
+
+def log(message: str, level: str = "INFO") -> None:
+    """From a job's child, add a line to the supervisor's log."""
+    report(Line(str(level).upper(), str(message)[:LONGEST_LINE]))

@@ -1,0 +1,72 @@
+"""Finding, measuring and signalling the processes below a process."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Collection, Iterable
+
+import psutil
+
+from supervisor.processes.linux import Stat, send_signals, stat
+from supervisor.processes.messages import Usage
+
+# A stopped process would hold a SIGTERM until the grace is over.
+POLITELY = (signal.SIGTERM, signal.SIGCONT)
+FOR_GOOD = (signal.SIGKILL,)
+
+
+def descendants(root: int, *, sparing: Collection[int] = ()) -> list[Stat]:
+    """Everything below `root` at this moment, but for the branches that start at `sparing`."""
+    try:
+        pids = [process.pid for process in psutil.Process(root).children(recursive=True)]
+    except psutil.Error:
+        return []
+    by_parent: dict[int, list[Stat]] = {}
+    for found in filter(None, map(stat, pids)):
+        by_parent.setdefault(found.parent, []).append(found)
+    # Each identity was read together with its parent, so a pid reused since the walk drops out.
+    tree = [found for found in by_parent.pop(root, []) if found.identity.pid not in sparing]
+    for found in tree:
+        tree.extend(by_parent.pop(found.identity.pid, []))
+    return tree
+
+
+def signal_tree(tree: Iterable[Stat], numbers: tuple[signal.Signals, ...]) -> None:
+    me, my_session = os.getpid(), os.getsid(0)
+    for found in tree:
+        if numbers == FOR_GOOD and found.parent == me and found.session != my_session:
+            # No walk catches a process that forks and exits in a loop, but a group signal does.
+            # Our unreaped child pins the group's id, and only our descendants are in its session.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(os.getpgid(found.identity.pid), signal.SIGKILL)
+        send_signals(found.identity, *numbers)
+
+
+def census(tree: Collection[Stat], memory_limit: int | None) -> Usage:
+    """What a tree uses. Zombies count, as they do against the host's limits."""
+    memory = sum(found.resident for found in tree)
+    if memory_limit is not None and memory > memory_limit:
+        # Resident sizes count a shared page once for each process. The fair figure is slow to
+        # read, so it is read only when the quick one would condemn the tree.
+        memory = sum(map(_proportional_size, tree))
+    return Usage(len(tree), sum(found.threads for found in tree), memory)
+
+
+def _proportional_size(found: Stat) -> int:
+    try:
+        return psutil.Process(found.identity.pid).memory_full_info().pss
+    except psutil.AccessDenied:
+        return found.resident
+    except psutil.Error:
+        return 0
+
+
+def excess(usage: Usage, processes: int, threads: int, memory: int | None) -> str | None:
+    """Which allowance a tree has passed, if any."""
+    if usage.processes > processes:
+        return f"{usage.processes} processes, over its allowance of {processes}"
+    if usage.threads > threads:
+        return f"{usage.threads} threads, over its allowance of {threads}"
+    if memory is not None and usage.memory > memory:
+        return f"{usage.memory >> 20} MiB of memory, over its allowance of {memory >> 20} MiB"
+    return None

@@ -1,0 +1,43 @@
+"""Keeping outside text harmless, and secrets out of sight."""
+
+import re
+import time
+from collections.abc import Iterable
+
+# Control characters, line separators, direction overrides and lone surrogates: whatever could
+# start a new line, move the cursor, reorder what is shown or fail to encode.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)[^\s/]{1,256}@")
+
+
+def printable(text: str) -> str:
+    """One line that is safe on a terminal and in a log: control characters become escapes."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def storable(text: str) -> str:
+    """Drop the characters that a database refuses."""
+    return _UNSTORABLE.sub("", text)
+
+
+def scrub(text: str, secrets: Iterable[str] = ()) -> str:
+    """Hide the given secrets, and the password of any URL."""
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return _URL_PASSWORD.sub(r"\1***@", text)
+
+
+def iso(epoch: float) -> str:
+    """An instant in UTC, to the second."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch))
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of an error message about `word`: the nearest known one, or else all of them."""
+    import difflib  # Keepers import this module, and every page of theirs is paid for at each fork.
+
+    names = sorted(known)
+    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
+        return f'did you mean "{nearest[0]}"?'
+    return f"known: {', '.join(names)}" if names else "there are none"
