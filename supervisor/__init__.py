@@ -28,7 +28,7 @@ _HOMES = {
     "runs.item": "Item",
     "runs.job": "Finding Job",
     "runs.kinds": "load_job",
-    "runs.outcomes": "Outcome RunStatus Verdict outcome_of",
+    "outcomes": "Outcome RunStatus Verdict outcome_of",
     "runs.run": "Run",
     "cli.common": "pass_config print_table",
 }
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from supervisor.runs.item import Item
     from supervisor.runs.job import Finding, Job
     from supervisor.runs.kinds import load_job
-    from supervisor.runs.outcomes import Outcome, RunStatus, Verdict, outcome_of
+    from supervisor.outcomes import Outcome, RunStatus, Verdict, outcome_of
     from supervisor.runs.run import Run
     from supervisor.store.access import connect
     from supervisor.store.columns import Instant, upsert

@@ -40,4 +40,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = sorted(known)
     if nearest := difflib.get_close_matches(word.lower(), names, n=1):
         return f'did you mean "{nearest[0]}"?'
-    return f"known: {', '.join(names)}" if names else "there are none"
+    shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return f"known: {shown}" if names else "there are none"

@@ -11,7 +11,8 @@ from supervisor.clocks.durations import format_duration, parse_duration
 from supervisor.clocks.ladder import DEFAULT_GRACE, Clock, Rung, fit_ladder, require_above
 from supervisor.config.settings import convert
 from supervisor.config.tables import File, Limits, Logs, Metrics, Notify
-from supervisor.errors import ConfigError
+from supervisor.errors import ConfigError, InputError
+from supervisor.text import suggest
 
 SYSTEM_FILE = Path("/etc/stepclock/stepclock.toml")
 LARGEST_FILE = 4 << 20
@@ -39,6 +40,10 @@ class Config:
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"  # The fields hold passwords.
+
+    def require_job(self, name: str) -> None:
+        if name not in self.job_tables:
+            raise InputError(f'{self.path} has no job "{name}"; {suggest(name, self.job_tables)}')
 
     @property
     def shared(self) -> bool:

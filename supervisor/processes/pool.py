@@ -133,14 +133,15 @@ class Pool:
         if self.waiting:
             self._measure_host()
         while self.waiting and self.admitting and uptime() < self._lease:
-            warm = [slot for slot in self.slots if slot.warm]
+            warm, now = [slot for slot in self.slots if slot.warm], time.monotonic()
             call, index = admission.choose(
-                self.waiting,
+                # What is past its run's clock is about to be withdrawn, and reads as never started.
+                [call for call in self.waiting if now < (call.order.not_after or math.inf)],
                 [slot.warm for slot in warm if slot.warm],
                 [slot.call.group for slot in self.slots if slot.call],
                 held=self.held(),
                 caps=self.caps,
-                now=time.monotonic(),
+                now=now,
             )
             if call is None:
                 # One at a time: the room that is about to come free may be enough.

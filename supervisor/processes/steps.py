@@ -5,6 +5,8 @@ import math
 from supervisor.clocks.durations import format_duration
 from supervisor.processes.messages import Ended, Order, StepBegan
 
+RUN_CLOCK = "the run's clock ran out"
+
 
 class OpenSteps:
     def __init__(self, order: Order, started: float) -> None:
@@ -23,7 +25,7 @@ class OpenSteps:
         """The ending for whichever clock runs out first."""
         first, inner = min(self.open.values(), key=_due), self.innermost
         if self._not_after < _due(first):
-            note = "the run's clock ran out"
+            note = RUN_CLOCK
         elif first is self.whole and inner is not first:
             note = f'the {format_duration(_due(first) - first.at)} of "{first.name}" ran out'
         else:

@@ -1,0 +1,1 @@
+"""Jobs and their runs: what a job kind is given, and how its work is recorded."""

@@ -1,0 +1,89 @@
+"""The `command` job kind: any program."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from supervisor.config.tables import JobSettings
+from supervisor.outcomes import Outcome, RunStatus, Verdict
+from supervisor.processes.task import PROGRAM, Need, Task, describe_exit
+from supervisor.runs.job import Finding, Job
+from supervisor.runs.secrets import named_as_secrets
+
+if TYPE_CHECKING:
+    from supervisor.runs.run import Run
+
+
+class CommandSettings(JobSettings, kw_only=True):
+    command: list[str] | str
+    cwd: Path | None = None
+    env: dict[str, str] = msgspec.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.command, str):
+            raise ValueError(
+                'command is a list, such as ["pg_dump", "shop"]; for a shell, ["sh", "-c", "..."]'
+            )
+        if not self.command or not self.command[0]:
+            raise ValueError("command names no program")
+        if any("\0" in word for word in (*self.command, *self.env, *self.env.values())):
+            raise ValueError("command and env cannot hold a NUL character")
+
+
+class CommandJob(Job[CommandSettings]):
+    settings_type = CommandSettings
+    example = """\
+# [jobs.backup]
+# kind = "command"
+# command = ["pg_dump", "-f", "dump.sql", "shop"]
+# timeout = "10m"
+# cron = "11 0 * * *"
+# timezone = "Europe/Berlin"
+"""
+
+    @property
+    def _folder(self) -> Path:
+        return self.settings.cwd or self.config.path.parent
+
+    def secrets(self) -> Iterable[str]:
+        return named_as_secrets(self.settings.env)
+
+    def check(self) -> list[str]:
+        return [finding.detail for finding in self.diagnose() if not finding.ok]
+
+    def diagnose(self) -> list[Finding]:
+        if not os.path.isdir(self._folder):
+            return [Finding("cwd", False, f"there is no folder {self._folder}", "create it")]
+        program = self.settings.command[0]
+        wanted = str(self._folder / program) if "/" in program else program
+        if found := shutil.which(wanted, path=self.settings.env.get("PATH")):
+            return [Finding("program", True, found)]
+        remedy = "install it, or give its full path"
+        return [Finding("program", False, f'"{program}" is not a program that can be run', remedy)]
+
+    def dry_run(self, options: Mapping[str, Any]) -> str:
+        return f"in {self._folder}: {shlex.join(self.settings.command)}"
+
+    async def run(self, run: "Run") -> Verdict | None:
+        limits = self.config.limits
+        share = (limits.all_processes // limits.children, limits.all_threads // limits.children)
+        task = Task(
+            target=PROGRAM,
+            args=(list(self.settings.command), str(self._folder), self.settings.env),
+            name="command",
+            timeout=self.ladder()[-1].seconds,
+            need=Need(max(share[0], 1), max(share[1], 1), memory=None),
+            repeatable=False,  # It may have done half of what it does.
+        )
+        name = os.path.basename(self.settings.command[0])
+        run.plan([name])
+        async with run.item(name) as item:
+            if code := await item.call(task):
+                last = f": {item._last_output}" if item._last_output else ""
+                await item.finish(Outcome.FAILED, f"{name} {describe_exit(code)}{last}", "command")
+        return None if item.outcome is Outcome.OK else Verdict(RunStatus.FAILED, item.detail)

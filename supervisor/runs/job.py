@@ -1,0 +1,74 @@
+"""The base of every job kind."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from supervisor.clocks.ladder import Clock, Rung, fit_ladder
+from supervisor.config.file import Config
+from supervisor.config.tables import JobSettings
+from supervisor.errors import InputError
+from supervisor.outcomes import Verdict
+
+if TYPE_CHECKING:
+    import click
+
+    from supervisor.runs.run import Run
+
+S = TypeVar("S", bound=JobSettings)
+DEFAULT_RUN_CLOCK = 45 * 60.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `stepclock doctor`."""
+
+    subject: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+class Job(Generic[S]):
+    """One `[jobs.NAME]` table. A kind subclasses this, under the entry point `stepclock.jobs`."""
+
+    settings_type: ClassVar[type[JobSettings]] = JobSettings
+    clock_names: ClassVar[Sequence[str]] = ()  # the keys that this kind adds to [clocks]
+    options: ClassVar[Sequence["click.Option"]] = ()  # the flags that it adds to `run`
+    selectable: ClassVar[bool] = False  # whether it honours --only and --failed
+    example: ClassVar[str] = ""  # commented TOML, for `init`
+
+    def __init__(self, name: str, settings: S, config: Config) -> None:
+        self.name = name
+        self.settings = settings
+        self.config = config
+
+    def clock(self, name: str, default: float) -> Clock:
+        return Clock(name, default, self.config.clocks.get(name))
+
+    def run_clock(self) -> Clock:
+        return Clock("run", DEFAULT_RUN_CLOCK, self.settings.timeout or self.config.clocks.get("run"))
+
+    def ladder(self) -> list[Rung]:
+        """The job's clocks, innermost first and the run's last. Raises ConfigError."""
+        return fit_ladder([self.run_clock()])
+
+    def run_timeout(self, options: Mapping[str, Any]) -> float | None:
+        return self.ladder()[-1].seconds
+
+    def check(self) -> list[str]:
+        """Read the job's own files, for `stepclock check`. Returns warnings."""
+        return []
+
+    def secrets(self) -> Iterable[str]:
+        return ()
+
+    def diagnose(self) -> list[Finding]:
+        return []
+
+    def dry_run(self, options: Mapping[str, Any]) -> str:
+        raise InputError(f"a {self.settings.kind} job has no --dry-run")
+
+    async def run(self, run: "Run") -> Verdict | None:
+        """Do the work, on the supervisor's loop: whatever may block goes in a child."""
+        raise NotImplementedError

@@ -1,0 +1,77 @@
+"""Finding the job kinds, and giving each job's table to its kind."""
+
+import functools
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, TypeVar, overload
+
+from supervisor.config.file import OWN_CLOCKS, Config
+from supervisor.config.settings import convert, unknown_key
+from supervisor.errors import ConfigError, InputError
+from supervisor.runs.job import Job
+from supervisor.text import suggest
+
+J = TypeVar("J", bound=Job[Any])
+
+
+@functools.cache
+def _points() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="stepclock.jobs")}
+
+
+def kind_named(name: str) -> type[Job[Any]]:
+    if name not in _points():
+        raise ConfigError(f'unknown kind "{name}"; {suggest(name, _points())}')
+    try:
+        kind: type[Job[Any]] = _points()[name].load()
+    except Exception as error:
+        raise ConfigError(f'cannot load the job kind "{name}": {error!r}') from error
+    return kind
+
+
+def all_kinds() -> list[type[Job[Any]]]:
+    return [kind_named(name) for name in sorted(_points(), reverse=True)]
+
+
+def load_jobs(config: Config) -> dict[str, Job[Any]]:
+    """Every job of the file, with its ladder checked."""
+    jobs = {name: _load(config, name) for name in config.job_tables}
+    known = {*OWN_CLOCKS, *(name for job in jobs.values() for name in job.clock_names)}
+    if not known.issuperset(config.clocks):
+        # Only now are the kinds that the file does not use worth importing.
+        known.update(name for kind in all_kinds() for name in kind.clock_names)
+        for name in sorted(config.clocks.keys() - known):
+            raise ConfigError(f"{config.path}: {unknown_key(name, 'clocks', known)}")
+    return jobs
+
+
+@overload
+def load_job(config: Config, name: str) -> Job[Any]: ...
+@overload
+def load_job(config: Config, name: str, kind: type[J]) -> J: ...
+def load_job(config: Config, name: str, kind: type[Job[Any]] = Job) -> Job[Any]:
+    """One job, which must be of `kind` if that is given."""
+    config.require_job(name)
+    job = _load(config, name)
+    if not isinstance(job, kind):
+        wanted = [key for key, point in _points().items() if point.module == kind.__module__]
+        raise InputError(
+            f'"{name}" is a {job.settings.kind} job; this takes a {" or ".join(wanted)} job'
+        )
+    return job
+
+
+def _load(config: Config, name: str) -> Job[Any]:
+    table, place = config.job_tables[name], f"jobs.{name}"
+    try:
+        if not isinstance(table.get("kind"), str):
+            raise ConfigError(f'"kind" is missing; {suggest("", _points())}')
+        kind = kind_named(table["kind"].strip().lower())
+        table = table | {"kind": table["kind"].strip().lower()}
+        settings = convert(table, kind.settings_type, place=place, folder=config.path.parent)
+        settings._check_common()
+        job = kind(name, settings, config)
+        job.ladder()
+    except (ConfigError, ValueError) as error:
+        where = "" if place in str(error) else f"{place}: "
+        raise ConfigError(f"{config.path}: {where}{error}") from None
+    return job

@@ -1,0 +1,95 @@
+"""The supervisor's own tables. The triggers that guard them are in the migrations."""
+
+import sqlalchemy as sa
+
+from supervisor.store.columns import Instant
+
+metadata = sa.MetaData()
+_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+LIVE = sa.text("status = 'running'")
+
+owners = sa.Table(
+    "run_owners",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("state_dir", sa.Text, nullable=False),
+    sa.Column("pid", sa.Integer, nullable=False),
+    sa.Column("ticks", sa.BigInteger, nullable=False),
+    sa.Column("pid_space", sa.Text, nullable=False),
+    sa.Column("token_hash", sa.Text, nullable=False, unique=True),
+    sa.Column("commits", sa.BigInteger, nullable=False),
+    sa.Column("started_at", Instant, nullable=False),
+    sa.Column("seen_at", Instant, nullable=False),
+    sa.Column("lease_until", Instant, nullable=False),
+    sa.Column("ended_at", Instant),
+    sa.Column("snapshot", sa.Text),  # for `status` on other hosts
+    sa.Index("run_owners_ended", "ended_at"),
+    sqlite_autoincrement=True,
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("success", sa.Boolean, nullable=False),
+    sa.Column("counts", sa.JSON, nullable=False),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("slot", sa.Text),  # NULL for a run started by hand
+    sa.Column("owner_id", _ID, sa.ForeignKey("run_owners.id"), nullable=False),
+    sa.Column("started_at", Instant, nullable=False),
+    sa.Column("ended_at", Instant),
+    sa.Index("runs_one_live", "job", unique=True, sqlite_where=LIVE, postgresql_where=LIVE),
+    sa.Index("runs_one_a_slot", "job", "slot", unique=True),
+    sa.Index("runs_by_job", "job", "id"),
+    sa.Index("runs_by_success", "job", "success", "id"),
+    sa.Index("runs_by_owner", "owner_id"),
+    sqlite_autoincrement=True,  # The id of a pruned run stays in logs and in other tables.
+)
+
+# No foreign key leads to `runs`: PostgreSQL would answer a TRUNCATE with that, not with the guard.
+items = sa.Table(
+    "run_items",
+    metadata,
+    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("outcome", sa.Text),  # NULL until it has one
+    sa.Column("start", sa.Float),  # seconds into the run
+    sa.Column("seconds", sa.Float, nullable=False),
+    sa.Column("step", sa.Text),
+    sa.Column("detail", sa.Text),
+    sa.Column("stack", sa.Text),
+)
+
+steps = sa.Table(
+    "run_steps",
+    metadata,
+    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("start", sa.Float, nullable=False),
+    sa.Column("seconds", sa.Float, nullable=False),
+    sa.Column("ok", sa.Boolean, nullable=False),
+)
+
+schedules = sa.Table(
+    "job_schedules",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("paused", sa.Boolean, nullable=False),
+    sa.Column("cron", sa.Text),
+    sa.Column("cron_since", Instant),  # Slots before this were not missed: nobody had asked.
+)
+
+cancel_requests = sa.Table(
+    "run_cancel_requests",
+    metadata,
+    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("reason", sa.Text, nullable=False),
+)

@@ -1,0 +1,70 @@
+"""A psycopg connection on which no wait outlasts its clock, even if the server goes silent."""
+
+import math
+import time
+from typing import Any
+
+from supervisor.errors import DatabaseError
+
+try:
+    import psycopg
+except ImportError:
+    raise DatabaseError(
+        'PostgreSQL needs psycopg; install stepclock with its extra: pip install ".[postgresql]"'
+    ) from None
+
+# The server gives up first, so that a slow statement can be told from a silent network.
+SERVER_SHARE = 0.9
+OperationalError = psycopg.OperationalError
+
+
+class BoundedConnection(psycopg.Connection[Any]):
+    limit = math.inf
+
+    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().wait(self._bounded(gen), *args, **kwargs)
+
+    def _bounded(self, exchange: Any) -> Any:
+        """psycopg resumes an exchange several times a second, whether or not data has come."""
+        deadline = time.monotonic() + self.limit
+        try:
+            wanted = next(exchange)
+            while True:
+                ready = yield wanted
+                if not ready and time.monotonic() > deadline:
+                    self.pgconn.finish()
+                    raise OperationalError(f"no answer from the server in {self.limit:g} s")
+                wanted = exchange.send(ready)
+        except StopIteration as finished:
+            return finished.value
+
+
+def open_connection(url: str, limit: float, *, write: bool, lock_wait: float) -> BoundedConnection:
+    try:
+        connection = BoundedConnection.connect(
+            url.replace("+psycopg", "", 1),
+            autocommit=True,
+            connect_timeout=math.ceil(limit),
+            client_encoding="utf8",
+            fallback_application_name="stepclock",
+        )
+    except psycopg.ProgrammingError:
+        # libpq quotes the part that it could not read, which may be the password.
+        raise DatabaseError(
+            "the database URL cannot be read; percent-encode @ : / ? and % in a password"
+        ) from None
+    connection.limit = limit
+    settings = {
+        "statement_timeout": math.ceil(limit * SERVER_SHARE * 1000),
+        "lock_timeout": math.ceil(lock_wait * 1000),
+        # A frozen writer must not keep its locks. A reader may be feeding a pager.
+        "idle_in_transaction_session_timeout": math.ceil(limit * 1000) if write else 0,
+        "default_transaction_read_only": "off" if write else "on",
+        "default_transaction_isolation": "read committed" if write else "repeatable read",
+    }
+    connection.execute(
+        "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) s(name, value)",
+        (list(settings), [str(value) for value in settings.values()]),
+    )
+    connection.autocommit = False
+    return connection
