@@ -1,0 +1,1 @@
+"""The pass over a catalogue, which runs in a child."""

@@ -1,0 +1,81 @@
+"""Decide which of a model's answers can be trusted."""
+
+import json
+import re
+from collections import defaultdict
+from typing import Any, NoReturn
+
+from jsonschema import Draft202012Validator
+
+from curation.model.messages import Fault, Reply
+from curation.spelling import key_of
+
+MAX_ANSWER_LENGTH = 100_000
+
+# A server that ignores response_format leaves the model to its Markdown habits.
+_FENCE = re.compile(r"\A```(?:json)?|```\Z")
+_UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
+
+
+class Checker:
+    """Checks one row's fields against the job's schema."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self._names = list(schema["properties"])
+        self._validator = Draft202012Validator(
+            schema, format_checker=Draft202012Validator.FORMAT_CHECKER
+        )
+
+    def encode(self, fields: dict[str, Any]) -> str:
+        """The fields as the JSON to store. Raises ValueError with the reason if they are wrong."""
+        for error in self._validator.iter_errors(fields):
+            place = ".".join(map(str, error.absolute_path))
+            raise ValueError(f"{place}: {error.message}" if place else error.message)
+        ordered = {name: fields[name] for name in self._names}
+        text = json.dumps(ordered, ensure_ascii=False, allow_nan=False)
+        if len(text) > MAX_ANSWER_LENGTH:
+            raise ValueError(f"the answer is longer than {MAX_ANSWER_LENGTH:,} characters")
+        if _UNSTORABLE.search(text):
+            raise ValueError("the answer holds a NUL or half a character")
+        return text
+
+
+def read_answers(content: str, terms: list[str], schema: dict[str, Any]) -> Reply:
+    """Sort the rows into answered and rejected. Items with an id that was not asked are dropped."""
+    try:
+        document = json.loads(_FENCE.sub("", content.strip()), parse_constant=_refuse)
+    except (ValueError, RecursionError):
+        return Reply(fault=Fault.CONTENT, detail=f"the answer is not JSON: {content}")
+    items = document.get("items") if isinstance(document, dict) else None
+    if not isinstance(items, list):
+        return Reply(fault=Fault.CONTENT, detail=f'the answer has no list of "items": {content}')
+    by_id = defaultdict(list)
+    for item in items:
+        if isinstance(item, dict):
+            by_id[str(item.get("id"))].append(item)
+    reply, checker = Reply(), Checker(schema)
+    for position, term in enumerate(terms):
+        try:
+            reply.answers[position] = checker.encode(_fields(by_id[str(position + 1)], term))
+        except (ValueError, RecursionError) as error:
+            reply.rejected[position] = str(error)
+    if not reply.answers:
+        reply.fault, reply.detail = Fault.CONTENT, reply.rejected[0]
+    return reply
+
+
+def _fields(items: list[dict[str, Any]], term: str) -> dict[str, Any]:
+    if not items:
+        raise ValueError("the model left the row out")
+    item, *repeats = items
+    if any(repeat != item for repeat in repeats):
+        raise ValueError("the model answered the row twice, in different ways")
+    # A full set of ids proves nothing: a model that skips one word shifts all the later ones.
+    echo = item.get("term")
+    if not isinstance(echo, str) or (echo != term and key_of(echo) != key_of(term)):
+        raise ValueError(f"the answer is for another term: {json.dumps(echo, ensure_ascii=False)}")
+    return {name: value for name, value in item.items() if name not in ("id", "term")}
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
