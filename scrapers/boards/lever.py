@@ -1,0 +1,47 @@
+"""Lever. The EU instance is a separate service, so its slugs start with `eu/`."""
+
+import json
+from typing import Any
+from urllib.parse import SplitResult
+
+from scrapers.boards import base
+from scrapers.boards.base import SLUG, Board, Page, Request, dig, each
+from scrapers.posting import Posting
+
+
+class Lever(Board):
+    name = "lever"
+    domains = ("lever.co",)
+
+    def recognise(self, url: SplitResult) -> str | None:
+        host = url.hostname or ""
+        prefix = {"jobs.lever.co": "", "api.lever.co": "/v0/postings"}.get(
+            host.replace(".eu.", ".")
+        )
+        if prefix is None:
+            return None
+        site = base.first_group(rf"{prefix}/(?!(?:css|js|img)/)({SLUG})(?:/|$)", url.path)
+        return f"eu/{site}" if site and ".eu." in host else site
+
+    def request(self, slug: str) -> Request:
+        region, _, site = slug.rpartition("/")
+        host = "api.eu.lever.co" if region else "api.lever.co"
+        return Request(f"https://{host}/v0/postings/{site}?mode=json")
+
+    def parse(self, slug: str, request: Request, body: bytes) -> Page:
+        return Page(base.read_rows(json.loads(body), _read))
+
+
+def _read(row: dict[str, Any]) -> Posting | None:
+    categories = row.get("categories")
+    lists = [dig(part, name) for part in each(row.get("lists")) for name in ("text", "content")]
+    return base.posting(
+        row.get("id"),
+        row.get("text"),
+        row.get("hostedUrl"),
+        location=base.joined([dig(categories, "location"), *each(dig(categories, "allLocations"))]),
+        remote=base.is_remote(row.get("workplaceType")),
+        department=dig(categories, "department") or dig(categories, "team"),
+        date=row.get("createdAt"),
+        description=[row.get("description"), *lists, row.get("additional")],
+    )

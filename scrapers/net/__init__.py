@@ -1,0 +1,1 @@
+"""HTTP for children: where a request may go, how it is made, and what a site allows."""

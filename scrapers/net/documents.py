@@ -1,0 +1,46 @@
+"""From a response to a page's text, or to the reason that there is no page."""
+
+import re
+from contextlib import suppress
+
+from selectolax.lexbor import LexborHTMLParser
+
+from scrapers.net.client import Response, status_failure
+from scrapers.orders import Failure, ScrapeError
+from scrapers.pages import read_page
+
+ERROR_PAGE_BYTES = 256 << 10
+_PAGE_TYPE = re.compile(r"text/|application/(?:xhtml\+)?xml|$")
+_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
+
+
+def page_text(response: Response, limit: int) -> str:
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    attached = response.headers.get("content-disposition", "").lower().startswith("attachment")
+    if attached or not _PAGE_TYPE.match(kind):
+        raise ScrapeError(f"{response.url} is a download ({kind or 'no type'}), not a page")
+    return _decode(response.body(limit), response)
+
+
+def refusal(response: Response) -> Failure:
+    """Why a response that is no success failed. A challenge is never retried."""
+    failure = status_failure(response.status, response.url, response.headers)
+    if response.headers.get("cf-mitigated") == "challenge":
+        return challenged(response.url)
+    if "html" in response.headers.get("content-type", "html"):
+        with suppress(ScrapeError):
+            if read_page(_decode(response.head(ERROR_PAGE_BYTES), response), response.url).challenge:
+                return challenged(response.url)
+    return failure
+
+
+def challenged(url: str) -> Failure:
+    return Failure(f"a bot challenge at {url}", blocked=True)
+
+
+def _decode(body: bytes, response: Response) -> str:
+    if charset := _CHARSET.search(response.headers.get("content-type", "")):
+        with suppress(LookupError, UnicodeError):
+            # On the web, Latin-1 means Windows-1252.
+            return body.decode("cp1252" if charset[1].lower() == "iso-8859-1" else charset[1], "replace")
+    return LexborHTMLParser(body, encoding=True).raw_html.decode("utf-8", "replace")

@@ -1,0 +1,71 @@
+"""What one source gave for a company, over all its pages."""
+
+from dataclasses import dataclass, field
+
+from scrapers.boards.registry import BoardRef
+from scrapers.orders import Failure, Report, Validators
+from scrapers.posting import Posting
+
+PAGE = "page"
+BROWSER = "browser"
+# The supervisor holds a company's postings until they are written.
+MAX_POSTINGS = 50_000
+MAX_TEXT = 64 << 20
+
+
+@dataclass
+class Reading:
+    url: str
+    board: BoardRef | None = None
+    browser: bool = False
+    how: str = "none"
+    postings: dict[str, Posting] = field(default_factory=dict)
+    pages: int = 0
+    failure: Failure | None = None  # of the first page; a later one's makes the reading short
+    short: str | None = None  # why this is not the whole list
+    says_empty: bool = False
+    ends_blank: bool = False  # its last page was empty and did not say so
+    unchanged: bool = False
+    validators: Validators | None = None
+    note: str = ""
+    text: int = 0
+
+    @property
+    def source(self) -> str:
+        """What is remembered, and shown: `page`, `browser` or `board:slug`."""
+        return str(self.board or (BROWSER if self.browser else PAGE))
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.postings) >= MAX_POSTINGS or self.text >= MAX_TEXT
+
+    def add(self, report: Report) -> int:
+        """Take in a page, and say how many of its postings are new."""
+        if not self.pages:
+            self.url, self.how = report.url, report.how
+            self.says_empty, self.unchanged = report.says_empty, report.unchanged
+        # An unchanged first page says nothing about a second.
+        self.validators = None if self.pages or report.next else report.validators
+        self.pages += 1
+        self.short = self.short or report.short
+        before = len(self.postings)
+        for posting in report.postings:
+            if self.is_full:
+                self.short = f"stopped at the limit for one company, {len(self.postings):,} postings"
+                break
+            if posting.key not in self.postings:
+                self.postings[posting.key] = posting
+                self.text += len(posting.title) + len(posting.description or "")
+        return len(self.postings) - before
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What earlier runs learnt about a company."""
+
+    source: str | None = None
+    validators: Validators | None = None
+    open: int = 0
+    trusted: str | None = None  # the kind of reading that last closed postings
+    doubted: str | None = None  # the kind of the last reading, if it was not allowed to
+    streak: int = 0
