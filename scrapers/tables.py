@@ -1,0 +1,51 @@
+"""The scrapers' tables. Each change needs a revision in `migrations`."""
+
+import sqlalchemy as sa
+
+from supervisor import Instant, Tables
+
+_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+metadata = sa.MetaData()
+
+companies = sa.Table(
+    "companies",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("country", sa.Text, nullable=False),
+    sa.Column("listed", sa.Boolean, nullable=False),  # false once it has left the catalog
+    sa.Column("source", sa.Text),
+    sa.Column("open_postings", sa.Integer, nullable=False),
+    sa.Column("failure_streak", sa.Integer, nullable=False),
+    sa.Column("last_outcome", sa.Text),
+    sa.Column("last_detail", sa.Text),
+    sa.Column("last_attempt", Instant),
+    sa.Column("last_success", Instant),
+    sa.Column("memory", sa.Text),  # private to the scraper: what the next read builds on
+    sa.UniqueConstraint("job", "name", name="companies_job_name"),
+)
+
+postings = sa.Table(
+    "postings",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("company_id", _ID, sa.ForeignKey("companies.id"), nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("location", sa.Text),
+    sa.Column("remote", sa.Boolean),
+    sa.Column("department", sa.Text),
+    sa.Column("date", sa.Text),
+    sa.Column("first_seen", Instant, nullable=False),
+    sa.Column("last_seen", Instant, nullable=False),
+    sa.Column("closed_at", Instant),
+    sa.Column("reopened_at", Instant),
+    sa.Column("description", sa.Text),  # last, so that SQLite reads the others without it
+    sa.UniqueConstraint("company_id", "key", name="postings_company_key"),
+)
+
+TABLES = Tables(metadata, "scrapers.migrations")
