@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from supervisor.errors import InputError
 from supervisor.processes.pool import Pool
+from supervisor.processes.task import Task
 from supervisor.runs.item import LONGEST_NAME, Item
 from supervisor.runs.job import Job
 from supervisor.runs.log import Log
@@ -88,6 +89,10 @@ class Run:
         """`timeout` is shared by all of the item's calls."""
         position = self._planned.pop(name) if name in self._planned else self._next_position()
         return Item(self, position, name, timeout)
+
+    async def call(self, task: Task) -> Any:
+        """Carry out a task that belongs to no item, such as reading the job's own files."""
+        return await Item(self, 0, task.name, None).call(task)
 
     async def write(self, work: Callable[[sa.Connection], T], step: str = "write") -> T:
         """Call `work` in a transaction on the database thread, where it takes effect once.
