@@ -14,7 +14,6 @@ class Judgement:
     detail: str
     known: Known  # what to remember; the store counts `open` itself
     closes: bool = False
-    same_source: bool = True  # if not, postings may have come back under other keys
 
 
 def judge(reading: Reading, known: Known) -> Judgement:
@@ -30,18 +29,20 @@ def judge(reading: Reading, known: Known) -> Judgement:
     # A source is remembered while it works.
     source = reading.source if found or reading.says_empty or reading.board else None
     after = replace(known, source=source, validators=None, doubted=None, streak=0)
-    same = known.trusted is not None and known.trusted.split()[0] == kind.split()[0]
+    if not (source or known.open or reading.short):
+        detail += "; the page shows no list and does not say that there are no openings"
 
     if reason := reading.short or _unexplained_emptiness(reading, known):
         after = replace(after, streak=0 if found else known.streak + 1)
-        return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after, same_source=same)
-    if known.open and kind not in (known.trusted, known.doubted):
+        return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after)
+    first_whole = known.trusted is None and found and known.source == source
+    if known.open and kind not in (known.trusted, known.doubted) and not first_whole:
         outcome = Outcome.OK if found else Outcome.INCOMPLETE
         detail += "; this differs from earlier reads, so nothing is closed until the next agrees"
-        return Judgement(outcome, detail, replace(after, doubted=kind), same_source=same)
+        return Judgement(outcome, detail, replace(after, doubted=kind))
     # An empty list is always looked at again, as the company may have moved to another board.
     after = replace(after, trusted=kind, validators=reading.validators if found else None)
-    return Judgement(Outcome.OK, detail, after, closes=True, same_source=same)
+    return Judgement(Outcome.OK, detail, after, closes=True)
 
 
 def judge_failure(outcome: Outcome, detail: str, reading: Reading, known: Known) -> Judgement:
@@ -49,7 +50,7 @@ def judge_failure(outcome: Outcome, detail: str, reading: Reading, known: Known)
     streak = known.streak + (outcome is not Outcome.HOST_ERROR)
     validators = None if reading.postings else known.validators
     after = replace(known, streak=streak, doubted=None, validators=validators)
-    return Judgement(outcome, detail, after, same_source=known.source == reading.source)
+    return Judgement(outcome, detail, after)
 
 
 def _unexplained_emptiness(reading: Reading, known: Known) -> str | None:

@@ -29,9 +29,9 @@ class Courier(Protocol):
         """What remains of the company's clock."""
 
 
-def backoff(attempt: int, rules: Rules) -> float:
-    """The pause after failed attempt number `attempt`, from 0, when the server names none."""
-    return float(min(FIRST_BACKOFF * 2**attempt, rules.http))
+def backoff(attempt: int, failure: Failure, rules: Rules) -> float:
+    """The pause after failed attempt number `attempt`, from 0."""
+    return max(failure.retry_after or 0.0, min(FIRST_BACKOFF * 2.0**attempt, rules.http))
 
 
 class Search:
@@ -87,8 +87,7 @@ class Search:
             if rendered.postings or rendered.board or not reading.postings:
                 return rendered
         elif report.listing_url and links and not (report.says_empty or self._company.selector):
-            linked = await self._page(report.listing_url, self._company.browser, links - 1)
-            return linked
+            return await self._page(report.listing_url, self._company.browser, links - 1)
         await self._follow_pages(reading, report, self._page_order(url, browser))
         return reading
 
@@ -188,7 +187,7 @@ class Search:
                 return report
             if attempt == self._rules.retries or not self._has_time_for(order):
                 return report
-            pause = max(failure.retry_after or 0, backoff(attempt, self._rules))
+            pause = backoff(attempt, failure, self._rules)
             if not await self._courier.wait(pause):
                 detail = f"{failure.detail}; there is no time to wait {pause:.0f} s for another try"
                 return Report(report.url, replace(failure, detail=detail))
@@ -252,4 +251,4 @@ def _works(board: Reading) -> bool:
 
 def _is_temporary(failure: Failure) -> bool:
     """A board that is down or turns us away is still the company's board."""
-    return failure.passing and failure.status not in (400,)
+    return failure.status == 429 or (failure.passing and failure.status != 400)

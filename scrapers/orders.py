@@ -6,16 +6,19 @@ from importlib.metadata import version
 from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
 from scrapers.posting import Posting
+from supervisor import StepclockError
 
 ROBOT_NAME = "stepclock"
 USER_AGENT = f"Mozilla/5.0 (compatible; {ROBOT_NAME}/{version('stepclock')}; job postings reader)"
 HTTP_CLOCK = 15.0
+RENDER_CLOCK = 30.0
 BROWSER_CLOCK = 90.0
 COMPANY_CLOCK = 300.0
 MAX_BODY = 40 << 20
 MAX_PAGES = 1000
 MAX_REDIRECTS = 10
 RETRIES = 2
+REMEDY = "; to mend it, "  # parts a host's fault from the advice, which `doctor` shows apart
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Rules:
     """The clocks and limits that hold for every company of a job."""
 
     http: float = HTTP_CLOCK
+    render: float = RENDER_CLOCK
     browser: float = BROWSER_CLOCK
     company: float = COMPANY_CLOCK
     retries: int = RETRIES
@@ -50,6 +54,7 @@ class Order:
     robots: str | None = ""  # the origin's robots.txt; None has the child fetch it first
     selector: str | None = None
     browser: bool = False
+    seeks_boards: bool = True  # the browser may stop as soon as it sees a board's API
     board: BoardRef | None = None
     request: Request | None = None  # with `board`
     validators: Validators | None = None
@@ -76,7 +81,7 @@ class ScrapeError(Exception):
         return self.failure.detail
 
 
-class BrowserCrashed(Exception):
+class BrowserCrashed(StepclockError):
     """Leaves the child as an exception, which ends the browser's whole tree."""
 
 

@@ -1,0 +1,96 @@
+"""One company, start to finish, in the calling process."""
+
+import sys
+import time
+from dataclasses import dataclass, replace
+
+from scrapers import fetch
+from scrapers.catalog import company_at
+from scrapers.closing import judge
+from scrapers.flow import Search
+from scrapers.net.addresses import origin_of
+from scrapers.orders import Order, Report, Rules
+from scrapers.posting import Posting
+from scrapers.reading import Known
+from supervisor import Outcome, step
+
+
+@dataclass(frozen=True)
+class Scraped:
+    """What `scrape` found. A site's failure is an `outcome`, with its reason in `detail`."""
+
+    outcome: Outcome
+    detail: str
+    url: str  # where the list was read
+    source: str  # "page", "browser" or "BOARD:SLUG"
+    how: str  # the reader that found the postings
+    pages: int
+    postings: list[Posting]
+
+
+def scrape(
+    url: str,
+    *,
+    selector: str | None = None,
+    browser: bool = False,
+    robots: bool = True,
+    chromium: str | None = None,
+    sandbox: bool = True,
+) -> Scraped:
+    """Read the postings of the company whose careers page is `url`, cheapest source first.
+
+    Submit it to a `supervisor.Executor`: only in a child do its steps have hard clocks.
+    """
+    company = replace(company_at(url, selector), browser=browser, robots=robots)
+    rules = Rules(chromium=chromium, sandbox=sandbox)
+    search = Search(company, Known(), rules, _InProcess(rules)).run()
+    try:
+        # Nothing in it ever suspends, and Playwright refuses to run inside an event loop.
+        search.send(None)
+    except StopIteration as finished:
+        reading = finished.value
+    finally:
+        if launch := sys.modules.get("scrapers.browser.launch"):
+            launch.close()
+    judgement = judge(reading, Known())
+    return Scraped(
+        judgement.outcome,
+        judgement.detail,
+        reading.url,
+        reading.source,
+        reading.how,
+        reading.pages,
+        list(reading.postings.values()),
+    )
+
+
+class _InProcess:
+    def __init__(self, rules: Rules) -> None:
+        self._deadline = time.monotonic() + rules.company
+        self._robots: dict[str, str] = {}
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    async def wait(self, seconds: float) -> bool:
+        if seconds >= self.seconds_left():
+            return False
+        with step("wait"):
+            time.sleep(seconds)
+        return True
+
+    async def send(self, order: Order) -> Report:
+        if order.robots is None:
+            origin = origin_of(order.url)
+            if origin not in self._robots:
+                report = fetch.read_robots(order)
+                if report.robots is None:
+                    return report
+                self._robots[origin] = report.robots
+            order = replace(order, robots=self._robots[origin])
+        if not order.browser:
+            return fetch.read(order)
+        from scrapers.browser import render  # Most pages never need Playwright.
+
+        with step("browser", order.rules.browser):
+            return render.read(order)

@@ -1,0 +1,47 @@
+"""The child that each kind of order gets: its code, its clock and its allowance."""
+
+from pathlib import Path
+
+from scrapers.orders import Order, Rules
+from supervisor import Need, Task
+
+# A full Chromium takes 13 processes and 125 threads for a bare page, and more for each frame.
+BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
+CATALOG_CLOCK = 60.0
+
+
+def page_task(order: Order, pages_per_browser: int = 1) -> Task:
+    if order.browser:
+        return Task(
+            target="scrapers.browser.render:read",
+            args=(order,),
+            name="browser",
+            timeout=order.rules.browser,
+            need=BROWSER_NEED,
+            reuse=pages_per_browser,
+        )
+    # Each request in it has the http clock. This one bounds the parsing.
+    timeout = min(4 * order.rules.http + 5, order.rules.company)
+    return Task(target="scrapers.fetch:read", args=(order,), name="http", timeout=timeout)
+
+
+def robots_task(order: Order) -> Task:
+    return Task(
+        target="scrapers.fetch:read_robots", args=(order,), name="http", timeout=order.rules.company
+    )
+
+
+def catalog_task(path: Path, country: str | None) -> Task:
+    target = "scrapers.catalog:read_catalog"
+    return Task(target=target, args=(path, country), name="catalog", timeout=CATALOG_CLOCK)
+
+
+def probe_task(rules: Rules) -> Task:
+    return Task(
+        target="scrapers.browser.launch:probe",
+        args=(rules,),
+        name="browser",
+        timeout=rules.render,
+        need=BROWSER_NEED,
+        repeatable=False,
+    )
