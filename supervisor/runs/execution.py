@@ -47,7 +47,7 @@ class Execution:
         self._log = log._bind(self._tell, job=job.name)
         self._recorder = Recorder(writer, lambda error: self._log.error("rows lost: {}", error))
         self._stop: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
-        self._working = False
+        self.working = False
         self._saved_steps: dict[Item, str] = {}
 
     def _tell(self, level: str, text: str) -> None:
@@ -78,9 +78,9 @@ class Execution:
 
     async def carry_out(self, run: Run, and_then: Callable[[Any], None]) -> Record:
         """Run the job to its end. `and_then` shares the transaction that closes the row."""
-        self._working = True
+        self.working = True
         verdict = self._stop.result() if self._stop.done() else await self._work(run)
-        self._working = False
+        self.working = False
         self._pool.cool(run)
         writer = self._recorder.writer
         ended_at = writer.now()
@@ -180,7 +180,7 @@ class Execution:
         ]
         planned = run._positions if run._has_plan else None
         done, total, note = run._reported or (run._counts[Outcome.OK], planned, "")
-        clocked = self._working and run._deadline is not None
+        clocked = self.working and run._deadline is not None
         return {
             "id": run.id,
             "job": run.job,

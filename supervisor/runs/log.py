@@ -24,7 +24,9 @@ class Log:
         secrets: Secrets,
         labels: dict[str, str | int] | None = None,
         listener: Listener | None = None,
+        trouble: list[str] | None = None,
     ) -> None:
+        self._trouble = [] if trouble is None else trouble  # shared with every bound log
         self._secrets = secrets
         self._labels = labels or {}
         self._listener = listener
@@ -32,7 +34,7 @@ class Log:
         self._logger = logger.bind(labels=self._labels, prefix=self._prefix)
 
     def _bind(self, listener: Listener | None = None, **labels: str | int) -> "Log":
-        return Log(self._secrets, self._labels | labels, listener or self._listener)
+        return Log(self._secrets, self._labels | labels, listener or self._listener, self._trouble)
 
     def debug(self, message: str, *args: object) -> None:
         self.log("DEBUG", message, *args)
@@ -50,7 +52,7 @@ class Log:
         level = level if level in LEVELS else "INFO"
         text = self._secrets.hide(message.format(*args) if args else message)
         text = printable(text[:LONGEST_MESSAGE])
-        self._logger.log(level, text)
+        self._write(level, text)
         if self._listener and level != "DEBUG":
             item = self._labels.get("item")
             self._listener(level, text if item is None else f"{printable(str(item))}: {text}")
@@ -59,7 +61,15 @@ class Log:
         """A line for each line, so that every one of them is labelled."""
         text = stack if isinstance(stack, str) else "".join(traceback.format_exception(stack))
         for line in filter(str.strip, self._secrets.hide(text).splitlines()):
-            self._logger.log(level, printable(f"  {line}"))
+            self._write(level, printable(f"  {line}"))
+
+    def _write(self, level: str, text: str) -> None:
+        try:
+            self._logger.log(level, text)
+        except OSError as error:  # A full disk must not stop the work.
+            self._trouble[:] = [f"cannot write the log: {error.strerror}"]
+        else:
+            self._trouble.clear()
 
 
 def _label(key: str, value: str | int) -> str:

@@ -17,7 +17,11 @@ _ITEM_UPSERTS: dict[str, sa.Insert] = {}
 
 
 class NotStarted(StepclockError):
-    """The job is running already, or its slot has been taken."""
+    """The job is running already, or is paused."""
+
+
+class SlotTaken(NotStarted):
+    """This scheduled start has been made, here or on another host."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ def start_run(
     insert = upsert(connection, runs).on_conflict_do_nothing().returning(runs.c.id)
     # Asking first spares PostgreSQL's sequence, so that run ids seldom have gaps.
     taken = sa.select(runs.c.id).where(runs.c.job == job, runs.c.slot == (slot.key if slot else ""))
-    if not (connection.scalar(taken) or history.live_run(connection, job)):
+    if connection.scalar(taken):
+        raise SlotTaken(f'job "{job}" has had this turn')
+    if not history.live_run(connection, job):
         number: int | None = connection.scalar(insert, {**row, **new, "slot": slot and slot.key})
         if number:
             return number

@@ -19,10 +19,11 @@ class Standing:
     last: dict[str, Any] | None = None  # the newest run that has ended
     last_ended: float = 0.0
     last_success: str | None = None
+    last_slot: str | None = None
 
 
-def _newest(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:
-    query = sa.select(runs.c.id).where(runs.c.job == schedules.c.job, *conditions)
+def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.ScalarSelect[Any]:
+    query = sa.select(runs.c[column]).where(runs.c.job == schedules.c.job, *conditions)
     return query.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
 
 
@@ -32,6 +33,7 @@ _SURVEY = sa.select(
     _newest().label("newest"),
     _newest(runs.c.ended_at.is_not(None)).label("last"),
     _newest(runs.c.success == sa.true()).label("good"),
+    _newest(runs.c.slot.is_not(None), column="slot").label("slot"),
 )
 _REQUESTS = sa.select(cancel_requests)
 
@@ -50,6 +52,7 @@ def survey(connection: sa.Connection) -> dict[str, Standing]:
             last=last,
             last_ended=last_ended,
             last_success=found[row.good][0]["ended_at"] if row.good in found else None,
+            last_slot=row.slot,
         )
     return standings
 

@@ -1,0 +1,1 @@
+"""The running supervisor: its schedule, its control socket and its health."""

@@ -1,0 +1,167 @@
+"""What a supervisor holds: its jobs, its slots, its database and its live runs."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from supervisor.config.file import Config
+from supervisor.errors import StepclockError
+from supervisor.processes import ledger
+from supervisor.processes.admission import Weight
+from supervisor.processes.linux import uptime
+from supervisor.processes.pool import Pool
+from supervisor.runs.execution import Execution
+from supervisor.runs.job import Job
+from supervisor.runs.log import Log
+from supervisor.runs.secrets import Secrets, passwords_in
+from supervisor.service import state
+from supervisor.service.notify import Notifier, webhook_of
+from supervisor.service.schedule import Now, Timetable, Turn
+from supervisor.service.watch import Watch
+from supervisor.store import history, journal, standing
+from supervisor.store.journal import NotStarted, Record, Slot
+from supervisor.store.standing import Standing
+from supervisor.store.writer import Writer
+
+
+@dataclass
+class Live:
+    execution: Execution
+    opened: asyncio.Task[Any]
+    finished: asyncio.Task[Record]
+
+
+class Supervisor:
+    def __init__(
+        self, config: Config, jobs: dict[str, Job[Any]], claim: state.Claim, *, service: bool
+    ) -> None:
+        self.claim = claim
+        self.service = service
+        self.secrets = Secrets()
+        self.log = Log(self.secrets)
+        trees = str(claim.folder / state.TREES)
+        self.pool = Pool(Weight(), ledger_dir=trees, warn=self.log.error)
+        self.pool.orphans = ledger.sweep_folder(trees)
+        if self.pool.orphans:
+            self.log.warning("ended {} processes that an earlier supervisor left", self.pool.orphans)
+        self.watch = Watch(Writer(config))
+        self.notifier = Notifier(self.pool, self.log)
+        self.live: dict[str, Live] = {}
+        self.totals: Counter[tuple[str, str]] = Counter()
+        self.notes: dict[str, str] = {}
+        self.stopping: str | None = None  # why
+        self.on_change: Callable[[], None] = lambda: None
+        self.timetables: dict[str, Timetable] = {}
+        self.configure(config, jobs)
+
+    def configure(self, config: Config, jobs: dict[str, Job[Any]]) -> None:
+        """A live run keeps the job that it started with."""
+        self.config, self.jobs = config, jobs
+        self.secrets.add([*passwords_in(config.database), webhook_of(config), config.notify.ping])
+        for name, job in jobs.items():
+            self.secrets.add([*job.secrets(), job.settings.ping])
+            self.timetables.setdefault(name, Timetable(job.settings)).settings = job.settings
+        limits = config.limits
+        self.pool.resize(
+            Weight(limits.children, limits.browsers, limits.all_processes, limits.all_threads)
+        )
+
+    async def declare_jobs(self) -> None:
+        crons = {name: job.settings.cron for name, job in self.jobs.items()}
+        if self.service:
+            work = partial(standing.declare, jobs=crons, now=self.watch.writer.now())
+        else:
+            work = partial(standing.introduce, jobs=list(crons))
+        await self.watch.change(work, "declare")
+
+    def standing(self, name: str) -> Standing:
+        return self.watch.standings.get(name) or Standing()
+
+    def next_turn(self, name: str) -> Turn | None:
+        """None for a job that has no schedule, is paused, or is running."""
+        found = self.watch.standings.get(name)
+        if found is None or found.paused or found.live or name in self.live:
+            return None
+        return self.timetables[name].next_turn(found, Now(self.watch.writer.now(), uptime()))
+
+    def start(self, name: str, options: Mapping[str, Any], slot: Slot | None) -> Live:
+        if live := self.live.get(name):
+            run = f", as run {live.execution.run.id}" if live.execution.run else ""
+            owner = state.name_holder(self.claim.folder)
+            raise NotStarted(f'job "{name}" is already running{run}, under {owner}')
+        execution = Execution(
+            self.jobs[name], options, slot, pool=self.pool, writer=self.watch.writer, log=self.log
+        )
+        opened = asyncio.create_task(execution.open())
+        finished = asyncio.create_task(self._see_through(execution, opened))
+        # Whoever started it may have stopped listening.
+        finished.add_done_callback(lambda task: task.cancelled() or task.exception())
+        self.live[name] = Live(execution, opened, finished)
+        return self.live[name]
+
+    async def _see_through(self, execution: Execution, opened: asyncio.Task[Any]) -> Record:
+        name, watch = execution.job.name, self.watch
+        found: dict[str, Any] = {}
+
+        def look_around(connection: sa.Connection) -> None:
+            found["before"] = history.last_settled(connection, name, run.id)
+            found["adopt"] = watch.survey(connection)
+
+        try:
+            run = await opened
+            self.on_change()
+            summary = await execution.carry_out(run, look_around)
+            found["adopt"]()
+            self._announce(summary, found["before"])
+            return summary
+        except StepclockError as error:
+            if execution.run:
+                execution.run.log.error("the run's end was not recorded: {}", error)
+            raise
+        finally:
+            del self.live[name]
+            self.on_change()
+
+    def _announce(self, summary: Record, before: Record | None) -> None:
+        self.totals[summary["job"], summary["status"]] += 1
+        job = self.jobs.get(summary["job"])
+        self.notifier.report(self.config, summary, before, job.settings.ping if job else None)
+
+    async def heartbeat(self, snapshot: Mapping[str, Any]) -> None:
+        news = await self.watch.beat(snapshot)
+        self.pool.renew(news.lease)
+        for summary in news.interrupted:
+            log = self.log._bind(job=summary["job"], run=summary["id"])
+            log.warning("run interrupted: {}", summary["reason"])
+            self._announce(summary, None)
+        for live in self.live.values():
+            if (run := live.execution.run) and run.id in news.cancels:
+                live.execution.cancel(news.cancels[run.id])
+
+    async def cancel_all(self, reason: str, limit: float) -> None:
+        for live in self.live.values():
+            live.execution.cancel(reason)
+        if self.live:
+            await asyncio.wait([live.finished for live in self.live.values()], timeout=limit)
+
+    async def rejoin(self) -> None:
+        """Once fenced, start again as a new owner. The old one's runs are no longer ours."""
+        await self.cancel_all("the lease ran out", self.config.db_clock)
+        writer = Writer(self.config)
+        await writer.open()
+        self.watch.writer = writer
+
+    async def close(self) -> None:
+        await self.pool.close()
+        writer = self.watch.writer
+        if hasattr(writer, "session") and not self.live:
+            resign = partial(journal.resign, me=writer.session.owner, now=writer.now())
+            with contextlib.suppress(StepclockError):
+                await writer.submit(resign, step="resign", lane="resign", patience=2)
+        writer.close()

@@ -1,0 +1,86 @@
+"""A supervisor's standing business with the database: its lease, dead owners and old runs."""
+
+import asyncio
+import itertools
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from supervisor.processes.linux import uptime
+from supervisor.store import journal, owners, pruning, standing
+from supervisor.store.journal import Record
+from supervisor.store.standing import Standing
+from supervisor.store.writer import Writer
+
+# Between the end of our children and the end of the lease, for the kill itself.
+KILL_MARGIN = 0.5
+
+
+class News(NamedTuple):
+    lease: float  # how long children may live, on `uptime`'s clock
+    interrupted: list[Record]
+    cancels: dict[int, str]
+
+
+class Watch:
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self.standings: dict[str, Standing] = {}
+        self.hosts: list[tuple[Record, float]] = []  # others' snapshots, and when they were made
+        self._surveys = itertools.count(1)
+        self._newest = 0
+
+    def survey(self, connection: sa.Connection) -> Callable[[], None]:
+        """On the database thread. Call what it returns once the transaction has committed."""
+        number, found = next(self._surveys), standing.survey(connection)
+
+        def adopt() -> None:
+            if number > self._newest:
+                self._newest, self.standings = number, found
+
+        return adopt
+
+    async def change(
+        self, work: Callable[[sa.Connection], Any], step: str, patience: float | None = None
+    ) -> Any:
+        """Write something that bears on the standings."""
+        value, adopt = await self.writer.submit(
+            lambda connection: (work(connection), self.survey(connection)),
+            step=step,
+            lane=step,
+            patience=patience,
+        )
+        adopt()
+        return value
+
+    async def beat(self, snapshot: Mapping[str, Any]) -> News:
+        config, sent = self.writer.config, uptime()
+        published = json.dumps({**snapshot, "hosts": []}) if config.shared else None
+        interrupted, cancels, hosts = await self.change(partial(self._beat, published), "heartbeat")
+        self.hosts = [(other, uptime() - age) for other, age in hosts]
+        # Counted from before the request, so it is over here before it is over in the database.
+        lease = sent + config.lease - config.grace - min(KILL_MARGIN, config.heartbeat)
+        return News(lease if config.shared else math.inf, interrupted, cancels)
+
+    def _beat(
+        self, snapshot: str | None, connection: sa.Connection
+    ) -> tuple[list[Record], dict[int, str], list[tuple[Record, float]]]:
+        me, now = self.writer.session.owner, self.writer.now()
+        interrupted = journal.interrupt_dead(connection, me, now)
+        if snapshot is None:
+            return interrupted, {}, []
+        owners.publish(connection, me, snapshot=snapshot)
+        others = [other for other in owners.others(connection, me) if other.snapshot]
+        hosts = [(json.loads(other.snapshot), now - other.seen_at) for other in others]
+        return interrupted, standing.cancels_asked(connection), hosts
+
+    async def prune(self, retention: float) -> int:
+        work, total = partial(pruning.prune, before=self.writer.now() - retention), 0
+        while (removed := await self.writer.submit(work, step="prune", lane="prune")) is not None:
+            total += removed
+            await asyncio.sleep(0.05)  # Other programs want the lock too.
+        return total
