@@ -1,19 +1,25 @@
 """Reading the postings out of a career page that follows no known format."""
 
-from dataclasses import dataclass, field
-from urllib.parse import urljoin
+from collections import defaultdict, deque
+from dataclasses import dataclass, field, replace
 
-from selectolax.lexbor import LexborHTMLParser
+from scrapers.pages import absence, words
+from scrapers.pages.lists import job_cards, selected_cards
+from scrapers.pages.markup import Page
+from scrapers.pages.paging import continuation
+from scrapers.pages.structured import declared_postings
+from scrapers.posting import Posting, url_key
 
-from scrapers.posting import Posting, clean_text, url_key
+_NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
     postings: list[Posting] = field(default_factory=list)
-    how: str = "none"
+    how: str = "none"  # or "selector", "json-ld", "links", "headings"
     next_url: str | None = None
-    more: bool = False
+    more: bool = False  # the list goes on behind a control that only a script can work
+    # The rest explain a page with no postings.
     needs_scripts: bool = False
     says_empty: bool = False
     challenge: bool = False
@@ -21,17 +27,79 @@ class Listing:
 
 
 def read_page(html: str, url: str, selector: str | None = None) -> Listing:
-    tree = LexborHTMLParser(html)
+    """What a page lists. With a `selector`, each match is a posting and nothing else is."""
+    page = Page(html, url)
+    declared = [] if selector else declared_postings(page)
+    scripts = [
+        (node.attributes.get("type") or "", node.attributes.get("src") or "", node.text())
+        for node in page.tree.css("script")
+    ]
+    page.tree.strip_tags(_NOT_CONTENT)
+    cards = selected_cards(page, selector) if selector else job_cards(page)
+    shown = _unique([card.posting(url) for card in cards])
+    postings = _combine(declared, shown, url)
+    if not postings:
+        return _explain(page, html, absence.survey_scripts(scripts))
+    if selector:
+        how = "selector"
+    elif len(declared) >= len(postings):
+        how = "json-ld"
+    else:
+        how = "links" if any(card.url for card in cards) else "headings"
+    return Listing(postings, how, *continuation(page, cards))
+
+
+def _unique(postings: list[Posting]) -> list[Posting]:
     found: dict[str, Posting] = {}
-    for link in tree.css(selector or 'a[href*="job"]:not(nav a, [rel=next])'):
-        target = urljoin(url, link.attributes.get("href") or "")
-        key = url_key(target)
-        found.setdefault(key, Posting(key, clean_text(link.text()), target))
-    following = tree.css_first("[rel=next][href]")
-    return Listing(
-        list(found.values()),
-        "links" if found else "none",
-        urljoin(url, following.attributes["href"]) if following else None,
-        needs_scripts=not found and bool(tree.css_first("script")),
-        challenge=bool(tree.css_first("#challenge-form")),
-    )
+    for posting in postings:
+        found.setdefault(posting.key, posting)
+    return list(found.values())
+
+
+def _combine(declared: list[Posting], shown: list[Posting], url: str) -> list[Posting]:
+    """JSON-LD has the better fields, but may cover only some of the jobs, or lack addresses."""
+    if not declared:
+        return shown
+    here = url_key(url)
+    by_key = {posting.key: posting for posting in shown}
+    keys = {posting.key for posting in declared}
+    by_title: dict[str, deque[Posting]] = defaultdict(deque)
+    for posting in shown:
+        if posting.key not in keys:
+            by_title[posting.title.casefold()].append(posting)
+    combined = []
+    for posting in declared:
+        own_address = url_key(posting.url) != here
+        twin = by_key.pop(posting.key, None)
+        if not twin and (namesakes := by_title[posting.title.casefold()]):
+            twin = by_key.pop(namesakes.popleft().key)
+        if twin:
+            location, department = posting.location or twin.location, posting.department
+            posting = replace(posting, location=location, department=department or twin.department)
+            posting = posting if own_address else replace(posting, key=twin.key, url=twin.url)
+        elif not own_address and len(declared) == 1 and _is_slogan(posting.title, bool(shown)):
+            continue
+        combined.append(posting)
+    return _unique([*combined, *by_key.values()])
+
+
+def _is_slogan(title: str, beside_list: bool) -> bool:
+    """Some sites declare their careers page itself as a posting."""
+    title = title.lower()
+    invites = words.CAREER.search(title) or words.OPENINGS.search(title) or title.endswith("!")
+    return not words.names_role(title) and (beside_list or bool(invites))
+
+
+def _explain(page: Page, html: str, scripts: absence.Scripts) -> Listing:
+    page.tree.strip_tags(["noscript"])
+    text = absence.visible_text(page)
+    if absence.is_challenge(page, html, text):
+        return Listing(challenge=True)
+    says_empty = absence.says_empty(page, text)
+    frame = absence.framed_page(page)
+    if frame and (words.JOB.search(frame.lower()) or words.CAREER.search(frame.lower())):
+        return Listing(says_empty=says_empty, listing_url=frame)
+    link = absence.listing_link(page)
+    explained = says_empty or bool(link)
+    needs_scripts = absence.needs_scripts(page, html, text, scripts, explained)
+    return Listing(needs_scripts=needs_scripts, says_empty=says_empty, listing_url=link or frame)

@@ -1,0 +1,119 @@
+"""Weighing whether a list of cards is a list of jobs."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scrapers.pages import words
+from scrapers.pages.cards import Card, is_place, is_sentence
+from scrapers.pages.links import Address, Spot
+
+ENOUGH = 3.0
+_SAMPLE = 12
+_MENU = re.compile(
+    r"(?:^|\s)(?:(?:site|main|page|global|top|mobile|primary|sub|mega|dropdown)-?)?"
+    r"(?:nav|navbar|navigation|menu|footer|breadcrumbs?|sidebar|cookie|social)\b"
+)
+# "position-relative" and its like are layout.
+_LAYOUT = re.compile(r"position-(?:rel|abs|st|fix|top|bot|left|right|cent)\w*")
+_STORY = re.compile(r"\b(?:blog|news|story|stories|testimonial|quote|member|person|author|bio)s?\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    here: Address
+    about_jobs: bool  # the page's address or title says so
+    in_menus: set[str]
+
+
+def is_other_page(title: str) -> bool:
+    """Whether a title names a part of the site, a field of work or a place, and not a job."""
+    lower = title.lower()
+    if words.SECTION.fullmatch(lower.rstrip(".!?")) or is_place(title):
+        return True
+    listing = words.ALL_JOBS.fullmatch(lower) or words.COUNT.search(lower)
+    return bool(listing) and (lower.endswith("jobs") or not words.names_role(lower))
+
+
+def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
+    """Points for and against; a list of jobs has ENOUGH."""
+    sample = items[:: max(1, len(items) // _SAMPLE)]
+    points = sum(_card_points(card) + _link_points(spot, context) for spot, card in sample)
+    points = points / len(sample) + _place_points(sample[0][0], sample[0][1])
+    points += 0.5 if len(items) > 1 else -0.5
+    return points + 0.5 * context.about_jobs + _has_columns([card for _, card in sample])
+
+
+def _card_points(card: Card) -> float:
+    title = card.title.lower()
+    short = " | ".join(piece.lower for piece in card.details if len(piece.lower) < 60)
+    return (
+        2.5 * words.names_role(title)
+        + 1.5 * bool(words.GENDERS.search(title))
+        + 1.5 * bool(words.TERMS.search(f"{title} {short}"))
+        + 1.0 * bool(card.location)
+        + 1.5 * bool(words.APPLY.search(short))
+        - 5.0 * is_other_page(card.title)
+        - 3.0 * is_sentence(title)
+        - 4.0 * bool(words.COUNT.search(short))
+        - 3.0 * bool(re.search(r"\bmin(?:ute)?s?\.? (?:read|lese)|(?:^|\| )by \w+ \w+", short))
+    )
+
+
+def _link_points(spot: Spot, context: Context) -> float:
+    if not (address := spot.address):
+        return -1.5
+    here = context.here
+    folders = address.path.rpartition("/")[0]
+    names = " ".join(re.findall(r"([^&=]*)=", address.query.lower()))
+    # What the page's own address has, every link below it has too.
+    beyond = folders.removeprefix(here.path) if address.host == here.host else folders
+    kinds = set(words.WORD.findall(f"{beyond} {'' if address.has_id else names}"))
+    below = address.host == here.host and f"{address.path}/".startswith(f"{here.path}/")
+    if words.JOB.search(f"{folders} {names} {address.route}") or (
+        address.has_id and words.JOB.search(address.host + address.path)
+    ):
+        points = 2.5
+    elif words.CAREER.search(address.host + folders) or words.JOB.search(
+        address.host + address.path
+    ):
+        points = 1.0
+    else:
+        points = 1.0 * bool(below and here.path)
+    points += 1.0 * address.has_id
+    last = beyond.rpartition("/")[2]
+    if not kinds.isdisjoint(words.EDITORIAL) and not words.JOB.search(last):
+        points -= 2.0 if words.JOB.search(folders) else 5.0
+    elif not kinds.isdisjoint(words.TAXONOMY):
+        points -= 3.0
+    return points - 2.0 * (spot.element.get("href") in context.in_menus)
+
+
+def _place_points(spot: Spot, card: Card) -> float:
+    """What the list's surroundings say."""
+    around = spot.element.lineage(12)
+    near = around[: spot.element.depth - card.element.depth + 3]
+    names = _LAYOUT.sub("", " ".join(element.hint for element in near))
+    title = card.title.lower()
+    headings = [text for text in spot.headings if text != title]
+    points = 1.5 * bool(words.JOB.search(names)) - 2.0 * bool(_STORY.search(names))
+    if any(element.tag == "aside" or _MENU.search(element.hint) for element in around):
+        points -= 3.5
+    if headings and words.EDITORIAL_HEADING.search(headings[-1]):
+        return points - 3.0
+    return points + 1.5 * any(map(words.OPENINGS.search, headings[-2:]))
+
+
+def _has_columns(cards: list[Card]) -> bool:
+    """Jobs come with short facts in fixed places, and the facts recur. This needs no words."""
+    facts = Counter(
+        (piece.slot, piece.lower)
+        for card in cards
+        for piece in card.details
+        if len(piece.lower) < 40 and not any(map(str.isdigit, piece.lower))
+    )
+    slots = Counter(slot for slot, _ in facts.elements())
+    full = {slot for slot, count in slots.items() if count == len(cards)}
+    varies: Callable[[str], bool] = lambda slot: 1 < sum(s == slot for s, _ in facts) < len(cards)  # noqa: E731
+    return any(map(varies, full))

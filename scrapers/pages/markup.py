@@ -1,0 +1,177 @@
+"""Parsing a page within bounds, and asking where an element stands in it."""
+
+import re
+from collections import Counter
+from urllib.parse import urljoin, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_DEPTH = 256
+MAX_ATTRIBUTES = 200
+MAX_URL = 2000
+_MAX_OPEN_FORMATTING = 12
+_FEW_TAGS = 2500
+
+_TAG = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*+)[^>]*+>?",
+    re.DOTALL | re.IGNORECASE,
+)
+_LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{4000}")
+_ATTRIBUTE = re.compile(r"""[^\s=/>]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?""")
+_NEVER_NEST = frozenset(
+    {"a", "area", "base", "body", "br", "col", "embed", "head", "hr", "html", "img", "input"}
+    | {"link", "meta", "option", "p", "param", "source", "track", "wbr", "li", "td", "th", "tr"}
+)
+_FORMATTING = frozenset(
+    {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
+)
+_PLAIN_ADDRESS = re.compile(r"(https?://[a-z0-9.-]+)?/(?!/)(?!.*/\.)[\w/.%=&?~+,-]*", re.ASCII)
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HIDING = re.compile(r"(?:^|\s)(?:hidden|hide|d-none|[\w-]+-(?:hide|hidden|invisible))(?:\s|$)")
+_SHOWING = re.compile(r":(?:block|flex|grid|inline)|d-\w\w-|overflow-")
+_NOT_DISPLAYED = re.compile(r"display:\s*none|visibility:\s*hidden")
+
+
+def parse(html: str) -> LexborHTMLParser:
+    if html.count("<") > _FEW_TAGS or _LONG_TAG.search(html):
+        html = _flatten(html)
+    return LexborHTMLParser(html.encode(errors="replace"))
+
+
+def _flatten(html: str) -> str:
+    """Drop the tags that nest too deep, and keep their text and links.
+
+    HTML's parsing rules search the open elements at each tag and a tag's attributes at each
+    attribute, so either in excess takes quadratic time.
+    """
+    stack: list[str] = []
+    opened: Counter[str] = Counter()
+    formatting: Counter[str] = Counter()
+
+    def keep(match: re.Match[str]) -> str:
+        tag, name = match[0], (match[3] or "").lower()
+        if name and len(tag) > 4000 and len(parts := _ATTRIBUTE.findall(tag)) > MAX_ATTRIBUTES:
+            tag = " ".join(parts[:MAX_ATTRIBUTES]) + ">"
+        if not name or name in _NEVER_NEST:
+            return tag
+        if name in _FORMATTING:  # these open again by themselves until their own end tag
+            if not match[2] and formatting.total() >= _MAX_OPEN_FORMATTING:
+                return ""
+            formatting[name] = max(0, formatting[name] + (-1 if match[2] else 1))
+        elif match[2]:
+            # An end tag that skips an open element may be ignored, so it counts for one at most.
+            if opened[name] and name in stack[-3:]:
+                while (closed := stack.pop()) != name:
+                    opened[closed] -= 1
+                opened[name] -= 1
+        elif len(stack) >= MAX_DEPTH:
+            return " "
+        elif not (tag.endswith("/>") and opened["svg"]):
+            stack.append(name)
+            opened[name] += 1
+        return tag
+
+    return _TAG.sub(keep, html)
+
+
+class Element:
+    """A node with what the readers keep asking of it, worked out once."""
+
+    __slots__ = ("attributes", "depth", "hint", "node", "parent", "tag")
+
+    def __init__(self, node: LexborNode, parent: "Element | None") -> None:
+        self.node = node
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.tag = node.tag or ""
+        self.attributes = node.attributes if parent else {}
+        self.hint = hint_of(self.attributes)
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name) or ""
+
+    def lineage(self, limit: int) -> list["Element"]:
+        """The element and its ancestors below the body, nearest first."""
+        found: list[Element] = []
+        element: Element | None = self
+        while element and len(found) < limit and element.tag != "body":
+            found.append(element)
+            element = element.parent
+        return found
+
+    def is_hidden(self) -> bool:
+        classes = self.get("class")[:300]
+        return bool(
+            "hidden" in self.attributes
+            or _NOT_DISPLAYED.search(self.get("style"))
+            or (_HIDING.search(classes) and not _SHOWING.search(classes))
+        )
+
+
+class Page:
+    def __init__(self, html: str, url: str) -> None:
+        self.tree = parse(html)
+        self.url = self.base = url
+        self._origin = ""
+        self._elements: dict[int, Element] = {}
+        if base := self.tree.css_first("base[href]"):
+            self.base = self.resolve(base.attributes["href"]) or url
+        if origin := re.match(r"https?://[^/?#]+", self.base):
+            self._origin = origin[0]
+
+    def element(self, node: LexborNode) -> Element:
+        unknown = []
+        at: LexborNode | None = node
+        while at is not None and at.mem_id not in self._elements:
+            unknown.append(at)
+            at = at.parent
+        element = self._elements[at.mem_id] if at is not None else None
+        for at in reversed(unknown):
+            element = self._elements[at.mem_id] = Element(at, element)
+        return self._elements[node.mem_id]
+
+    def resolve(self, href: str | None) -> str | None:
+        """The http or https address that `href` leads to."""
+        href = (href or "").strip()
+        if not href or len(href) > MAX_URL or "{{" in href or "${" in href:
+            return None
+        if self._origin and (plain := _PLAIN_ADDRESS.fullmatch(href)):
+            return href if plain[1] else self._origin + href
+        try:
+            url = urljoin(self.base, href)
+            parts = urlsplit(url)
+        except ValueError:
+            return None
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            return None
+        return re.sub(r"[\x00-\x20\x7f-\x9f]", lambda match: f"%{ord(match[0]):02X}", url)
+
+
+def hint_of(attributes: dict[str, str | None]) -> str:
+    """The names that a page's author gave an element, as lower-case words."""
+    if not attributes:
+        return ""
+    names = " ".join(
+        [value[:200] for name, value in attributes.items() if value and name in _NAMING]
+    )
+    if not names.islower():
+        names = _CAMEL.sub("-", names).lower()
+    return names.replace("_", "-")
+
+
+_NAMING = frozenset(
+    {"class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-ui", "data-field"}
+    | {"data-label", "data-title", "data-th", "data-automation-id", "data-framer-name"}
+)
+
+
+def short_text(node: LexborNode, limit: int = 40) -> str:
+    """The text of an element's first `limit` nodes, so that nested elements cost no more."""
+    child = node.first_child
+    if child is not None and child.next is None and child.is_text_node:
+        return " ".join((child.text_content or "")[:2000].split())
+    parts = []
+    for _, inner in zip(range(limit), node.traverse(include_text=True), strict=False):
+        if inner.is_text_node:
+            parts.append((inner.text_content or "")[:2000])
+    return " ".join(" ".join(parts).split())

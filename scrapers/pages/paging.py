@@ -1,0 +1,146 @@
+"""Whether a list goes on, and where."""
+
+import re
+from urllib.parse import parse_qsl
+
+from selectolax.lexbor import LexborNode
+
+from scrapers.pages import words
+from scrapers.pages.cards import Card
+from scrapers.pages.links import Address, href_of
+from scrapers.pages.markup import Element, Page, short_text
+from scrapers.posting import url_key
+
+_CONTROLS = ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next])"
+_ARROWS = frozenset({">", "›", "→", "❯", "▶", "»", ">>"})
+_PAGER = re.compile(r"pagin|pager|paging|page-(?:num|link|item|nav)")
+_NEXT_NAME = re.compile(r"\bnext\b")
+_MORE_NAME = re.compile(r"load-?more|infinite-?scroll|more-(?:jobs|results)")
+_SLIDES = re.compile(r"carousel|slide|swiper|slick|splide|gallery|\bowl-|testimonial|calendar")
+_DISABLED = re.compile(r"(?<![\w:])(?:disabled|inactive)(?!:)")
+_CURRENT = re.compile(r"\b(?:active|current|selected)\b")
+_PAGE_NUMBER = re.compile(
+    r"(?:[/?&_-](?:page[ds]?|seite|pagina|pg|p)|page_?(?:n\w*|index)|page\])[=/-]?(\d{1,5})(?!\d)"
+)
+_MAX_LABEL = 40
+
+
+def continuation(page: Page, cards: list[Card]) -> tuple[str | None, bool]:
+    """The next page's address, and whether there is more that only a script can show."""
+    in_cards = {id(card.element) for card in cards}
+    here = Address.of(page.url)
+    numbered: list[tuple[int, Element]] = []
+    onward: list[tuple[int, Element]] = []
+    for node in page.tree.css(_CONTROLS):
+        attributes = node.attributes
+        text = (short_text(node, 8) or attributes.get("value") or "").lower()
+        if len(text) > _MAX_LABEL:
+            continue
+        if text.isdecimal():
+            numbered.append((int(text), page.element(node)))
+        elif (rank := _rank(page, node, text)) is not None:
+            onward.append((rank, page.element(node)))
+    if following := _following_number(numbered, here):
+        onward.append((2, following))
+    more = False
+    for _, element in sorted(onward, key=lambda pair: pair[0]):
+        around = element.lineage(8)
+        if _is_idle(around) or any(id(outer) in in_cards for outer in around):
+            continue
+        url = page.resolve(href_of(element.node))
+        if not url or url_key(url) == url_key(page.url) or Address.of(url) == here:
+            more = more or (element.tag != "link" and _is_near(around, cards))
+        elif _same_list(here, Address.of(url)):
+            return url, False
+    return None, more
+
+
+def _rank(page: Page, node: LexborNode, text: str) -> int | None:
+    """How plainly a control says "next", from 0, or None if it doesn't."""
+    attributes = node.attributes
+    if "next" in (attributes.get("rel") or "").lower().split():
+        return 0
+    label = (attributes.get("aria-label") or attributes.get("title") or "").lower()[:_MAX_LABEL]
+    bare = text.strip("<>›»→❯ .…+")
+    if words.NEXT.fullmatch(bare) or (label and words.NEXT.fullmatch(label)):
+        return 1
+    if words.MORE.fullmatch(bare):
+        return 3
+    if bare and not _ONWARD_CLASS.search(f"{attributes.get('class')} {attributes.get('id')}"):
+        return None
+    around = page.element(node).lineage(5)
+    names = " ".join(element.hint for element in around[:2])
+    if _MORE_NAME.search(names):
+        return 3
+    in_pager = any(_PAGER.search(element.hint) for element in around)
+    if _NEXT_NAME.search(names) and (in_pager or attributes.get("href", "#") != "#"):
+        return 1
+    return 4 if text in _ARROWS and (in_pager or href_of(node)) else None
+
+
+_ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
+
+
+def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Element | None:
+    """In a row of page numbers, the one after the current page's."""
+    if not numbered:
+        return None
+    numbers = {number for number, _ in numbered}
+    marked = (number for number, element in numbered if _is_current(element, here))
+    in_address = _PAGE_NUMBER.search(here.rest)
+    # The current page is often the one number that is no link.
+    gap = next((n + 1 for n in sorted(numbers) if n + 1 not in numbers and n + 2 in numbers), None)
+    current = next(marked, None) or (1 if 1 not in numbers and not in_address else gap)
+    current = current or (int(in_address[1]) if in_address else 1 if not here.query else None)
+    for number, element in numbered:
+        if current is not None and number == current + 1:
+            in_pager = any(_PAGER.search(outer.hint) for outer in element.lineage(5))
+            if in_pager or href_of(element.node) or len(numbers) > 1:
+                return element
+    return None
+
+
+def _is_current(element: Element, here: Address) -> bool:
+    href = element.get("href")
+    if href.startswith("?") and href[1:] == here.query:
+        return True
+    return any(
+        outer.get("aria-current") not in ("", "false") or _CURRENT.search(outer.hint)
+        for outer in element.lineage(2)
+    )
+
+
+def _is_idle(around: list[Element]) -> bool:
+    """Whether a control is switched off, or turns something other than the list."""
+    return any(_SLIDES.search(element.hint) for element in around[:4]) or any(
+        "disabled" in element.attributes
+        or element.get("aria-disabled") == "true"
+        or _DISABLED.search(element.hint)
+        or (element.is_hidden() and not href_of(around[0].node))
+        for element in around[:3]
+    )
+
+
+def _is_near(around: list[Element], cards: list[Card]) -> bool:
+    """Whether a control is in the same part of the page as the end of the list."""
+    if not cards:
+        return True
+    with_list = {id(element) for element in cards[-1].element.lineage(6)}
+    near_body = any(element.parent and element.parent.tag == "body" for element in around[:3])
+    return near_body or any(id(element) in with_list for element in around)
+
+
+def _same_list(here: Address, there: Address) -> bool:
+    """Whether an address can be another page of this list. Blogs mark the next article `next`."""
+    if there.host != here.host:
+        return False
+    if there.path == here.path or _PAGE_NUMBER.search(there.rest):
+        return not _is_elsewhere(here, there)
+    numbers = any(value.isdecimal() for _, value in parse_qsl(there.query))
+    ends_in_number = re.search(r"\d(?:\.\w+)?$", there.path)
+    return bool(numbers or ends_in_number or there.query) and not _is_elsewhere(here, there)
+
+
+def _is_elsewhere(here: Address, there: Address) -> bool:
+    added = set(words.WORD.findall(there.path)) - set(words.WORD.findall(here.path))
+    return not added.isdisjoint(words.EDITORIAL)

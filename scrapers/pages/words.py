@@ -1,0 +1,232 @@
+"""Words that hint at what a piece of a page is.
+
+No list is complete, and none decides alone that a list holds jobs: each adds to the evidence of
+the page's structure. All patterns expect lower case.
+"""
+
+import re
+
+
+def _any(words: str) -> str:
+    """Alternatives are separated by white space, and `_` stands for a space inside one."""
+    return "(?:" + "|".join(words.split()).replace("_", " ") + ")"
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(word.replace("_", " ") for word in words.split())
+
+
+WORD = re.compile(r"[^\W\d_]+")
+
+_JOB = _any("""
+    job vacan[ct] vacature opening (?<![a-z])(?:open)?position (?<![a-z])roles?(?![a-z]) posting
+    requisition opportunit (?<![a-z])stellen? vakan[csz] ausschreibung emploi offres?(?![a-z])
+    (?<![a-z])postes?(?![a-z]) empleo oferta oferty offert[ae] vagas?(?![a-z]) posizion stilling
+    tj[aä]nst ty[oö]paik pozic (?<![a-z])[aá]ll[aá]s lowongan viec-lam is-ilan ваканс 求人 募集
+    职位 職位 職缺 岗位 공고 وظائف وظيفة משרות
+""")
+JOB = re.compile(_JOB)
+CAREER = re.compile(
+    _any("""
+    career karrier karri[aä]r carri[eè]re carrer[a] carreira karier kariyer cariere recruit recrut
+    rekry hiring employment join work-?(?:with|for|at) werken-?bij trabaj trabalh lavor rejoindre
+    (?<![a-z])pra[cć][aey] rabota saiyo zhaopin tuyen-dung карьер работа 採用 招聘 徵才 채용
+    """)
+)
+# Whole parts of an address or a class name.
+EDITORIAL = _set("""
+    blog blogs news newsroom article articles press presse story stories insights event events
+    podcast podcasts webinar webinars magazine magazin aktuelles actualites noticias nieuws nyheter
+    resources product products produkte shop solutions services leistungen customers case author
+    people leadership testimonial testimonials profile profiles interview interviews advice tips
+    docs help support faq wiki course courses video videos watch projects portfolio bio bios
+""")
+TAXONOMY = _set("""
+    category categories kategorie categorie categoria tag tags department departments team teams
+    location locations standort standorte office offices city country area areas bereich bereiche
+    filter sort lang language type discipline
+""")
+
+_ROLES = _set("""
+    accountant administrator adviser advisor advocate agent aide analyst animator apprentice
+    architect artist assembler assistant associate attendant attorney auditor baker banker barista
+    bartender bookkeeper builder buyer caregiver carer carpenter cashier ceo cfo chef chief cleaner
+    clerk coach concierge consultant controller cook coo coordinator copywriter counsel counselor
+    courier cto curator dentist designer developer director dishwasher dispatcher driver economist
+    editor educator electrician engineer estimator executive expert fellow fitter foreman gardener
+    generalist guard handler head host housekeeper inspector installer instructor intern internship
+    janitor journalist junior laborer labourer lawyer lead leader lecturer librarian machinist
+    manager marketer mechanic midwife nurse officer operative operator owner packer painter
+    paralegal pharmacist physician picker pilot planner plumber postdoc practitioner president
+    principal producer professor programmer receptionist recruiter rep representative researcher rn
+    secretary senior server specialist sr sre strategist superintendent supervisor surveyor teacher
+    technician teller tester trainee trainer tutor underwriter veterinarian vp waiter welder worker
+    writer azubi ausbildung praktikum aushilfe koch alternance alternant stagiaire chargé chargée
+    responsable ingénieur ingénieure développeur développeuse technicien technicienne comptable
+    directeur conseiller vendeur gestionnaire opérateur conducteur infirmier infirmière acheteur
+    ingeniero ingeniera desarrollador técnico técnica analista gerente jefe especialista auxiliar
+    asistente becario operario vendedor consultor coordinador diseñador engenheiro desenvolvedor
+    assistente estagiário estágio coordenador operador ingegnere sviluppatore responsabile addetto
+    impiegato tecnico operaio progettista specjalista inżynier kierownik programista asystent
+    pracownik mühendisi uzmanı müdürü vývojář mérnök fejlesztő munkatárs inginer
+""")
+# Languages that compound or inflect their words, or write no spaces.
+_ROLE_ENDING = re.compile(
+    _any("""
+    entwickler leiter mitarbeiter berater ingenieur techniker arbeiter kraft kaufmann kauffrau
+    referent assistent student praktikant meister fahrer mechaniker [a-z]troniker informatiker
+    monteur helfer halter käufer manager medewerker ontwikkelaar adviseur leider kundige chauffeur
+    utvecklare ingenjör ledare chef säljare konsult udvikler utvikler ingeniør leder medarbe[ji]der
+    rådgiver kehittäjä päällikkö asiantuntija insinööri suunnittelija ologist scientist therapist
+    spe[cz]ialist инженер разработчик менеджер специалист аналитик руководитель розробник
+    """)
+    + "(?:in)?$"
+)
+_ROLE_INSIDE = re.compile(
+    _any("""
+    エンジニア デザイナー マネージャー スタッフ 担当 [業務合術]職 工程[师師] 经理 經理 专员 專員 主管
+    助理 [实實][习習]生 [设設][计計][师師] 总监 개발자 엔지니어 매니저 디자이너 담당 مهندس مدير מהנדס מנהל
+    """)
+)
+# (m/w/d), H/F and their like.
+GENDERS = re.compile(r"\b[mwfhdxvk] ?[/|] ?[mwfhdxvkž]\b|all genders|\(gn\*?\)|[*:]in\b")
+
+
+def names_role(text: str) -> bool:
+    words = WORD.findall(text)
+    return (
+        not _ROLES.isdisjoint(words)
+        or any(len(word) > 5 and _ROLE_ENDING.search(word) for word in words)
+        or bool(GENDERS.search(text) or (not text.isascii() and _ROLE_INSIDE.search(text)))
+    )
+
+
+_APPLY = _any(r"""
+    apply bewerben postule[rz] candidater candidatar(?:-se)? candidati aplicar? postular(?:se)?
+    inscr[ií]b[ei]\w* solliciteer solliciteren ansök ansøg søk hae aplikuj başvur откликнуться
+    応募\w* 申请\w* 申請\w* \w*應徵 지원하기
+""")
+APPLY = re.compile(rf"\b{_APPLY}\b")
+_FILLER = _any("""
+    now here online today for to this the a job jobs role position posting opening vacancy offer
+    description details? more full and & / out info information us jetzt hier zur zum die stelle
+    stellenanzeige stellenangebot anzeige mehr le la l['’]offre de en plus más mais di più oferta
+    vaga ahora ora maintenant nu meer mer mere vacature direct teraz więcej pdf
+""")
+_VERB = _any(rf"""
+    {_APPLY} view see read learn find show open explore discover download more details? share save
+    ansehen anzeigen erfahren weiterlesen mehr zur zum voir savoir lire découvrir détails? ver leer
+    saber saiba detalles detalhes scopri leggi dettagli bekijk lees läs læs les lue zobacz
+    szczegóły подробнее 詳細\w* 详情 查看\w* 查閱 자세히
+""")
+# A whole text that only tells the reader to click.
+ACTION = re.compile(rf"\W*(?:{_FILLER} ){{0,3}}{_VERB}(?: (?:{_FILLER}|{_VERB})){{0,4}}\W*")
+BADGE = _set("new new! neu nouveau nuevo nieuw ny hot featured urgent top closing_soon")
+TERMS = re.compile(
+    r"\b"
+    + _any(r"""
+    (?:full|part)[-_]?time permanent temporary contract fixed[-_]term freelance hybride? on-?site
+    vollzeit teilzeit festanstellung (?:un)?befristet cdi cdd temps_(?:plein|partiel) h[ií]brido
+    tiempo_(?:completo|parcial) jornada_\w+ tempo_(?:pieno|integral|indeterminato) voltijd deeltijd
+    heltid deltid fuldtid kokoaikainen \w+_etat полная_занятость 正社員 契約社員 全职 全職 兼职 정규직
+    """)
+    + r"\b"
+)
+REMOTE = re.compile(r"\b(?:remot[eo]|zdaln\w+|удал[её]нн?\w+)\b|full télétravail|リモート|远程")
+PLACE_LABEL = re.compile(
+    _any(r"""
+    locat locali[sztcd] \bcity \bplace\b \bcountry \boffices?\b \bregion standort \bort\b
+    (?:arbeits|einsatz|dienst)ort \blieu \bville\b ubicaci ciudad \blocal\b cidade \bsede\b luogo
+    plaats \bsted\b arbeidssted sijainti lokali[sz]a miejsce \bmiasto город 勤務地 地[点點区區] 근무지
+    map-?(?:marker|pin)
+    """)
+)
+DEPARTMENT_LABEL = re.compile(
+    _any(r"""
+    d[eé]part[ae]?ment \bdept \bteam\b categor catégor kategor division function abteilung bereich
+    afdeling avdel \b[aá]rea\b отдел 部[門门署] [類类][別别] 부서
+    """)
+)
+TITLE_LABEL = re.compile(
+    _any(r"""
+    tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b \brole\b \bposte\b puesto
+    bezeichnung \bstelle\b functie stanowisko должность 名[稱称] 職種
+    """)
+)
+PLACES = _set("""
+    amsterdam athens atlanta austin bangalore bangkok barcelona beijing bengaluru berlin bogotá
+    boston bremen bristol brussels bucharest budapest cambridge chicago cologne copenhagen dallas
+    delhi denver dresden dubai dublin düsseldorf edinburgh frankfurt geneva hamburg hannover
+    helsinki hong_kong houston hyderabad istanbul jakarta köln kraków kyiv lagos leeds leipzig lisboa
+    lisbon london los_angeles lyon madrid manchester melbourne miami milan milano montreal mumbai
+    munich münchen nairobi new_york new_york_city nyc oslo paris porto prague praha pune roma rome
+    rotterdam san_francisco são_paulo seattle seoul shanghai singapore stockholm stuttgart sydney
+    taipei tallinn tel_aviv tokyo toronto utrecht vancouver vienna warsaw warszawa wien zurich zürich
+    argentina australia austria belgium brazil canada china denmark deutschland españa finland
+    france germany india ireland israel italia italy japan mexico nederland netherlands norway
+    österreich poland portugal schweiz spain sweden switzerland uk united_kingdom united_states us
+    usa europe americas asia emea apac latam worldwide anywhere remote
+""")
+# What career sites call their other pages, and the fields that they sort jobs into.
+SECTION = re.compile(
+    _any(r"""
+    (?:our_|the_|meet_(?:the|our)_|unsere?_|nos_|notre_)?(?:benefits|perks|culture|values|teams?|
+    people|story|mission|locations|offices|history|kultur|werte|standorte|valeurs|métiers)
+    home about(?:_.*)? contact(?:_us)? faqs? blog news events press search log_?in sign_(?:in|up)
+    register privacy.* cookies?(?:_policy|_settings)? terms(?:_.*)? imprint impressum datenschutz.*
+    kontakt über_uns life_(?:at|in)_.* work(?:ing)?_(?:at|with|for)_.* arbeiten_bei_.* why_.*
+    how_(?:we|to)_.* who_we_.* what_we_.* meet_.* diversity(?:,?_.*inclusion)? inclusion
+    (?:hiring|application|interview|recruit\w+)_(?:process|tips) bewerbungs\w+ (?:job_)?alerts?
+    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_.._graduates|
+    _and_graduates)? graduates early_careers? internships professionals studierende schüler\w*
+    berufserfahrene absolvent\w* engineering sales marketing design product operations finance
+    legal technology it hr human_resources support customer_(?:service|success|support) vertrieb
+    english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
+    """).replace("||", "|")
+)
+_JOBS = _any(r"""
+    jobs positions roles openings vacancies opportunities stellen\w* jobangebote offres postes
+    emplois ofertas vacantes empleos vagas posizioni offerte vacatures jobb tjänster stillinger
+    työpaikat oferty pozice вакансии 求人\w* 募集\w* 职位 職缺 채용공고
+""")
+OPENINGS = re.compile(
+    rf"\b{_JOBS}\b|hiring|wir suchen|looking for|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
+)
+ALL_JOBS = re.compile(
+    rf"\W*(?:\w+\W+){{0,4}}{_JOBS}(?: (?:in|at|bei|chez|en|by|d['’]emploi|de|aperte|abertas)\b.*)?"
+    r"[\W\d]*|(?:job ?(?:search|board|suche|börse|portal)|careers?|karriere|carrières?)\W*"
+)
+COUNT = re.compile(rf"\b\d+ (?:\w+ )?(?:{_JOBS}|job|position|role|opening)\b|\(\d{{1,3}}\)$")
+EDITORIAL_HEADING = re.compile(
+    r"\b(?:blog|news|stories|articles|insights|events|meet (?:the|our)|our people|leadership"
+    r"|testimonials|aktuelles|actualités|noticias|(?:related|similar|closed|past|filled) \w+)\b"
+)
+NO_JOBS = re.compile(
+    _any(rf"""
+    \b(?:no|0)_(?:(?:current|open|available|active|job|new|vacant|career)_){{0,3}}(?:{_JOBS}|vacancy)\b
+    (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting)
+    all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen)
+    aucune?_(?:offre|poste) pas_d(?:['’]offre|e_poste)
+    (?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
+    nessuna_posizione ei_(?:ole_)?avoimia brak_(?:\w+_)?ofert нет_(?:\w+_)?вакансий вакансий_нет
+    募集(?:は|を)?(?:して|行って)(?:おり|い)ません (?:求人|職種|ポジション)はありません [暂暫][无無]\w{{0,4}}[职職]
+    """)
+)
+NEXT = re.compile(
+    _any(r"""
+    next(?:_page|_\d+|_results|_jobs)? (?:go_to|view)_(?:the_)?next_page older(?:_\w+)? weiter vor
+    (?:zur_)?nächsten?(?:_seite)? (?:page_)?suivante? (?:página_)?siguiente próxim[ao](?:_página)?
+    seguinte (?:pagina_)?successiv[ao] avanti volgende(?:_pagina)? nästa(?:_sida)? næste neste
+    seuraava następna(?:_strona)? dalej další sonraki далее следующая впер[её]д 次へ 次のページ
+    下一?[页頁] 다음 التالي הבא
+    """)
+)
+MORE = re.compile(
+    _any(rf"""
+    (?:load|show|view|see|display)_(?:\d+_)?more(?:_(?:{_JOBS}|results))? more_(?:{_JOBS}|results)
+    (?:mehr|weitere)(?:_\w+)?_(?:laden|anzeigen) weitere_{_JOBS} (?:voir|charger|afficher)_plus.*
+    plus_d['’]offres (?:cargar|mostrar|ver|carregar)_m(?:ás|ais)(?:_\w+)? (?:carica|mostra)_altr.*
+    (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.* (?:pokaż|załaduj)_więcej
+    (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多 더_?보기
+    """)
+)
