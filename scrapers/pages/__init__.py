@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from scrapers.pages import absence, words
 from scrapers.pages.lists import job_cards, selected_cards
-from scrapers.pages.markup import Page
+from scrapers.pages.markup import Page, selector_of
 from scrapers.pages.paging import continuation
 from scrapers.pages.structured import declared_postings
 from scrapers.posting import Posting, url_key
@@ -19,6 +19,7 @@ class Listing:
     how: str = "none"  # or "selector", "json-ld", "links", "headings"
     next_url: str | None = None
     more: bool = False  # the list goes on behind a control that only a script can work
+    more_selector: str | None = None  # that control, if there is one
     # The rest explain a page with no postings.
     needs_scripts: bool = False
     says_empty: bool = False
@@ -46,7 +47,10 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
         how = "json-ld"
     else:
         how = "links" if any(card.url for card in cards) else "headings"
-    return Listing(postings, how, *continuation(page, cards))
+    next_url, control = continuation(page, cards)
+    return Listing(
+        postings, how, next_url, bool(control), selector_of(control) if control else None
+    )
 
 
 def _unique(postings: list[Posting]) -> list[Posting]:

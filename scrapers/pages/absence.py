@@ -9,7 +9,7 @@ from scrapers.pages.links import Address
 from scrapers.pages.markup import Page, hint_of, short_text
 
 _SHELL_CHARACTERS = 150
-_INTERSTITIAL_CHARACTERS = 2000
+_INTERSTITIAL_WORDS = 300
 _CHALLENGE_MARKUP = re.compile(
     r"""id=["']?(?:challenge-(?:form|running|stage|error)|cf-(?:challenge|please-wait)|px-captcha)"""
     r"|_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|_Incapsula_Resource\?(?!SWJ)"
@@ -78,7 +78,7 @@ def visible_text(page: Page) -> str:
 
 def is_challenge(page: Page, html: str, text: str) -> bool:
     """Whether the page stands in for the real one. A captcha on a form of the real one doesn't."""
-    if len(text) > _INTERSTITIAL_CHARACTERS:
+    if text.count(" ") > _INTERSTITIAL_WORDS:
         return False
     title = page.tree.css_first("title")
     said = f"{short_text(title).lower() if title else ''} {text}"

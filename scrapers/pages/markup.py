@@ -147,6 +147,20 @@ class Page:
         return re.sub(r"[\x00-\x20\x7f-\x9f]", lambda match: f"%{ord(match[0]):02X}", url)
 
 
+def selector_of(element: Element) -> str:
+    """A CSS selector for this very element."""
+    steps = []
+    for outer in element.lineage(2 * MAX_DEPTH):
+        position, node = 1, outer.node.prev
+        while node is not None:
+            position += node.tag == outer.tag
+            node = node.prev
+        # Counted by type, as scripts and styles are gone from this tree.
+        name = re.sub(r"[^\w-]", r"\\\g<0>", outer.tag)
+        steps.append(f"{name}:nth-of-type({position})")
+    return " > ".join(["body", *reversed(steps)])
+
+
 def hint_of(attributes: dict[str, str | None]) -> str:
     """The names that a page's author gave an element, as lower-case words."""
     if not attributes:

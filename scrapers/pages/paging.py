@@ -25,8 +25,8 @@ _PAGE_NUMBER = re.compile(
 _MAX_LABEL = 40
 
 
-def continuation(page: Page, cards: list[Card]) -> tuple[str | None, bool]:
-    """The next page's address, and whether there is more that only a script can show."""
+def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | None]:
+    """The next page's address, or else the control that has a script show more."""
     in_cards = {id(card.element) for card in cards}
     here = Address.of(page.url)
     numbered: list[tuple[int, Element]] = []
@@ -42,17 +42,18 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, bool]:
             onward.append((rank, page.element(node)))
     if following := _following_number(numbered, here):
         onward.append((2, following))
-    more = False
+    control = None
     for _, element in sorted(onward, key=lambda pair: pair[0]):
         around = element.lineage(8)
         if _is_idle(around) or any(id(outer) in in_cards for outer in around):
             continue
         url = page.resolve(href_of(element.node))
         if not url or url_key(url) == url_key(page.url) or Address.of(url) == here:
-            more = more or (element.tag != "link" and _is_near(around, cards))
+            if not control and element.tag != "link" and _is_near(around, cards):
+                control = element
         elif _same_list(here, Address.of(url)):
-            return url, False
-    return None, more
+            return url, None
+    return None, control
 
 
 def _rank(page: Page, node: LexborNode, text: str) -> int | None:
