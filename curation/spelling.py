@@ -1,6 +1,9 @@
 """When two spellings are the same term."""
 
 import unicodedata
+from typing import NamedTuple
+
+from supervisor import storable
 
 # At four bytes a character, a key still fits in one of PostgreSQL's index rows.
 MAX_TERM_LENGTH = 500
@@ -9,9 +12,32 @@ MAX_LANGUAGE_LENGTH = 35
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs"})
 
 
+class Entry(NamedTuple):
+    """A term on its way into the backlog."""
+
+    key: str
+    term: str
+    language: str | None = None
+    frequency: int = 0
+
+
+def entry_of(text: str, language: str = "") -> Entry:
+    """Raises ValueError with the reason if `text` cannot be a term."""
+    term = tidy(text)
+    key = key_of(term)
+    if reason := objection(term, key):
+        raise ValueError(reason)
+    return Entry(key, term, language_of(language))
+
+
+def language_of(text: str) -> str | None:
+    """A hint for the model, so any spelling will do."""
+    return tidy(text[:MAX_LANGUAGE_LENGTH]).lower() or None
+
+
 def tidy(term: str) -> str:
     """The term as it is stored and shown to the model."""
-    return unicodedata.normalize("NFC", " ".join(term.replace("\0", "").split()))
+    return unicodedata.normalize("NFC", " ".join(storable(term).split()))
 
 
 def key_of(term: str) -> str:

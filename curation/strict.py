@@ -39,7 +39,9 @@ def objections(schema: Schema) -> list[str]:
     targets = {f"#/{group}/{name}" for group in DEFINITIONS for name in schema.get(group, {})}
     for place, node, _ in nodes:
         found += [f"{place}: {text}" for text in _objections_to(node, targets)]
-    return found + list(_past_ceilings([(n, level) for _, n, level in nodes if isinstance(n, dict)]))
+    return found + list(
+        _past_ceilings([(n, level) for _, n, level in nodes if isinstance(n, dict)])
+    )
 
 
 def _walk(node: Any, place: str, level: int) -> Iterator[tuple[str, Any, int]]:
@@ -98,7 +100,11 @@ def _past_ceilings(nodes: list[tuple[Schema, int]]) -> Iterator[str]:
         ("properties", len(properties), MAX_PROPERTIES),
         ("levels of objects", max(level for _, level in nodes), MAX_LEVELS),
         ("enum values", len(values), MAX_ENUM_VALUES),
-        ("characters", sum(len(str(text)) for text in properties + values + others), MAX_CHARACTERS),
+        (
+            "characters",
+            sum(len(str(text)) for text in properties + values + others),
+            MAX_CHARACTERS,
+        ),
     ):
         if size > ceiling:
             yield f"the request would have {size:,} {what}, and the most allowed is {ceiling:,}"

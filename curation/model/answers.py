@@ -26,6 +26,10 @@ class Checker:
             schema, format_checker=Draft202012Validator.FORMAT_CHECKER
         )
 
+    def allows(self, name: str, value: Any) -> bool:
+        errors = self._validator.iter_errors({name: value})
+        return not any(error.absolute_path for error in errors)
+
     def encode(self, fields: dict[str, Any]) -> str:
         """The fields as the JSON to store. Raises ValueError with the reason if they are wrong."""
         for error in self._validator.iter_errors(fields):

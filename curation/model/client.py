@@ -41,7 +41,7 @@ def _attempt(call: Call) -> Reply:
     headers = {"Content-Type": "application/json", "User-Agent": "stepclock"}
     if call.key:
         headers["Authorization"] = f"Bearer {call.key}"
-    with step("model"):
+    with step("model", call.clock):
         started = time.monotonic()
         try:
             response = post(call.url, headers, call.body, call.timeout)

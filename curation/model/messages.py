@@ -27,6 +27,7 @@ class Call:
     terms: list[str]  # in the order of their ids, which count from 1
     schema: dict[str, Any]
     timeout: float  # for one whole attempt
+    clock: float  # kills an attempt that its timeout cannot interrupt, as in a name lookup
     retries: int
     backoff: float  # the longest wait before a retry
 

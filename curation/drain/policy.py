@@ -1,0 +1,136 @@
+"""What each failure means, for a row, for its batch and for the run. Nothing here waits or writes."""
+
+from collections.abc import Sequence
+
+from curation.backlog import Row, Strike
+from curation.model.messages import Fault, Reply
+from supervisor import Outcome, RunStatus, Verdict
+
+TRIES_BEFORE_PARKING = 3
+FAILED_BATCHES_IN_A_ROW = 3
+# If more rows than this fail alone and none beside them closes, the model is the likelier cause.
+PLAUSIBLY_ALL_BAD = 4
+
+
+class Stop(Exception):
+    """The run must end now, and take the calls in flight with it."""
+
+
+class Inquiry:
+    """One batch and its splits: which rows to ask next, and what has become of each.
+
+    Without `may_blame`, a batch that fails as a whole costs its rows no try.
+    """
+
+    def __init__(self, rows: Sequence[Row], *, may_blame: bool = True) -> None:
+        self.rows = rows
+        self.answered = 0
+        self.requests = 0
+        self.trouble = ""  # the last thing that went wrong
+        self.cut_short: Outcome | None = None
+        self._may_blame = may_blame
+        self._groups = [list(rows)]
+        self._suspects: dict[Row, Strike] = {}
+
+    def next_group(self) -> list[Row]:
+        """The rows of the next request, or none once the batch is over."""
+        if self.cut_short:
+            return []
+        if self._groups:
+            return self._groups[-1]
+        if self._model_is_suspect:
+            return []
+        return [row for row, strike in self._suspects.items() if not strike.parked][:1]
+
+    def hear(self, reply: Reply) -> dict[str, str]:
+        """Take in the reply to `next_group`. Returns the answers to write, by key."""
+        if reply.fault is Fault.PACED:
+            return {}  # The same group is asked again.
+        group = self._groups.pop() if self._groups else self.next_group()
+        self.requests += 1
+        if reply.fault not in (None, Fault.CONTENT):
+            # An outage says nothing about the rows, so they are neither split nor charged.
+            timed_out = reply.fault is Fault.TIMEOUT
+            self.give_up(Outcome.TIMED_OUT if timed_out else Outcome.FAILED, reply.detail)
+            return {}
+        for position in reply.answers:
+            self._suspects.pop(group[position], None)
+        self.answered += len(reply.answers)
+        if rest := [row for position, row in enumerate(group) if position not in reply.answers]:
+            self.trouble = reply.detail or next(iter(reply.rejected.values()))
+            self._narrow(group, rest)
+        return {group[position].key: answer for position, answer in reply.answers.items()}
+
+    def give_up(self, outcome: Outcome, why: str) -> None:
+        self.cut_short, self.trouble = outcome, why
+
+    def strikes(self) -> list[Strike]:
+        """What to write about the rows at fault, once the batch is over."""
+        spared = self._model_is_suspect and not self._may_blame
+        return [] if spared else list(self._suspects.values())
+
+    def ending(self) -> tuple[Outcome, str]:
+        parked = sum(strike.parked for strike in self.strikes())
+        left = len(self.rows) - self.answered - parked
+        counts = {"closed": self.answered, "parked": parked, "left open": left}
+        detail = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        if self.requests > 1:
+            detail += f" in {self.requests} requests"
+        if self.answered == len(self.rows):
+            return Outcome.OK, detail
+        outcome = Outcome.INCOMPLETE if self.answered else self.cut_short or Outcome.FAILED
+        return outcome, f"{self.trouble} ({detail})"
+
+    @property
+    def _model_is_suspect(self) -> bool:
+        return not self.answered and len(self._suspects) > PLAUSIBLY_ALL_BAD
+
+    def _narrow(self, group: list[Row], rest: list[Row]) -> None:
+        if len(rest) < len(group):
+            self._groups.append(rest)
+        elif len(group) > 1:
+            half = len(group) // 2
+            self._groups += [group[half:], group[:half]]
+        else:
+            row = group[0]
+            tries = self._suspects.get(row, row).tries + 1
+            self._suspects[row] = Strike(
+                row.key, tries, self.trouble, tries >= TRIES_BEFORE_PARKING
+            )
+
+
+class Tally:
+    """What a run's batches have come to."""
+
+    def __init__(self) -> None:
+        self.closed = 0
+        self.parked = 0
+        self.failed_batches = 0
+        self._in_a_row = 0
+        self._last_failure = ""
+
+    def batch_ended(self, closed: int, detail: str) -> None:
+        """A model's error, a timeout and a failed write all come here as no row closed."""
+        if closed:
+            self._in_a_row = 0
+            return
+        self.failed_batches += 1
+        self._in_a_row += 1
+        self._last_failure = detail
+        if self._in_a_row >= FAILED_BATCHES_IN_A_ROW:
+            raise Stop(f"{self._in_a_row} batches failed in a row; the last: {detail}")
+
+    def verdict(self, *, unsettled: int, why_early: str = "") -> Verdict:
+        """`unsettled` counts the rows that the run should have closed, and that are still open."""
+        if self.failed_batches and not self.closed and not self.parked:
+            return Verdict(RunStatus.FAILED, f"no row was closed: {self._last_failure}")
+        parts = [
+            why_early,
+            f"rows parked: {self.parked:,}" * bool(self.parked),
+            f"rows left open: {unsettled:,}" * bool(unsettled),
+        ]
+        if self.parked or unsettled:
+            return Verdict(RunStatus.PARTIAL, "; ".join(filter(None, parts)))
+        if self.failed_batches:
+            parts.append(f"failed batches, whose rows closed later: {self.failed_batches:,}")
+        return Verdict(RunStatus.SUCCEEDED, "; ".join(filter(None, parts)))
