@@ -204,7 +204,13 @@ class Search:
     def _page_order(self, url: str, browser: bool) -> Order:
         robots = None if self._company.robots else ""
         order = self._order(url)
-        return replace(order, robots=robots, selector=self._company.selector, browser=browser)
+        return replace(
+            order,
+            robots=robots,
+            selector=self._company.selector,
+            browser=browser,
+            seeks_boards=self._uses_boards and not self._tried,
+        )
 
     def _order(
         self, url: str, board: BoardRef | None = None, request: Request | None = None

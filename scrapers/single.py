@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import dataclass, replace
+from typing import Any
 
 from scrapers import fetch
 from scrapers.catalog import company_at
@@ -62,6 +63,11 @@ def scrape(
         reading.pages,
         list(reading.postings.values()),
     )
+
+
+def scrape_with(url: str, options: dict[str, Any]) -> Scraped:
+    """For a Task, which passes no keywords."""
+    return scrape(url, **options)
 
 
 class _InProcess:

@@ -1,8 +1,9 @@
 """The child that each kind of order gets: its code, its clock and its allowance."""
 
 from pathlib import Path
+from typing import Any
 
-from scrapers.orders import Order, Rules
+from scrapers.orders import COMPANY_CLOCK, Order, Rules
 from supervisor import Need, Task
 
 # A full Chromium takes 13 processes and 125 threads for a bare page, and more for each frame.
@@ -44,4 +45,14 @@ def probe_task(rules: Rules) -> Task:
         timeout=rules.render,
         need=BROWSER_NEED,
         repeatable=False,
+    )
+
+
+def single_task(url: str, options: dict[str, Any]) -> Task:
+    return Task(
+        target="scrapers.single:scrape_with",
+        args=(url, options),
+        name="company",
+        timeout=COMPANY_CLOCK,
+        need=BROWSER_NEED,
     )

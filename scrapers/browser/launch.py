@@ -1,0 +1,150 @@
+"""Finding and starting Chromium. A child keeps what it starts, for its later orders."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser, Error, sync_playwright
+
+from scrapers.browser import trust
+from scrapers.browser.proxy import Proxy
+from scrapers.net.transport import own_bundle
+from scrapers.orders import REMEDY, Rules
+from supervisor import HostError, step
+
+# A headless shell renders more than twice as many pages as a full browser.
+PROGRAMS = (
+    *("chromium-headless-shell", "chrome-headless-shell", "headless_shell"),
+    *("chromium", "chromium-browser", "google-chrome-stable", "google-chrome"),
+)
+# All that the driver and the browser are told of the environment.
+INHERITED = (
+    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_FILE"),
+    *("FONTCONFIG_PATH", "XDG_CACHE_HOME", "CHROME_DEVEL_SANDBOX"),
+    *("PLAYWRIGHT_BROWSERS_PATH", "PLAYWRIGHT_NODEJS_PATH"),
+)
+SWITCHES = (
+    # Nothing goes around the proxy: not loopback, a look-up, QUIC or WebRTC.
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-quic",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--blink-settings=imagesEnabled=false",
+    "--disable-remote-fonts",
+    "--block-new-web-contents",
+    "--disable-gpu",
+)
+_INSTALL = (
+    "install chromium-headless-shell, or run `python -m playwright install --only-shell chromium` "
+    "in stepclock's environment, or name a browser with the `chromium` setting"
+)
+_NO_SANDBOX = re.compile(r"sandbox(?:ing)? (?:helper|failed)|usable sandbox|new namespace", re.I)
+_SHORTAGE = re.compile(r"EAGAIN|ENOMEM|temporarily unavailable|pthread_create|Cannot allocate")
+
+
+@dataclass
+class Chromium:
+    browser: Browser
+    proxy: Proxy
+    program: str
+    cleanup: ExitStack
+
+
+_running: Chromium | None = None
+
+
+def chromium(rules: Rules) -> Chromium:
+    global _running
+    if _running is None:
+        with step("launch"):
+            _running = _launch(rules)
+    return _running
+
+
+def close() -> None:
+    """For a process that goes on living. A keeper ends a child's browser with the child."""
+    global _running
+    running, _running = _running, None
+    if running:
+        with step("close"), suppress(Error):
+            running.cleanup.close()
+
+
+def probe(rules: Rules) -> str:
+    """Start the browser and run a script in it, for `doctor`."""
+    running = chromium(rules)
+    with step("render"):
+        running.browser.new_page().evaluate("1")
+    sandbox = "on" if _sandboxed(rules) else "off"
+    sandbox += ", as it must be for root" if os.geteuid() == 0 else ""
+    return f"{running.program} {running.browser.version}, sandbox {sandbox}"
+
+
+def find_program(setting: str | None) -> str | None:
+    """None leaves the choice to Playwright, which looks in its own install."""
+    if setting is None:
+        return next(filter(None, map(shutil.which, PROGRAMS)), None)
+    if found := shutil.which(setting):
+        return os.path.abspath(found)
+    raise HostError(f'the browser "{setting}" is no program{REMEDY}correct `chromium`', retry=False)
+
+
+def _sandboxed(rules: Rules) -> bool:
+    return rules.sandbox and os.geteuid() != 0
+
+
+def _launch(rules: Rules) -> Chromium:
+    program = find_program(rules.chromium)
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    with ExitStack() as cleanup:
+        home = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        if bundle := own_bundle():
+            trust.install(Path(bundle), Path(home))
+        try:
+            with _only(environment):
+                playwright = cleanup.enter_context(sync_playwright())
+            proxy = Proxy()
+            cleanup.callback(proxy.close)
+            browser = playwright.chromium.launch(
+                executable_path=program,
+                args=[*SWITCHES, f"--proxy-server=http://127.0.0.1:{proxy.port}"],
+                chromium_sandbox=_sandboxed(rules),
+                env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
+                timeout=0,  # The keeper holds the clock.
+            )
+        except Exception as error:  # A driver that dies at its start raises a bare Exception.
+            raise _host_fault(str(error), program) from None
+        cleanup.callback(browser.close)
+        return Chromium(browser, proxy, program or "Playwright's Chromium", cleanup.pop_all())
+
+
+@contextmanager
+def _only(environment: dict[str, str]) -> Iterator[None]:
+    """Playwright gives its driver all of os.environ, and has no way to pass less."""
+    hidden = {name: os.environ.pop(name) for name in os.environ.keys() - environment.keys()}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _host_fault(message: str, program: str | None) -> HostError:
+    """No site has been asked for anything yet, so whatever went wrong is this machine's."""
+    if "Executable doesn't exist" in message:
+        return HostError(f"there is no Chromium on this machine{REMEDY}{_INSTALL}", retry=False)
+    if _NO_SANDBOX.search(message):
+        advice = "allow unprivileged user namespaces, or accept the risk with `sandbox = false`"
+        return HostError(f"Chromium's sandbox can't start here{REMEDY}{advice}", retry=False)
+    said = re.findall(r"\[err\] (.+)", message)[-1:] or message.splitlines()[:1]
+    detail = f"{program or 'Chromium'} did not start: {''.join(said)[:300]}"
+    return HostError(detail, retry=bool(_SHORTAGE.search(message)))
