@@ -20,7 +20,7 @@ _HOMES = {
     "config.settings": "Settings",
     "config.tables": "JobSettings",
     "processes.executor": "Executor run_task",
-    "processes.reporting": "log step",
+    "processes.reporting": "in_child log step",
     "processes.task": "Need Task",
     "store.access": "connect",
     "store.columns": "Instant upsert",
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from supervisor.files.reading import Row, read_table
     from supervisor.files.writing import write_rows
     from supervisor.processes.executor import Executor, run_task
-    from supervisor.processes.reporting import log, step
+    from supervisor.processes.reporting import in_child, log, step
     from supervisor.processes.task import Need, Task
     from supervisor.runs.item import Item
     from supervisor.runs.job import Finding, Job
@@ -66,4 +66,4 @@ else:
         return value
 
 
-__all__ = ['ChildCrashed', 'Clock', 'Config', 'ConfigError', 'DatabaseError', 'Duration', 'Executor', 'Finding', 'HostError', 'InputError', 'Instant', 'Item', 'Job', 'JobSettings', 'Need', 'Outcome', 'OverLimit', 'Row', 'Run', 'RunStatus', 'Rung', 'Settings', 'Size', 'StepTimeout', 'StepclockError', 'Tables', 'Task', 'Verdict', 'connect', 'fit_ladder', 'format_duration', 'iso', 'load_config', 'load_job', 'log', 'outcome_of', 'pass_config', 'print_table', 'printable', 'read_table', 'require_above', 'run_task', 'step', 'storable', 'upsert', 'write_rows']
+__all__ = ['ChildCrashed', 'Clock', 'Config', 'ConfigError', 'DatabaseError', 'Duration', 'Executor', 'Finding', 'HostError', 'InputError', 'Instant', 'Item', 'Job', 'JobSettings', 'Need', 'Outcome', 'OverLimit', 'Row', 'Run', 'RunStatus', 'Rung', 'Settings', 'Size', 'StepTimeout', 'StepclockError', 'Tables', 'Task', 'Verdict', 'connect', 'fit_ladder', 'format_duration', 'in_child', 'iso', 'load_config', 'load_job', 'log', 'outcome_of', 'pass_config', 'print_table', 'printable', 'read_table', 'require_above', 'run_task', 'step', 'storable', 'upsert', 'write_rows']

@@ -142,7 +142,7 @@ def _build(path: Path, file: File) -> Config:
         path=path,
         state_dir=state_dir,
         log_dir=file.log_dir or state_dir / "logs",
-        database=_database_url(file.database, state_dir, path.parent),
+        database=database_url(file.database or f"sqlite:///{state_dir}/stepclock.db", path.parent),
         retention=file.retention,
         limits=file.limits,
         clocks=clocks,
@@ -155,9 +155,7 @@ def _build(path: Path, file: File) -> Config:
     return config
 
 
-def _database_url(given: str | None, state_dir: Path, folder: Path) -> str:
-    if given is None:
-        return f"sqlite:///{state_dir / 'stepclock.db'}"
+def database_url(given: str, folder: Path) -> str:
     scheme, _, rest = given.partition("://")
     if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
         return f"postgresql+psycopg://{rest}"

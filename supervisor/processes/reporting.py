@@ -24,9 +24,14 @@ def attach(pipe: int) -> None:
     _pipe, _child = pipe, os.getpid()
 
 
+def in_child() -> bool:
+    """Whether a keeper holds this process's clocks."""
+    return os.getpid() == _child
+
+
 def report(message: object) -> None:
     # A process that the task forked shares the pipe, and would interleave with the child.
-    if os.getpid() == _child:
+    if in_child():
         data = memoryview(frame(message))
         with _lock:
             while data:

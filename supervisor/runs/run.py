@@ -22,6 +22,10 @@ from supervisor.text import suggest
 T = TypeVar("T")
 
 
+class UnknownItem(InputError):
+    """`--only` names an item that the job does not have."""
+
+
 class Run:
     def __init__(
         self,
@@ -66,7 +70,7 @@ class Run:
             known = {name.casefold() for name in chosen}
             for name in only:
                 if name.casefold() not in known:
-                    raise InputError(f'--only: no item is named "{name}"; {suggest(name, chosen)}')
+                    raise UnknownItem(f'--only: no item is named "{name}"; {suggest(name, chosen)}')
             wanted = {name.casefold() for name in only}
             chosen = [name for name in chosen if name.casefold() in wanted]
         if self._to_redo is not None:

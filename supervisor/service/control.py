@@ -21,6 +21,7 @@ from supervisor.clocks.durations import roughly
 from supervisor.errors import ConfigError, DatabaseError, InputError, StepclockError
 from supervisor.outcomes import RunStatus
 from supervisor.processes.linux import uptime
+from supervisor.runs.run import UnknownItem
 from supervisor.service import state
 from supervisor.service.client import ANSWER_LIMIT, LARGEST_REQUEST, Request, fingerprint, socket_in
 from supervisor.service.supervisor import Live, Supervisor
@@ -133,11 +134,11 @@ class _Conversation:
         finally:
             listening.cancel()
         summary = live.finished.result()
-        usage = isinstance(live.execution.error, InputError | ConfigError) and not summary["counts"]
+        misspelt = isinstance(live.execution.error, UnknownItem)
         if request.whole:
             whole = partial(history.whole_run, run=summary["id"], with_steps=False)
             summary = await self._ask_database(whole, "read-run")
-        return [summary, usage and "only" in request.options]
+        return [summary, misspelt]
 
     def _pass_on(self, verbosity: int, level: str, text: str) -> None:
         needs = 0 if level in ("WARNING", "ERROR") else 2 if "step=" in text else 1

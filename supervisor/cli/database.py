@@ -1,0 +1,61 @@
+"""`database`: moving to PostgreSQL, and letting a panel read."""
+
+import dataclasses
+import re
+
+import click
+import sqlalchemy as sa
+
+from supervisor.cli.common import pass_config, print_table
+from supervisor.config.file import Config, database_url
+from supervisor.errors import InputError, StepclockError
+from supervisor.service import state
+from supervisor.store.access import connect
+from supervisor.store.copying import copy_state
+
+PANEL_VIEWS = "panel_runs, panel_items"
+
+
+@click.group("database")
+def database_command() -> None:
+    """Copy a SQLite state into PostgreSQL, or let a panel read."""
+
+
+@database_command.command("copy")
+@click.argument("url")
+@pass_config
+def copy(config: Config, url: str) -> None:
+    """Copy every table of the SQLite state into the empty PostgreSQL database at URL."""
+    target = dataclasses.replace(config, database=database_url(url, config.path.parent))
+    if config.shared or not target.shared:
+        raise InputError("the file must still name the SQLite state, and URL must be PostgreSQL's")
+    if not config.state_dir.exists():
+        raise InputError(f"there is nothing to copy: {config.state_dir} does not exist")
+    claim = state.claim(config.state_dir, service=False)
+    if claim is None:
+        raise StepclockError(f"stop {state.name_holder(config.state_dir)} first")
+    try:
+        counts = copy_state(config, target)
+    finally:
+        claim.release()
+    print_table(("TABLE", "ROWS"), counts.items())
+    click.echo(f"Now set `database` in {config.path} to that URL. The SQLite file is unchanged.")
+
+
+@database_command.command("panel-role")
+@click.argument("role", default="stepclock_panel")
+@pass_config
+def panel_role(config: Config, role: str) -> None:
+    """Let ROLE read the panel views and nothing else. It is created, without login, if need be."""
+    if not config.shared:
+        raise InputError("roles are PostgreSQL's; on SQLite, give the panel read access to the file")
+    if not re.fullmatch(r"[A-Za-z_][\w-]{0,62}", role, re.ASCII):
+        raise InputError('a role\'s name is up to 63 letters, digits, "_" and "-"')
+    with connect(config, write=True) as connection:
+        quote = connection.dialect.identifier_preparer.quote_identifier
+        schema = connection.execute(sa.select(sa.func.current_schema())).scalar_one()
+        if not connection.scalar(sa.select(sa.func.to_regrole(quote(role)))):
+            connection.exec_driver_sql(f"CREATE ROLE {quote(role)} NOLOGIN")
+        connection.exec_driver_sql(f"GRANT USAGE ON SCHEMA {quote(schema)} TO {quote(role)}")
+        connection.exec_driver_sql(f"GRANT SELECT ON {PANEL_VIEWS} TO {quote(role)}")
+    click.echo(f"{role} can read {PANEL_VIEWS}")

@@ -1,0 +1,104 @@
+"""`runs`, `show` and `logs`: what has happened."""
+
+import shutil
+import sys
+from collections import deque
+from collections.abc import Iterable
+from functools import partial
+from itertools import takewhile
+
+import click
+
+from supervisor.cli.common import json_option, pass_config, print_json, print_table
+from supervisor.cli.timeline import draw
+from supervisor.cli.work import result_line
+from supervisor.clocks.durations import roughly
+from supervisor.config.file import Config
+from supervisor.errors import InputError
+from supervisor.outcomes import describe_counts
+from supervisor.service import logs
+from supervisor.store import history
+from supervisor.store.access import connect
+from supervisor.text import printable
+
+RUNS_SHOWN, LINES_SHOWN = 20, 200
+_NUMBER = click.IntRange(1, history.LARGEST_ID)
+
+
+@click.command("runs")
+@click.option("--job", help="Only this job's.")
+@click.option("-n", "--limit", type=_NUMBER, metavar="N", help="Else 20, or all with --json.")
+@json_option
+@pass_config
+def runs_command(config: Config, job: str | None, limit: int | None, as_json: bool) -> None:
+    """List runs, newest first."""
+    with connect(config) as connection:
+        runs = history.list_runs(connection, job, limit or (None if as_json else RUNS_SHOWN))
+    if job is not None and not runs:
+        config.require_job(job)
+    if as_json:
+        print_json(runs)
+    elif not runs:
+        click.echo("There are no runs yet.")
+    else:
+        print_table(("RUN", "JOB", "STATUS", "STARTED", "TOOK", "ITEMS", "REASON"), map(_row, runs))
+
+
+def _row(run: history.Record) -> tuple[object, ...]:
+    counts = describe_counts(run["counts"])
+    took = None if run["seconds"] is None else roughly(run["seconds"])
+    reason = None if run["reason"] == counts else run["reason"]
+    return run["id"], run["job"], run["status"], run["started_at"], took, counts, reason
+
+
+@click.command("show")
+@click.argument("run", type=_NUMBER)
+@click.option("--all", "everything", is_flag=True, help="Every item, not just the notable ones.")
+@json_option
+@pass_config
+def show_command(config: Config, run: int, everything: bool, as_json: bool) -> None:
+    """Draw the timeline of RUN, with the stack of whatever was killed."""
+    with connect(config) as connection:
+        found = history.whole_run(connection, run)
+    if as_json:
+        print_json(found)
+        return
+    click.echo(result_line(found))
+    click.echo(printable(f"started {found['started_at']} by pid {found['pid']} on {found['host']}"))
+    width = shutil.get_terminal_size((100, 24)).columns
+    click.echo("\n".join(draw(found["items"], width, everything=everything)))
+
+
+@click.command("logs")
+@click.option("--run", type=_NUMBER, metavar="RUN", help="Only this run's lines, and all of them.")
+@click.option("--job", help="Only this job's lines.")
+@click.option("-n", "--lines", type=click.IntRange(0, 10**9), metavar="N", help="The last N: 200.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")
+@pass_config
+def logs_command(
+    config: Config, run: int | None, job: str | None, lines: int | None, follow: bool
+) -> None:
+    """Print the log, rotated and compressed files included."""
+    if not follow and not config.log_dir.exists():
+        raise InputError(f"there is no log yet in {config.log_dir}")
+    wanted = partial(logs.concerns, job=job, run=run)
+    most = lines if lines is not None else None if run else LINES_SHOWN
+    rotated = logs.files_newest_first(config.log_dir)
+    current = logs.read_current(config.log_dir, follow=follow)
+    so_far = (line for line in takewhile(bool, current) if line and wanted(line))
+    found = deque(so_far, maxlen=most)
+    for path in rotated:
+        room = None if most is None else most - len(found)
+        if room == 0:
+            break
+        found.extendleft(reversed(deque(filter(wanted, logs.read_rotated(path)), maxlen=room)))
+    if job is not None and not found:
+        config.require_job(job)
+    _print(found)
+    for line in current:
+        _print([line] if line and wanted(line) else [])
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(printable(line.removesuffix("\n")) + "\n" for line in lines)
+    sys.stdout.flush()

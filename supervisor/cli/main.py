@@ -1,0 +1,90 @@
+"""The entry point. A command's module is imported only when that command is asked for."""
+
+import importlib
+import os
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from supervisor.cli.common import config_option, print_json
+from supervisor.errors import ConfigError, InputError, StepclockError
+from supervisor.text import printable, scrub, suggest
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+_MODULES = {
+    "setup": "check doctor init install",
+    "work": "cancel pause resume run serve",
+    "contain": "exec",
+    "status": "ps status",
+    "history": "logs runs show",
+    "database": "database",
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
+# These two have exit statuses of their own, and 2 means something else in each.
+_ERROR_STATUS = {"status": 3, "exec": 125}
+
+
+def _plugged_in() -> "EntryPoints":
+    from importlib.metadata import entry_points
+
+    return entry_points(group="stepclock.commands")
+
+
+class Commands(click.Group):
+    asked = ""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*_MODULE_OF, *_plugged_in().names})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self.asked = cmd_name
+        command: click.Command
+        if cmd_name in _MODULE_OF:
+            module = importlib.import_module(f"supervisor.cli.{_MODULE_OF[cmd_name]}")
+            command = getattr(module, f"{cmd_name}_command")
+        elif cmd_name in _plugged_in().names:
+            try:
+                command = _plugged_in()[cmd_name].load()
+            except Exception as error:
+                raise ConfigError(f'cannot load the command "{cmd_name}": {error!r}') from error
+        else:
+            ctx.fail(f'no command "{cmd_name}"; {suggest(cmd_name, self.list_commands(ctx))}')
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@config_option
+@click.version_option(package_name="stepclock", message="stepclock %(version)s")
+def stepclock() -> None:
+    """Run browser scrapes, model batches and commands so that no hang can stop them."""
+
+
+def main() -> NoReturn:
+    try:
+        code = stepclock.main(prog_name="stepclock", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        _fail(error.format_message(), error.exit_code, shown=True)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except BrokenPipeError:  # As in `stepclock runs | head`.
+        os._exit(1)
+    except StepclockError as error:
+        _fail(str(error), 2 if isinstance(error, ConfigError | InputError) else 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _fail(message: str, code: int, *, shown: bool = False) -> NoReturn:
+    message = scrub(message)
+    if not shown:
+        click.echo(f"stepclock: {printable(message)}", err=True)
+    if "--json" in sys.argv and stepclock.asked != "exec":
+        unknown = {"verdict": "unknown", "reasons": [message]} if stepclock.asked == "status" else {}
+        print_json({**unknown, "error": message})
+    sys.exit(_ERROR_STATUS.get(stepclock.asked, code))

@@ -1,0 +1,99 @@
+"""`init`, `check`, `doctor` and `install`: getting ready."""
+
+from pathlib import Path
+
+import click
+
+from supervisor.cli.common import (
+    coloured,
+    config_option,
+    json_option,
+    named_config,
+    pass_config,
+    print_json,
+    table_lines,
+)
+from supervisor.clocks.durations import format_duration
+from supervisor.clocks.ladder import Rung
+from supervisor.config.file import Config
+from supervisor.errors import ConfigError, InputError
+from supervisor.runs.kinds import load_jobs
+from supervisor.service import doctor, install
+from supervisor.service.schedule import Timetable
+from supervisor.text import printable
+
+
+@click.command("init")
+@config_option
+def init_command() -> None:
+    """Write a starter stepclock.toml."""
+    path = Path(named_config() or "stepclock.toml")
+    try:
+        with path.open("x") as file:
+            file.write(install.starter('state_dir = "state"'))
+    except FileExistsError:
+        raise InputError(f"{path} exists already, and is left as it is") from None
+    click.echo(f"Wrote {path}. Try `stepclock run hello`, then add jobs and `stepclock check`.")
+
+
+@click.command("check")
+@json_option
+@pass_config
+def check_command(config: Config, as_json: bool) -> None:
+    """Validate the file, and print each job's ladder of clocks."""
+    jobs = {}
+    for name, job in load_jobs(config).items():
+        try:
+            warnings = job.check()
+        except InputError as error:
+            raise ConfigError(f"jobs.{name}: {error}") from None
+        schedule = Timetable(job.settings).describe() or "by hand"
+        jobs[name] = (f"{job.settings.kind}, {schedule}", job.ladder(), warnings)
+    if as_json:
+        ladders = {name: _as_json(*found[1:]) for name, found in jobs.items()}
+        print_json({"jobs": ladders, "database": _as_json(config.database_ladder(), [])})
+        return
+    for name, (what, ladder, warnings) in jobs.items():
+        _print_ladder(f"{name} ({what})", ladder)
+        for warning in warnings:
+            click.echo(f"  warning: {printable(warning)}")
+    _print_ladder("the database", config.database_ladder())
+    click.echo(f"{config.path} is valid")
+
+
+def _as_json(ladder: list[Rung], warnings: list[str]) -> dict[str, object]:
+    return {"clocks": {rung.name: rung.seconds for rung in ladder}, "warnings": warnings}
+
+
+def _print_ladder(title: str, ladder: list[Rung]) -> None:
+    click.echo(title)
+    rows = [(rung.name, format_duration(rung.seconds), rung.note) for rung in ladder]
+    for line in table_lines(("", "", ""), rows)[1:]:
+        click.echo(f"  {line}")
+
+
+@click.command("doctor")
+@json_option
+@pass_config
+def doctor_command(config: Config, as_json: bool) -> int:
+    """Try the paths, the database, the host's limits and what each job needs."""
+    findings = []
+    for finding in doctor.examine(config):
+        findings.append(finding)
+        if not as_json:
+            mark = coloured("ok  ", "ok") if finding.ok else coloured("FAIL", "failed")
+            click.echo(f"{mark} {printable(finding.subject)}: {printable(finding.detail)}")
+            if finding.remedy and not finding.ok:
+                click.echo(f"     to mend it: {printable(finding.remedy)}")
+    if as_json:
+        print_json([vars(finding) for finding in findings])
+    return int(not all(finding.ok for finding in findings))
+
+
+@click.command("install")
+@click.option("--user", is_flag=True, help="As a unit of your own user's systemd.")
+@click.option("--dry-run", is_flag=True, help="Show what would be done.")
+def install_command(user: bool, dry_run: bool) -> None:
+    """Create the service's user, its systemd unit and a starter configuration."""
+    for line in install.install(user=user, dry_run=dry_run):
+        click.echo(line)
