@@ -4,9 +4,13 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 
 from scrapers.pages import absence, words
-from scrapers.pages.lists import job_cards, selected_cards
+from scrapers.pages.cards import Card
+from scrapers.pages.evidence import Context
+from scrapers.pages.inline import inline_cards
+from scrapers.pages.links import read_outline
+from scrapers.pages.lists import linked_cards, selected_cards
 from scrapers.pages.markup import Page, selector_of
-from scrapers.pages.paging import continuation
+from scrapers.pages.paging import continuation, states_more
 from scrapers.pages.structured import declared_postings
 from scrapers.posting import Posting, url_key
 
@@ -16,7 +20,7 @@ _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
 @dataclass(frozen=True, slots=True)
 class Listing:
     postings: list[Posting] = field(default_factory=list)
-    how: str = "none"  # or "selector", "json-ld", "links", "headings"
+    how: str = "none"  # or "selector", "json-ld", "links", "text"
     next_url: str | None = None
     more: bool = False  # the list goes on behind a control that only a script can work
     more_selector: str | None = None  # that control, if there is one
@@ -24,7 +28,7 @@ class Listing:
     needs_scripts: bool = False
     says_empty: bool = False
     challenge: bool = False
-    listing_url: str | None = None
+    listing_url: str | None = None  # where the list is, if this page has none or only a taste of it
 
 
 def read_page(html: str, url: str, selector: str | None = None) -> Listing:
@@ -36,7 +40,7 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
         for node in page.tree.css("script")
     ]
     page.tree.strip_tags(_NOT_CONTENT)
-    cards = selected_cards(page, selector) if selector else job_cards(page)
+    cards = selected_cards(page, selector) if selector else _job_cards(page)
     shown = _unique([card.posting(url) for card in cards])
     postings = _combine(declared, shown, url)
     if not postings:
@@ -46,11 +50,21 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     elif len(declared) >= len(postings):
         how = "json-ld"
     else:
-        how = "links" if any(card.url for card in cards) else "headings"
+        how = "links" if any(card.url for card in cards) else "text"
     next_url, control = continuation(page, cards)
-    return Listing(
-        postings, how, next_url, bool(control), selector_of(control) if control else None
-    )
+    if next_url or control:
+        return Listing(postings, how, next_url, bool(control), control and selector_of(control))
+    whole = None if selector else absence.listing_link(page, beside=len(postings))
+    return Listing(postings, how, more=states_more(page, len(postings)), listing_url=whole)
+
+
+def _job_cards(page: Page) -> list[Card]:
+    outline = read_outline(page)
+    context = Context.of(page, outline)
+    linked = linked_cards(outline, context)
+    if len(linked) > 1 or any(words.names_role(card.title.lower()) for card in linked):
+        return linked
+    return inline_cards(page, outline, context) or linked
 
 
 def _unique(postings: list[Posting]) -> list[Posting]:

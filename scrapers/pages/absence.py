@@ -8,6 +8,7 @@ from scrapers.pages import words
 from scrapers.pages.links import Address
 from scrapers.pages.markup import Page, hint_of, short_text
 
+_MAX_FEATURED = 12
 _SHELL_CHARACTERS = 150
 _INTERSTITIAL_WORDS = 300
 _CHALLENGE_MARKUP = re.compile(
@@ -28,7 +29,7 @@ _TRACKER = re.compile(
 )
 _LOADS = re.compile(
     r"fetch\(|xmlhttprequest|\$\.(?:ajax|get|post)|\.load\(|axios|innerhtml|insertadjacent|\.html\("
-    r"|\.append(?:child)?\(|document\.write|replacechildren|location(?:\.href|\.replace)? ?[=(]"
+    r"|textcontent|\.append(?:child)?\(|document\.write|replacechildren|location(?:\.href|\.replace)? ?[=(]"
 )
 _APPLICATION = re.compile(r"__next|/_next/|__nuxt|/_nuxt/|___gatsby|ng-(?:app|version)|v-for=|wix")
 _MOUNT = re.compile(r"(?:^|\s)(?:root|app|--next|--nuxt)(?:\s|$)|loading|spinner|skeleton|results")
@@ -39,7 +40,9 @@ _WAITING = re.compile(
     r"|(?:wird|werden) geladen|chargement|cargando"
 )
 _CONDITION = re.compile(r"\b(?:if|when|should|falls|wenn|sollten?|si|als)\b[^.!?]*$")
-_FILTERED = re.compile(r"[^.!?]{0,40}\b(?:match|fit|suit|for you|that|criteria|filter|saved)")
+_FILTERED = re.compile(
+    r"[^.!?]{0,40}\b(?:match|fit|suit|for you|that|criteria|filter|saved)|[^.!?]{0,20}\?"
+)
 _NOT_A_LIST = re.compile(r"youtu|vimeo|wistia|/maps|maps\.|player|video|spotify|facebook|doublecl")
 
 
@@ -47,7 +50,7 @@ _NOT_A_LIST = re.compile(r"youtu|vimeo|wistia|/maps|maps\.|player|video|spotify|
 class Scripts:
     """What a page's scripts are for, noted before they are taken out of its tree."""
 
-    any: bool = False
+    any: bool = False  # but for trackers and common libraries
     writing: bool = False  # an inline one loads or writes content
     about_jobs: bool = False
 
@@ -103,7 +106,7 @@ def says_empty(page: Page, text: str) -> bool:
         ):
             hidden.add(node.mem_id)
     text = " ".join(" ".join(shown).lower().split())
-    return any(
+    return not _WAITING.search(text) and any(
         not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
         and not _FILTERED.match(text, match.end())
         for match in islice(words.NO_JOBS.finditer(text), 20)
@@ -116,12 +119,14 @@ _CONDITIONAL = frozenset({"v-if", "v-else", "v-show", "v-cloak", "ng-if", "ng-sh
 def needs_scripts(page: Page, html: str, text: str, scripts: Scripts, explained: bool) -> bool:
     """Whether a browser would see more. `explained`: the page says where its jobs are, if any."""
     if not scripts.any:
-        return False
+        return (
+            len(text) < _SHELL_CHARACTERS
+            and "<script" in html
+            and any(map(_MOUNT.search, _empty_holders(page)))
+        )
     empty = _empty_holders(page)
     for_jobs = any(words.JOB.search(name.replace("position-", "")) for name in empty)
-    if for_jobs and (scripts.about_jobs or scripts.writing or not explained):
-        return True
-    if scripts.about_jobs and scripts.writing:
+    if for_jobs or (scripts.about_jobs and scripts.writing):
         return True
     if explained:
         return False
@@ -163,15 +168,22 @@ def framed_page(page: Page) -> str | None:
     return None
 
 
-def listing_link(page: Page) -> str | None:
-    """The link that most plainly leads to the list of jobs, or else to the careers page."""
+def listing_link(page: Page, beside: int = 0) -> str | None:
+    """The link that most plainly leads to the list of jobs, or else to the careers page.
+
+    `beside` a few postings, only a link to all of them counts, as those may be a selection.
+    """
+    if beside > _MAX_FEATURED:
+        return None
     here = Address.of(page.url)
     on_careers = words.JOB.search(here.host + here.path) or words.CAREER.search(
         here.host + here.path
     )
     best, most = None, 1.9
-    for node in page.tree.css("a[href]"):
+    for node in page.tree.css("a[href]:not(nav a, header a, footer a)" if beside else "a[href]"):
         text = short_text(node, 12).lower()
+        if beside and not _EVERY.search(text):
+            continue
         listing = len(text) < 60 and bool(words.ALL_JOBS.fullmatch(text))
         careers = len(text) < 30 and not on_careers and bool(words.CAREER.search(text))
         if not (listing or careers) or not (url := page.resolve(node.attributes["href"])):
@@ -180,8 +192,9 @@ def listing_link(page: Page) -> str | None:
         if there == here or _NOT_A_LISTING.search(f"{text} {there.host}{there.path}"):
             continue
         plural = bool(words.OPENINGS.search(text) or words.JOB.search(text))
-        leads_up = there.host == here.host and here.path.startswith(there.path) and not there.query
-        if on_careers and (leads_up or not plural):
+        leads_up = there.host == here.host and here.path.startswith(there.path)
+        leads_up = leads_up and (bool(beside) or not there.query)
+        if (on_careers or beside) and (leads_up or not plural):
             continue
         points = 1 + plural + bool(words.JOB.search(url.lower())) + bool(words.CAREER.search(url))
         points += bool(re.search(r"\b(?:all|alle|toutes|todas|open|offene|current|search)\b", text))
@@ -190,6 +203,7 @@ def listing_link(page: Page) -> str | None:
     return best
 
 
+_EVERY = re.compile(r"\b(?:all|alle|toutes|tous|todas|todos|tutte|alla|wszystkie|все)\b")
 _NOT_A_LISTING = re.compile(
     r"saved|alert|log-?in|linkedin\.|indeed\.|glassdoor\.|xing\.|facebook\."
 )

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from scrapers.pages import words
 from scrapers.pages.cards import Card, is_place, is_sentence
-from scrapers.pages.links import Address, Spot
+from scrapers.pages.links import Address, Outline, Spot
+from scrapers.pages.markup import Page, short_text
 
 ENOUGH = 3.0
-_SAMPLE = 12
+_SAMPLE = 6
 _MENU = re.compile(
     r"(?:^|\s)(?:(?:site|main|page|global|top|mobile|primary|sub|mega|dropdown)-?)?"
     r"(?:nav|navbar|navigation|menu|footer|breadcrumbs?|sidebar|cookie|social)\b"
@@ -25,6 +25,13 @@ class Context:
     here: Address
     about_jobs: bool  # the page's address or title says so
     in_menus: set[str]
+
+    @classmethod
+    def of(cls, page: Page, outline: Outline) -> "Context":
+        title = page.tree.css_first("title")
+        name = f"{page.url} {short_text(title) if title else ''}".lower()
+        about_jobs = bool(words.JOB.search(name) or words.CAREER.search(name))
+        return cls(Address.of(page.url), about_jobs, outline.in_menus)
 
 
 def is_other_page(title: str) -> bool:
@@ -45,6 +52,23 @@ def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
     return points + 0.5 * context.about_jobs + _has_columns([card for _, card in sample])
 
 
+def promise(spots: list[Spot], context: Context) -> float:
+    """The points that links have before their cards are read."""
+    return max(_link_points(spot, context) for spot in (spots[0], spots[-1]))
+
+
+def is_vacancy(spot: Spot, card: Card) -> bool:
+    """Whether something tells a job from the role of a person in a team or a testimonial."""
+    text = " | ".join(piece.lower for piece in card.pieces if len(piece.lower) < 100)
+    headings = [heading for heading in spot.headings if heading != card.title.lower()]
+    return bool(
+        words.GENDERS.search(text)
+        or words.TERMS.search(text)
+        or words.APPLY.search(text)
+        or any(map(words.OPENINGS.search, headings[-2:]))
+    )
+
+
 def _card_points(card: Card) -> float:
     title = card.title.lower()
     short = " | ".join(piece.lower for piece in card.details if len(piece.lower) < 60)
@@ -63,16 +87,16 @@ def _card_points(card: Card) -> float:
 
 def _link_points(spot: Spot, context: Context) -> float:
     if not (address := spot.address):
-        return -1.5
+        return -1.0
     here = context.here
     folders = address.path.rpartition("/")[0]
     names = " ".join(re.findall(r"([^&=]*)=", address.query.lower()))
     # What the page's own address has, every link below it has too.
     beyond = folders.removeprefix(here.path) if address.host == here.host else folders
-    kinds = set(words.WORD.findall(f"{beyond} {'' if address.has_id else names}"))
+    kinds = set(words.WORD.findall(f"{beyond} {'' if spot.has_id else names}"))
     below = address.host == here.host and f"{address.path}/".startswith(f"{here.path}/")
     if words.JOB.search(f"{folders} {names} {address.route}") or (
-        address.has_id and words.JOB.search(address.host + address.path)
+        spot.has_id and words.JOB.search(address.host + address.path)
     ):
         points = 2.5
     elif words.CAREER.search(address.host + folders) or words.JOB.search(
@@ -81,7 +105,7 @@ def _link_points(spot: Spot, context: Context) -> float:
         points = 1.0
     else:
         points = 1.0 * bool(below and here.path)
-    points += 1.0 * address.has_id
+    points += 1.0 * spot.has_id
     last = beyond.rpartition("/")[2]
     if not kinds.isdisjoint(words.EDITORIAL) and not words.JOB.search(last):
         points -= 2.0 if words.JOB.search(folders) else 5.0
@@ -113,7 +137,6 @@ def _has_columns(cards: list[Card]) -> bool:
         for piece in card.details
         if len(piece.lower) < 40 and not any(map(str.isdigit, piece.lower))
     )
-    slots = Counter(slot for slot, _ in facts.elements())
-    full = {slot for slot, count in slots.items() if count == len(cards)}
-    varies: Callable[[str], bool] = lambda slot: 1 < sum(s == slot for s, _ in facts) < len(cards)  # noqa: E731
-    return any(map(varies, full))
+    filled = Counter(slot for slot, _ in facts.elements())
+    values = Counter(slot for slot, _ in facts)
+    return any(1 < values[slot] < len(cards) == count for slot, count in filled.items())

@@ -17,7 +17,10 @@ _CONTENT = frozenset({"article", "li", "tr", "a", "details"})
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/?#]*)([^?#]*)\??([^#]*)#?(.*)", re.I | re.DOTALL)
 _NEVER_A_JOB = re.compile(
     r"\.(?:jpe?g|png|gif|webp|svg|mp4|zip|css|js|ics|rss|xml)$|/(?:sharer?|intent|sharearticle)\b"
-    r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$"
+    r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$|^/cdn-cgi/"
+)
+_PAGING = frozenset(
+    {"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from"}
 )
 _ID = re.compile(r"\d{3}|[/=]\d+(?:$|[/&.-])|[0-9a-f]{8}")
 
@@ -33,7 +36,7 @@ class Address:
     def of(cls, url: str) -> "Address":
         match = _ADDRESS.match(url)
         host, path, query, fragment = match.groups() if match else ("", "", "", "")
-        route = fragment if fragment.startswith(("/", "!")) or "=" in fragment else ""
+        route = fragment if fragment.startswith("!") or "/" in fragment or "=" in fragment else ""
         return cls(host.lower(), unquote(path).lower().rstrip("/"), query, route.rstrip("/!"))
 
     @property
@@ -41,9 +44,14 @@ class Address:
         """All that follows the host."""
         return self.path + (f"?{self.query.lower()}" if self.query else "") + self.route.lower()
 
-    @property
-    def has_id(self) -> bool:
-        return bool(_ID.search(self.rest))
+    def is_page_of(self, other: "Address") -> bool:
+        """Whether the two differ in nothing, or only in how far a list is turned."""
+        if (self.host, self.path, self.route) != (other.host, other.path, other.route):
+            return False
+        # At the root of a site, `p` numbers a post.
+        paging = _PAGING if self.path else _PAGING - {"p"}
+        differences = set(self.query.lower().split("&")) ^ set(other.query.lower().split("&"))
+        return {pair.partition("=")[0] for pair in differences} <= paging
 
     @property
     def family(self) -> tuple[str, ...]:
@@ -55,50 +63,51 @@ class Address:
 
 @dataclass(slots=True)
 class Spot:
-    """A link or a heading, and the headings that it stands under, outermost first."""
+    """A link or a title, and the headings that it stands under, outermost first."""
 
     element: Element
     headings: tuple[str, ...]
     url: str | None = None
     address: Address | None = None
+    target: str = field(init=False)
+    has_id: bool = field(init=False)
 
-    @property
-    def target(self) -> str:
-        return self.address.host + self.address.rest if self.address else str(id(self))
+    def __post_init__(self) -> None:
+        rest = self.address.rest if self.address else ""
+        self.target = self.address.host + rest if self.address else ""
+        self.has_id = bool(_ID.search(rest))
 
 
 @dataclass(slots=True)
 class Outline:
     links: list[Spot] = field(default_factory=list)
-    headings: list[Spot] = field(default_factory=list)
-    in_menus: set[str] = field(default_factory=set)  # the `href` of each link in the page's frame
+    headings: dict[int, tuple[str, ...]] = field(default_factory=dict)  # in force from a node on
+    framed: set[int] = field(default_factory=set)  # the nodes of the menus, header and footer
+    in_menus: set[str] = field(default_factory=set)  # the `href` of each link among them
 
 
-def outline(page: Page) -> Outline:
+def read_outline(page: Page) -> Outline:
     found = Outline()
-    framed: set[int] = set()
     for frame in _frames(page):
-        if frame.mem_id not in framed:
-            framed.update(node.mem_id for node in frame.traverse())
+        if frame.mem_id not in found.framed:
+            found.framed.update([node.mem_id for node in frame.traverse()])
     here = Address.of(page.url)
     above: list[tuple[str, str]] = []
     headings: tuple[str, ...] = ()
-    for node in page.tree.css(f":is({_LINKS}, h1, h2, h3, h4, h5, h6, summary, dt)"):
-        if node.mem_id in framed:
-            found.in_menus.add(node.attributes.get("href") or "")
-            continue
+    for node in page.tree.css(f":is({_LINKS}, h1, h2, h3, h4, h5, h6)"):
         tag = node.tag or ""
-        if url := page.resolve(href_of(node)):
+        if node.mem_id in found.framed:
+            found.in_menus.add(node.attrs.get("href") or "#")
+        elif url := page.resolve(href_of(node)):
             address = Address.of(url)
-            if address != here and not _NEVER_A_JOB.search(address.path):
+            if not (address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
                 found.links.append(Spot(page.element(node), headings, url, address))
-        elif tag in ("summary", "dt"):
-            found.headings.append(Spot(page.element(node), headings))
         elif tag[0] == "h" and tag[1:].isdigit():
-            above = [heading for heading in above if heading[0] < tag]
-            found.headings.append(Spot(page.element(node), tuple(text for _, text in above)))
-            above.append((tag, short_text(node).lower()[:100]))
-            headings = tuple(text for _, text in above)
+            text = short_text(node).lower()[:100]
+            # A job's own heading opens no section, whatever its rank.
+            if not words.names_role(text):
+                above = [heading for heading in above if heading[0] < tag] + [(tag, text)]
+                found.headings[node.mem_id] = headings = tuple(text for _, text in above)
     return found
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import islice
 from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -26,6 +28,7 @@ _FORMATTING = frozenset(
     {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 )
 _PLAIN_ADDRESS = re.compile(r"(https?://[a-z0-9.-]+)?/(?!/)(?!.*/\.)[\w/.%=&?~+,-]*", re.ASCII)
+_DIGIT = re.compile(r"\d")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HIDING = re.compile(r"(?:^|\s)(?:hidden|hide|d-none|[\w-]+-(?:hide|hidden|invisible))(?:\s|$)")
 _SHOWING = re.compile(r":(?:block|flex|grid|inline)|d-\w\w-|overflow-")
@@ -77,7 +80,7 @@ def _flatten(html: str) -> str:
 class Element:
     """A node with what the readers keep asking of it, worked out once."""
 
-    __slots__ = ("attributes", "depth", "hint", "node", "parent", "tag")
+    __slots__ = ("attributes", "depth", "node", "parent", "tag")
 
     def __init__(self, node: LexborNode, parent: "Element | None") -> None:
         self.node = node
@@ -85,7 +88,16 @@ class Element:
         self.depth: int = parent.depth + 1 if parent else 0
         self.tag = node.tag or ""
         self.attributes = node.attributes if parent else {}
-        self.hint = hint_of(self.attributes)
+
+    @property
+    def hint(self) -> str:
+        return hint_of(self.attributes)
+
+    def build(self) -> tuple[str, ...]:
+        """What the same part of each card has in common. Later classes often tell cards apart."""
+        first = next(iter(self.get("class").split(None, 1)), "")
+        name = "" if _DIGIT.search(first) else first
+        return name, *[outer.tag for outer in self.lineage(4)]
 
     def get(self, name: str) -> str:
         return self.attributes.get(name) or ""
@@ -165,12 +177,12 @@ def hint_of(attributes: dict[str, str | None]) -> str:
     """The names that a page's author gave an element, as lower-case words."""
     if not attributes:
         return ""
-    names = " ".join(
-        [value[:200] for name, value in attributes.items() if value and name in _NAMING]
-    )
-    if not names.islower():
-        names = _CAMEL.sub("-", names).lower()
-    return names.replace("_", "-")
+    return _as_words(" ".join([v[:200] for name, v in attributes.items() if v and name in _NAMING]))
+
+
+@lru_cache(maxsize=2048)
+def _as_words(names: str) -> str:
+    return _CAMEL.sub("-", names).lower().replace("_", "-")
 
 
 _NAMING = frozenset(
@@ -185,7 +197,7 @@ def short_text(node: LexborNode, limit: int = 40) -> str:
     if child is not None and child.next is None and child.is_text_node:
         return " ".join((child.text_content or "")[:2000].split())
     parts = []
-    for _, inner in zip(range(limit), node.traverse(include_text=True), strict=False):
+    for inner in islice(node.traverse(include_text=True), limit):
         if inner.is_text_node:
             parts.append((inner.text_content or "")[:2000])
     return " ".join(" ".join(parts).split())

@@ -11,8 +11,8 @@ from scrapers.pages.links import Address, href_of
 from scrapers.pages.markup import Element, Page, short_text
 from scrapers.posting import url_key
 
-_CONTROLS = ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next])"
-_ARROWS = frozenset({">", "›", "→", "❯", "▶", "»", ">>"})
+_CONTROLS = ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next], [class*=load-more], [class*=loadmore i], [id*=load-more], [id*=loadmore i])"
+_ARROWS = (">", "›", "→", "❯", "▶", "»", ">>")  # beside a single one, a double means "last"
 _PAGER = re.compile(r"pagin|pager|paging|page-(?:num|link|item|nav)")
 _NEXT_NAME = re.compile(r"\bnext\b")
 _MORE_NAME = re.compile(r"load-?more|infinite-?scroll|more-(?:jobs|results)")
@@ -22,6 +22,13 @@ _CURRENT = re.compile(r"\b(?:active|current|selected)\b")
 _PAGE_NUMBER = re.compile(
     r"(?:[/?&_-](?:page[ds]?|seite|pagina|pg|p)|page_?(?:n\w*|index)|page\])[=/-]?(\d{1,5})(?!\d)"
 )
+_SPAN = re.compile(
+    r"(?<!\d)(?:(\d{1,5})\s{0,9}(?:[-–]|to|bis|à|a)\s{0,9})?(\d{1,5})\s{1,9}"
+    r"(?:of|von|sur|de|di|van|av|z|из)\s{1,9}(\d{1,3}(?:[,.]?\d{3})?)(?!\d)"
+)
+_FEWEST_BEFORE_SCROLL = 5
+_NUMBER = re.compile(r"\d{1,4}")
+_MAX_PAGER_NODES = 30
 _MAX_LABEL = 40
 
 
@@ -36,7 +43,7 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
         text = (short_text(node, 8) or attributes.get("value") or "").lower()
         if len(text) > _MAX_LABEL:
             continue
-        if text.isdecimal():
+        if _NUMBER.fullmatch(text):
             numbered.append((int(text), page.element(node)))
         elif (rank := _rank(page, node, text)) is not None:
             onward.append((rank, page.element(node)))
@@ -49,11 +56,29 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
             continue
         url = page.resolve(href_of(element.node))
         if not url or url_key(url) == url_key(page.url) or Address.of(url) == here:
-            if not control and element.tag != "link" and _is_near(around, cards):
+            if url and "#" not in element.get("href") and _PAGE_NUMBER.search(here.rest):
+                continue  # on the last page, "next" leads to that page again
+            inner = not control or control in around
+            if inner and element.tag != "link" and _is_near(around, cards):
                 control = element
         elif _same_list(here, Address.of(url)):
             return url, None
     return None, control
+
+
+def states_more(page: Page, shown: int) -> bool:
+    """Whether a page with no way onward says that the list is longer, as endless ones do."""
+    if shown < _FEWEST_BEFORE_SCROLL or not page.tree.body:
+        return False
+    text = "\n" + page.tree.body.text(separator="\n").lower()
+    for match in _SPAN.finditer(text):
+        first, last, total = int(match[1] or 1), int(match[2]), int(re.sub(r"\D", "", match[3]))
+        if last - first + 1 == shown:
+            return last < total
+    here = Address.of(page.url)
+    if here.query or _PAGE_NUMBER.search(here.rest) or page.tree.css_first('[class*="pagin" i]'):
+        return False  # the last of several pages has fewer than the total
+    return any(int(total) > shown for total in words.TOTAL.findall(text))
 
 
 def _rank(page: Page, node: LexborNode, text: str) -> int | None:
@@ -67,7 +92,10 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
         return 1
     if words.MORE.fullmatch(bare):
         return 3
-    if bare and not _ONWARD_CLASS.search(f"{attributes.get('class')} {attributes.get('id')}"):
+    outer = node.parent.attrs.get("class") if node.parent else None
+    if bare and not _ONWARD_CLASS.search(
+        f"{attributes.get('class')} {attributes.get('id')} {outer}"
+    ):
         return None
     around = page.element(node).lineage(5)
     names = " ".join(element.hint for element in around[:2])
@@ -76,7 +104,7 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
     in_pager = any(_PAGER.search(element.hint) for element in around)
     if _NEXT_NAME.search(names) and (in_pager or attributes.get("href", "#") != "#"):
         return 1
-    return 4 if text in _ARROWS and (in_pager or href_of(node)) else None
+    return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
 
 
 _ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
@@ -89,15 +117,27 @@ def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Ele
     numbers = {number for number, _ in numbered}
     marked = (number for number, element in numbered if _is_current(element, here))
     in_address = _PAGE_NUMBER.search(here.rest)
-    # The current page is often the one number that is no link.
-    gap = next((n + 1 for n in sorted(numbers) if n + 1 not in numbers and n + 2 in numbers), None)
-    current = next(marked, None) or (1 if 1 not in numbers and not in_address else gap)
-    current = current or (int(in_address[1]) if in_address else 1 if not here.query else None)
+    current = next(marked, None) or _unlinked_number(numbered[-1][1], numbers)
+    current = current or (int(in_address[1]) if in_address else None if here.query else 1)
     for number, element in numbered:
         if current is not None and number == current + 1:
             in_pager = any(_PAGER.search(outer.hint) for outer in element.lineage(5))
             if in_pager or href_of(element.node) or len(numbers) > 1:
                 return element
+    return None
+
+
+def _unlinked_number(last: Element, linked: set[int]) -> int | None:
+    """The current page is often the one number in the row that is no link."""
+    for outer in last.lineage(3):
+        for direction in ("next", "prev"):
+            node = outer.node
+            for _ in range(_MAX_PAGER_NODES):
+                if (node := getattr(node, direction)) is None:
+                    break
+                text = (node.text_content or short_text(node, 8)).strip(" \n\t|[]")
+                if _NUMBER.fullmatch(text) and int(text) not in linked:
+                    return int(text)
     return None
 
 

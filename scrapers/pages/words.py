@@ -5,6 +5,7 @@ the page's structure. All patterns expect lower case.
 """
 
 import re
+from functools import lru_cache
 
 
 def _any(words: str) -> str:
@@ -71,16 +72,15 @@ _ROLES = _set("""
     pracownik mühendisi uzmanı müdürü vývojář mérnök fejlesztő munkatárs inginer
 """)
 # Languages that compound or inflect their words, or write no spaces.
-_ROLE_ENDING = re.compile(
-    _any("""
+_ROLE_ENDINGS = tuple(
+    _set("""
     entwickler leiter mitarbeiter berater ingenieur techniker arbeiter kraft kaufmann kauffrau
-    referent assistent student praktikant meister fahrer mechaniker [a-z]troniker informatiker
+    referent assistent student praktikant meister fahrer mechaniker troniker informatiker
     monteur helfer halter käufer manager medewerker ontwikkelaar adviseur leider kundige chauffeur
     utvecklare ingenjör ledare chef säljare konsult udvikler utvikler ingeniør leder medarbe[ji]der
     rådgiver kehittäjä päällikkö asiantuntija insinööri suunnittelija ologist scientist therapist
-    spe[cz]ialist инженер разработчик менеджер специалист аналитик руководитель розробник
+    specialist spezialist инженер разработчик менеджер специалист аналитик руководитель розробник
     """)
-    + "(?:in)?$"
 )
 _ROLE_INSIDE = re.compile(
     _any("""
@@ -93,10 +93,15 @@ GENDERS = re.compile(r"\b[mwfhdxvk] ?[/|] ?[mwfhdxvkž]\b|all genders|\(gn\*?\)|
 
 
 def names_role(text: str) -> bool:
+    return len(text) <= 200 and _names_role(text)
+
+
+@lru_cache(maxsize=2048)
+def _names_role(text: str) -> bool:
     words = WORD.findall(text)
     return (
         not _ROLES.isdisjoint(words)
-        or any(len(word) > 5 and _ROLE_ENDING.search(word) for word in words)
+        or any(word.removesuffix("in").endswith(_ROLE_ENDINGS) for word in words)
         or bool(GENDERS.search(text) or (not text.isascii() and _ROLE_INSIDE.search(text)))
     )
 
@@ -135,7 +140,7 @@ TERMS = re.compile(
 REMOTE = re.compile(r"\b(?:remot[eo]|zdaln\w+|удал[её]нн?\w+)\b|full télétravail|リモート|远程")
 PLACE_LABEL = re.compile(
     _any(r"""
-    locat locali[sztcd] \bcity \bplace\b \bcountry \boffices?\b \bregion standort \bort\b
+    locat locali[sztcd] \bcity \bplace\b(?!-) \bcountry \boffices?\b \bregion standort \bort\b
     (?:arbeits|einsatz|dienst)ort \blieu \bville\b ubicaci ciudad \blocal\b cidade \bsede\b luogo
     plaats \bsted\b arbeidssted sijainti lokali[sz]a miejsce \bmiasto город 勤務地 地[点點区區] 근무지
     map-?(?:marker|pin)
@@ -149,11 +154,13 @@ DEPARTMENT_LABEL = re.compile(
 )
 TITLE_LABEL = re.compile(
     _any(r"""
-    tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b \brole\b \bposte\b puesto
+    tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b(?!-(?:rel|abs|st)) \brole\b \bposte\b puesto
     bezeichnung \bstelle\b functie stanowisko должность 名[稱称] 職種
     """)
 )
-PLACES = _set("""
+REGIONS = _set("europe americas asia emea apac latam dach nordics")
+PLACES = (
+    _set("""
     amsterdam athens atlanta austin bangalore bangkok barcelona beijing bengaluru berlin bogotá
     boston bremen bristol brussels bucharest budapest cambridge chicago cologne copenhagen dallas
     delhi denver dresden dubai dublin düsseldorf edinburgh frankfurt geneva hamburg hannover
@@ -165,8 +172,28 @@ PLACES = _set("""
     argentina australia austria belgium brazil canada china denmark deutschland españa finland
     france germany india ireland israel italia italy japan mexico nederland netherlands norway
     österreich poland portugal schweiz spain sweden switzerland uk united_kingdom united_states us
-    usa europe americas asia emea apac latam worldwide anywhere remote
+    usa worldwide anywhere remote remote_first fully_remote alabama alaska arizona arkansas
+    california colorado connecticut florida georgia idaho illinois indiana iowa kansas kentucky
+    louisiana maine maryland massachusetts michigan minnesota missouri montana nebraska nevada
+    new_jersey new_mexico north_carolina ohio oklahoma oregon pennsylvania south_carolina tennessee
+    texas utah virginia washington wisconsin ontario quebec alberta british_columbia
 """)
+    | REGIONS
+)
+CAPTIONS = _set("""
+    location locations job_location standort ort einsatzort lieu ubicación locatie 勤務地 department
+    team category abteilung bereich title job_title position posted date_posted closing_date
+""")
+ADDRESSES_READER = re.compile(
+    r"\b(?:you|your|we|our|i|my|me|with|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]"
+)
+JOB_AD_SECTION = re.compile(
+    _any(r"""
+    (?:key_|main_|job_|role_)?(?:responsibilit|requirements|qualifications|description|summary)
+    reports?_to reporting experience become aufgaben profil anforderungen missions?\b
+    (?:open|general|spontaneous)_appl no_
+    """)
+)
 # What career sites call their other pages, and the fields that they sort jobs into.
 SECTION = re.compile(
     _any(r"""
@@ -177,12 +204,11 @@ SECTION = re.compile(
     kontakt über_uns life_(?:at|in)_.* work(?:ing)?_(?:at|with|for)_.* arbeiten_bei_.* why_.*
     how_(?:we|to)_.* who_we_.* what_we_.* meet_.* diversity(?:,?_.*inclusion)? inclusion
     (?:hiring|application|interview|recruit\w+)_(?:process|tips) bewerbungs\w+ (?:job_)?alerts?
-    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_.._graduates|
-    _and_graduates)? graduates early_careers? internships professionals studierende schüler\w*
+    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_(?:&|and)_graduates)? graduates early_careers? internships professionals studierende schüler\w*
     berufserfahrene absolvent\w* engineering sales marketing design product operations finance
     legal technology it hr human_resources support customer_(?:service|success|support) vertrieb
     english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
-    """).replace("||", "|")
+    """)
 )
 _JOBS = _any(r"""
     jobs positions roles openings vacancies opportunities stellen\w* jobangebote offres postes
@@ -197,6 +223,9 @@ ALL_JOBS = re.compile(
     r"[\W\d]*|(?:job ?(?:search|board|suche|börse|portal)|careers?|karriere|carrières?)\W*"
 )
 COUNT = re.compile(rf"\b\d+ (?:\w+ )?(?:{_JOBS}|job|position|role|opening)\b|\(\d{{1,3}}\)$")
+TOTAL = re.compile(
+    rf"\n\s{{0,80}}(\d{{1,5}})\s{{1,9}}(?:open |offene )?{_JOBS}(?: found| gefunden)?[ \t]*\n"
+)
 EDITORIAL_HEADING = re.compile(
     r"\b(?:blog|news|stories|articles|insights|events|meet (?:the|our)|our people|leadership"
     r"|testimonials|aktuelles|actualités|noticias|(?:related|similar|closed|past|filled) \w+)\b"

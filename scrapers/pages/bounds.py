@@ -1,0 +1,149 @@
+"""Where each card of a list begins and ends, given one link or heading in it."""
+
+from collections.abc import Collection, Mapping
+from itertools import islice, pairwise
+
+from selectolax.lexbor import LexborNode
+
+from scrapers.pages import words
+from scrapers.pages.cards import Card, fill, is_action
+from scrapers.pages.links import Spot
+from scrapers.pages.markup import Element, short_text
+from scrapers.pages.pieces import HEADINGS, Label, Piece, column_labels, split
+from scrapers.posting import clean_text
+
+MAX_HEIGHT = 12  # of a card above its link
+_LONE_CARD_NODES = 60
+_LONE_CARD_LINKS = 4
+_MAX_NEIGHBOURS = 24
+
+Item = tuple[Spot, Card]
+
+
+def read_cards(spots: list[Spot], links: Mapping[str, Collection[int]]) -> list[Item]:
+    """A card for each spot that has a title. `links` has the nodes that lead to each target."""
+    heights = (_height(one.element, other.element) for one, other in pairwise(spots))
+    height = min(heights, default=MAX_HEIGHT)
+    lineages = [spot.element.lineage(height + 1) or [spot.element] for spot in spots]
+    elements = [each[-1] if height < MAX_HEIGHT else _lone_card(each) for each in lineages]
+    starts = {element.node.mem_id for element in elements}
+    columns: dict[int, list[Label | None]] = {}
+    items = []
+    for spot, element in zip(spots, elements, strict=True):
+        if id(element.parent) not in columns:
+            columns[id(element.parent)] = column_labels(element)
+        own = links.get(spot.target) or (spot.element.node.mem_id,)
+        pieces = split(_own_nodes(element), own, columns[id(element.parent)])
+        if all(is_action(piece.lower) for piece in pieces):
+            pieces = _named_before(spot, element, starts) + pieces
+        elif len(pieces) == 1 and element.tag not in ("li", "tr", "article"):
+            pieces = split([element.node, *_following(element, starts)], own)
+        items.append((spot, Card(element, spot.url, pieces)))
+    fill([card for _, card in items])
+    return [(spot, card) for spot, card in items if card.title]
+
+
+def _own_nodes(card: Element) -> list[LexborNode]:
+    """A card that is left unclosed holds the next one, which is no part of it."""
+    last, name = card.node.last_child, card.get("class")
+    if name and last is not None and last.tag == card.tag and last.attrs.get("class") == name:
+        before = list(islice(card.node.iter(include_text=True), _MAX_NEIGHBOURS))[:-1]
+        if any(n.tag == "a" for node in before for n in islice(node.traverse(), 20)):
+            return before
+    return [card.node]
+
+
+def _height(one: Element, other: Element) -> int:
+    """How far above two links their separate cards reach."""
+    height = -1
+    ours: Element | None = one
+    theirs: Element | None = other
+    while ours and theirs and ours is not theirs and height < MAX_HEIGHT:
+        # Markup that is left unclosed puts each card inside the one before.
+        height += ours.depth >= theirs.depth
+        if abs(ours.depth - theirs.depth) > MAX_HEIGHT:
+            return MAX_HEIGHT
+        ours, theirs = (
+            ours.parent if ours.depth >= theirs.depth else ours,
+            theirs.parent if theirs.depth >= ours.depth else theirs,
+        )
+    return max(0, height)
+
+
+def _lone_card(lineage: list[Element]) -> Element:
+    """With no neighbour to mark its bounds, a card is the nearest thing that looks whole."""
+    card = lineage[0]
+    for outer in lineage[1:]:
+        if card.tag in ("li", "tr", "article", "details") and not _only_acts(card):
+            break
+        inside = list(islice(outer.node.traverse(), _LONE_CARD_NODES + 1))
+        headings = [node for node in inside if node.tag in HEADINGS]
+        if len(inside) > _LONE_CARD_NODES or outer.tag == "main" or any(map(_heads_list, headings)):
+            break
+        if len({node.tag for node in headings}) < len(headings) and not _only_acts(card):
+            break
+        if len({node.attrs.get("href") for node in inside if node.tag == "a"}) > _LONE_CARD_LINKS:
+            break
+        nested = (outer.tag, outer.get("class")) == (card.tag, card.get("class") or None)
+        whole = nested or outer.tag == "section" or _has_twin(card)
+        if whole and not _only_acts(card) and (card is not lineage[0] or outer.tag != "section"):
+            break
+        card = outer
+    return card
+
+
+def _only_acts(element: Element) -> bool:
+    return all(is_action(piece.lower) for piece in split([element.node]))
+
+
+def _heads_list(node: LexborNode) -> bool:
+    text = short_text(node).lower()[:100]
+    return not words.names_role(text) and (node.tag == "h1" or bool(words.OPENINGS.search(text)))
+
+
+def _has_twin(element: Element) -> bool:
+    """Whether a neighbour is built the same way, as another card would be."""
+    if not element.parent or element.tag == "td":
+        return False
+    build = _outline(element.node)
+    return any(
+        node.mem_id != element.node.mem_id and node.tag == element.tag and _outline(node) == build
+        for node in islice(element.parent.node.iter(), _MAX_NEIGHBOURS)
+    ) and (len(build) > 2 or element.tag == "a" or build[-1] == "a")
+
+
+def _outline(node: LexborNode) -> list[str | None]:
+    return [node.attributes.get("class"), *(inner.tag for inner in islice(node.traverse(), 4))]
+
+
+def _following(element: Element, starts: set[int]) -> list[LexborNode]:
+    """In a list with no element for each job, what comes between a title and the next."""
+    nodes: list[LexborNode] = []
+    node = element.node.next
+    while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
+        tag = node.tag or ""
+        if tag == "hr" or (tag in HEADINGS and not (element.tag in HEADINGS and tag > element.tag)):
+            break
+        if tag == element.tag and node.attributes.get("class") == element.attributes.get("class"):
+            break
+        nodes.append(node)
+        node = node.next
+    return nodes
+
+
+def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
+    """The text for a bare "Apply" link: all back to a heading or the last link, or its label."""
+    nodes: list[LexborNode] = []
+    node = card.node.prev
+    while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
+        if node.tag == "hr" or (node.tag in HEADINGS and _heads_list(node)):
+            break
+        if node.is_element_node and sum(n.tag == "a" for n in islice(node.traverse(), 40)) > 1:
+            break
+        nodes.append(node)
+        if node.tag in HEADINGS and words.names_role(short_text(node).lower()[:200]):
+            break
+        node = node.prev
+    pieces = split(reversed(nodes))
+    label = clean_text(spot.element.get("aria-label") or spot.element.get("title"))
+    return [*pieces, Piece(label, label.lower(), "label")] if label else pieces

@@ -1,0 +1,115 @@
+"""Jobs that are described on the page itself and have no address of their own."""
+
+from collections import defaultdict
+from itertools import islice
+
+from scrapers.pages import words
+from scrapers.pages.bounds import Item, read_cards
+from scrapers.pages.cards import Card, is_sentence
+from scrapers.pages.evidence import ENOUGH, Context, is_other_page, is_vacancy, weigh
+from scrapers.pages.links import Outline, Spot
+from scrapers.pages.markup import Element, Page, short_text
+from scrapers.pages.pieces import HEADINGS
+
+_MAX_TITLE = 100
+_MAX_SIBLINGS = 2000
+
+
+def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
+    """With no links to go by, a list must have titles that name roles, and a sign of a vacancy."""
+    groups: dict[object, list[Spot]] = defaultdict(list)
+    for spot in _titles(page, outline):
+        if spot.element.tag == "h1" or any(e.tag == "h1" for e in spot.element.lineage(3)):
+            return _single(page, spot)
+        groups[spot.element.build(), spot.element.hint[:12]].append(spot)
+    cards: list[Card] = []
+    taken: set[int] = set()
+    for spots in groups.values():
+        spots = [s for s in spots if not any(id(e) in taken for e in s.element.lineage(12))]
+        items = read_cards(spots, {})
+        vacancies = sum(is_vacancy(spot, card) for spot, card in items)
+        if not items or 2 * vacancies < len(items) or weigh(items, context) < ENOUGH:
+            continue
+        # Once a list has titles in headings, plain text is what they describe.
+        if cards and spots[0].element.tag not in HEADINGS:
+            continue
+        for spot, card in read_cards(_with_siblings(page, items), {}):
+            role = words.names_role(card.title.lower())
+            if is_vacancy(spot, card) and (role or _could_be_title(card.title)):
+                cards.append(card)
+                taken.add(id(card.element))
+    return cards
+
+
+def _titles(page: Page, outline: Outline) -> list[Spot]:
+    """The elements whose own text reads like the name of a job."""
+    found: dict[int, Spot] = {}
+    headings: tuple[str, ...] = ()
+    for node in page.tree.body.traverse(include_text=True) if page.tree.body else ():
+        if not node.is_text_node:
+            headings = outline.headings.get(node.mem_id, headings)
+            continue
+        text = (node.text_content or "").strip()
+        if not 2 < len(text) <= _MAX_TITLE or not words.names_role(text.lower()):
+            continue
+        parent = node.parent
+        if parent is None or parent.mem_id in outline.framed or not _could_be_title(text):
+            continue
+        element = page.element(parent)
+        around = element.lineage(4)
+        if any(outer.tag in ("label", "blockquote", "figcaption", "cite") for outer in around):
+            continue
+        heading = next((outer for outer in around if outer.tag in HEADINGS), None)
+        if heading or _is_capitalised(text):
+            found.setdefault(id(heading or element), Spot(heading or element, headings))
+    return list(found.values())
+
+
+def _could_be_title(text: str) -> bool:
+    lower = text.lower()
+    prose = is_sentence(lower) or words.ADDRESSES_READER.search(lower)
+    return not (prose or is_other_page(text) or words.JOB_AD_SECTION.match(lower))
+
+
+def _is_capitalised(text: str) -> bool:
+    parts = words.WORD.findall(text)
+    small = sum(part[0].islower() for part in parts if len(part) > 3)
+    return small <= 1 and not text[0].islower() and not text.endswith(".")
+
+
+def _with_siblings(page: Page, items: list[Item]) -> list[Spot]:
+    """The rows of a list whose titles name no known role are jobs all the same."""
+    known = {id(card.element): spot for spot, card in items}
+    spots: dict[int, Spot] = {}
+    parents: set[int] = set()
+    for spot, card in items:
+        parent = card.element.parent
+        if parent and id(parent) not in parents:
+            parents.add(id(parent))
+            for node in islice(parent.node.iter(), _MAX_SIBLINGS):
+                row = page.element(node) if node.tag == card.element.tag else None
+                if row and (twin := known.get(id(row)) or _counterpart(page, row, spot, card)):
+                    spots[id(twin.element)] = twin
+        spots.setdefault(id(spot.element), spot)
+    return list(spots.values())
+
+
+def _counterpart(page: Page, row: Element, spot: Spot, card: Card) -> Spot | None:
+    if row.get("class") != card.element.get("class") or row.tag == "p":
+        return None
+    for node in islice(row.node.traverse(), 40):
+        if node.tag == spot.element.tag and page.element(node).build() == spot.element.build():
+            return Spot(page.element(node), spot.headings)
+    return None
+
+
+def _single(page: Page, spot: Spot) -> list[Card]:
+    """A page whose main heading names a role is that job's own, if one can apply on it."""
+    body = page.tree.body
+    title = short_text(spot.element.node).lower()
+    if not (
+        words.GENDERS.search(title)
+        or (body and words.APPLY.search(body.text(separator=" ").lower()))
+    ):
+        return []
+    return [card for _, card in read_cards([spot], {})]

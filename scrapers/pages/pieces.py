@@ -1,0 +1,194 @@
+"""Cutting a card's text into the pieces that its markup sets apart."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from scrapers.pages import words
+from scrapers.pages.markup import Element, hint_of, short_text
+from scrapers.posting import clean_text
+
+MAX_NODES = 200
+MAX_PIECES = 24
+_MAX_LEVELS = 40
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "summary", "dt"})
+_STRESS = frozenset({"b", "strong", "em", "i", "u", "sup", "sub", "abbr", "font", "wbr"})
+_UNSEEN = re.compile(r"sr-only|visually-?hidden|screen-?reader|material-(?:icons|symbols)")
+_ASIDE = re.compile(
+    r"descr|teaser|excerpt|badge|salary|company|sub-?title|eyebrow|meta\b|\btags?\b"
+)
+_DEADLINE = re.compile(r"clos(?:ing|es)|deadline|until|expir|frist|start")
+_DATE = re.compile(r"\bdat(?:e|um)|posted|publi[sé]")
+_SEPARATOR = re.compile(r" [|·•] ")
+
+
+class Label(Enum):
+    """What a class name, an icon, a column's header or a caption says that a text is."""
+
+    TITLE = auto()
+    PLACE = auto()
+    DEPARTMENT = auto()
+    DATE = auto()
+    OTHER = auto()
+    UNSEEN = auto()
+
+
+@lru_cache(maxsize=2048)
+def label_of(name: str) -> Label | None:
+    patterns = (
+        (_UNSEEN, Label.UNSEEN),
+        (words.PLACE_LABEL, Label.PLACE),
+        (words.DEPARTMENT_LABEL, Label.DEPARTMENT),
+        (_DEADLINE, Label.OTHER),
+        (_DATE, Label.DATE),
+        (_ASIDE, Label.OTHER),
+        (words.TITLE_LABEL, Label.TITLE),
+    )
+    return next((label for pattern, label in patterns if pattern.search(name)), None)
+
+
+@dataclass(slots=True)
+class Piece:
+    text: str
+    lower: str
+    slot: str  # the same for the same part of each card
+    label: Label | None = None
+    linked: bool = False
+    heading: bool = False
+
+
+class _Splitter:
+    def __init__(self, links: Collection[int], columns: Sequence[Label | None]) -> None:
+        self.pieces: list[Piece] = []
+        self._links = links
+        self._columns = iter(columns)
+        self._budget = MAX_NODES
+        self._caption: Label | None = None  # for the next piece
+
+    def walk(self, nodes: Iterable[LexborNode], slot: str, linked: bool, heading: bool) -> None:
+        run, position = "", 0
+        seen: dict[str, int] = {}
+        for node in nodes:
+            self._budget -= 1
+            if self._budget < 0 or len(self.pieces) >= MAX_PIECES:
+                break
+            tag = node.tag or "-"
+            if tag == "-text":
+                text = (node.text_content or "")[:2000]
+                run += text if run or not text.isspace() else ""
+            elif tag[0] == "-":
+                continue
+            elif _runs_on(node, tag, run, heading or linked):
+                run += " " if tag == "br" else short_text(node)
+            else:
+                if run:
+                    self._add(run, f"{slot}:{position}", linked, heading)
+                # Counted among its like, so that a badge on one card shifts nothing.
+                attributes = node.attributes
+                name = tag + (attributes.get("class") or "")[:6].replace("/", "")
+                seen[name] = seen.get(name, 0) + 1
+                self._enter(node, attributes, f"{slot}/{name}{seen[name]}", linked, heading)
+                run, position = "", position + 1
+        self._add(run, f"{slot}:{position}", linked, heading)
+
+    def _enter(
+        self,
+        node: LexborNode,
+        attributes: dict[str, str | None],
+        slot: str,
+        linked: bool,
+        heading: bool,
+    ) -> None:
+        tag = node.tag
+        label = label_of(hint_of(attributes)) if attributes else None
+        if tag in ("td", "th"):
+            label = next(self._columns, None) or label
+        if label is Label.UNSEEN:
+            self._caption = label_of(short_text(node, 4).lower()[:30].replace("_", " "))
+        elif node.first_child is None:
+            icon = label or label_of((attributes.get("alt") or "").lower()[:30])
+            self._caption = icon if icon is Label.PLACE else self._caption
+        elif tag == "time" and attributes.get("datetime"):
+            self._caption = self._caption or label or Label.DATE
+            self._add((attributes["datetime"] or "")[:40], slot, linked, heading)
+        elif slot.count("/") < _MAX_LEVELS:
+            start = len(self.pieces)
+            linked = linked or node.mem_id in self._links
+            self.walk(node.iter(include_text=True), slot, linked, heading or tag in HEADINGS)
+            # The name of something that holds many pieces describes none of them.
+            if label and len(self.pieces) - start <= (3 if slot.count("/") > 1 else 1):
+                for piece in self.pieces[start:]:
+                    piece.label = piece.label or label
+            if tag in ("td", "th"):
+                self._caption = None
+
+    def _add(self, run: str, slot: str, linked: bool, heading: bool) -> None:
+        if not (text := " ".join(run.split())):
+            return
+        if "&" in text or not text.isprintable():
+            text = clean_text(text)
+        for number, part in enumerate(_SEPARATOR.split(text, 6)):
+            if part.startswith("📍"):
+                self._caption, part = Label.PLACE, part[1:]
+            part = self._uncaptioned(part.strip("|·•, ").removeprefix("- ").removeprefix("– "))
+            if any(map(str.isalnum, part)):
+                label, self._caption = self._caption, None
+                piece = Piece(part, part.lower(), f"{slot}.{number}", label, linked, heading)
+                self.pieces.append(piece)
+
+    def _uncaptioned(self, text: str) -> str:
+        """What follows a caption such as "Location:", which labels it."""
+        name, colon, value = text.replace("：", ":", 1).partition(":")
+        name = name.strip().lower()
+        if not (name in words.CAPTIONS or (colon and len(name) < 20 and name.count(" ") < 2)):
+            return text
+        label = label_of(name)
+        if value.strip() and (not label or words.names_role(name)):
+            return text
+        self._caption = label or Label.OTHER
+        return text[len(text) - len(value) :].strip()
+
+
+def _runs_on(node: LexborNode, tag: str, run: str, prominent: bool) -> bool:
+    """Whether an element is part of the text before it, and starts no piece of its own."""
+    if tag == "br":
+        following = node.next
+        rest = (following.text_content or "").strip() if following is not None else ""
+        return prominent and (rest[:1] == "(" or rest[:1].islower() or run.rstrip()[-1:] in "&-,/")
+    if tag == "mark" or not run:
+        return tag == "mark"
+    if tag in ("span", "small"):
+        text = short_text(node).lower()
+        return len(text) < 16 and bool(words.GENDERS.search(text))
+    plain = tag in _STRESS and not node.attributes.get("class")
+    return plain and not short_text(node).endswith(":")
+
+
+def split(
+    nodes: Iterable[LexborNode], links: Collection[int] = (), columns: Sequence[Label | None] = ()
+) -> list[Piece]:
+    """`links` has the `mem_id` of each node that leads to the job."""
+    splitter = _Splitter(links, columns)
+    splitter.walk(nodes, "", False, False)
+    return splitter.pieces
+
+
+def column_labels(row: Element) -> list[Label | None]:
+    """What the headers of a row's table say of its cells."""
+    if row.tag != "tr" or not row.parent or not row.parent.parent:
+        return []
+    rows = (node for node in islice(row.parent.parent.node.traverse(), 40) if node.tag == "tr")
+    first = next(rows, None)
+    if first is None or first.mem_id == row.node.mem_id:
+        return []
+    cells = [cell for cell in islice(first.iter(), 20) if cell.tag in ("td", "th")]
+    names = [short_text(cell).lower()[:30] for cell in cells]
+    if any(map(words.names_role, names)):
+        return []
+    return [label_of(name) for name in names]
