@@ -35,7 +35,7 @@ _SEPARATOR = re.compile(
             | (?<=\w-),                                     # mono-, di- and triglycerides
     )
     | (?P<dot> \.(?=\s|$) )
-    | [,;:()\[\]{}<>\n|•、。،؛【】「」] | \ [-–—·]\ 
+    | [,;:()\[\]{}<>\n|•、。،؛【】「」] | [ ][-–—·][ ]
     """,
     re.VERBOSE,
 )

@@ -10,7 +10,7 @@ from statistics import fmean
 
 START = 4
 FEWEST_SAMPLES = 4
-# Latency as a multiple of the unloaded one. Between the two, the server is busy and its queue short.
+# Latency as a multiple of the unloaded one. In between, the server is busy and its queue short.
 ROOM_BELOW = 1.25
 QUEUE_ABOVE = 1.6
 # Seconds of latency that say more about this host's scheduler than about the server.

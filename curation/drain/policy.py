@@ -1,4 +1,4 @@
-"""What each failure means, for a row, for its batch and for the run. Nothing here waits or writes."""
+"""What each failure means, for a row, its batch and the run. Nothing here waits or writes."""
 
 from collections.abc import Sequence
 

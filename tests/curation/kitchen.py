@@ -1,0 +1,56 @@
+"""A project with one curate job, `food`, that talks to a mock."""
+
+import json
+
+import sqlalchemy as sa
+
+from curation import backlog
+from curation.spelling import entry_of
+from curation.tables import terms
+from supervisor import connect, load_config
+from tests.curation.mock_model import answer_for
+
+
+def words(count):
+    return [f"word {number}" for number in range(count)]
+
+
+class Kitchen:
+    def __init__(self, project, model):
+        self.project = project
+        self.model = model
+
+    def configure(self, job="", model="", top="", fill=()):
+        self.path = self.project.configure(
+            f'{top}\n[jobs.food]\nkind = "curate"\n{job}\n'
+            f'[jobs.food.model]\nbase_url = "{self.model.url}"\nname = "mock"\n{model}\n'
+        )
+        if fill:
+            with self.connect(write=True) as connection:
+                backlog.add(connection, "food", [entry_of(term) for term in fill])
+
+    def connect(self, write=False):
+        return connect(load_config(self.path), write=write)
+
+    def run(self, *flags):
+        return self.project.json("run", "food", *flags)
+
+    def rows(self, state=None):
+        with self.connect() as connection:
+            rows = connection.execute(sa.select(terms).order_by(terms.c.id))
+            return {row.term: row for row in rows if state in (None, row.state)}
+
+    def count(self, state):
+        with self.connect() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(terms.c.state == state))
+
+    def closed(self):
+        """The closed terms, each checked to hold its own answer."""
+        rows = self.rows("closed")
+        wrong = [term for term, row in rows.items() if json.loads(row.answer) != answer_for(term)]
+        assert not wrong, wrong[:5]
+        return list(rows)
+
+
+def outcomes(run):
+    return [item["outcome"] for item in run["items"]]

@@ -1,0 +1,118 @@
+"""The clocks, the settings and the schema, as `check` sees them."""
+
+import json
+import random
+import re
+
+import pytest
+
+from curation.clocks import fit_clocks
+from curation.vocabulary import load_vocabulary
+from supervisor import Clock, ConfigError, load_config, load_job
+
+
+def fit(timeout=None, retries=1, model=None, batch=None, run=None):
+    outer = Clock("run", 2700, run)
+    return fit_clocks(timeout=timeout, retries=retries, model=model, batch=batch, run=outer)
+
+
+@pytest.mark.parametrize("timeout", [None, 90])
+def test_the_default_ladder(timeout):
+    assert [rung.seconds for rung in fit(timeout).rungs] == [90, 120, 210, 2700]
+
+
+def test_check_refuses_the_clock_that_once_stopped_a_drain(kitchen):
+    kitchen.configure(model='timeout = "90s"', top='clocks.batch = "120s"')
+    result = kitchen.project.cli("check")
+    assert result.returncode == 2
+    assert "2 x timeout 90s + back-off 0.5s + margin 1s = 181.5s" in result.stderr
+    assert "the smallest value that would do is 182s" in result.stderr
+
+
+def test_more_retries_raise_a_derived_batch_clock_and_are_refused_under_a_set_one():
+    assert fit(90, retries=3).batch == 410
+    with pytest.raises(ConfigError, match="4 x timeout 90s"):
+        fit(90, retries=3, batch=210)
+
+
+def test_any_ladder_that_is_accepted_is_in_order_and_any_advice_works():
+    chance = random.Random(1)
+    for _ in range(3000):
+        given = {
+            name: chance.choice([None, round(10 ** chance.uniform(-1, 2.4), 1)])
+            for name in ("timeout", "model", "batch", "run")
+        }
+        retries = chance.choice([0, 1, 2, 10, 100])
+        for _ in range(6):
+            try:
+                clocks = fit(retries=retries, **given)
+                break
+            except ConfigError as error:
+                name, value, unit = re.match(r"the (\w+) .* is ([\d.]+)(\w)$", str(error)).groups()
+                given[name] = float(value) * {"s": 1, "m": 60, "h": 3600}[unit]
+        else:
+            pytest.fail(f"the advice leads nowhere: {given}")
+        seconds = [rung.seconds for rung in clocks.rungs]
+        assert seconds == sorted(set(seconds)), given
+        assert all(mine in (None, used) for mine, used in zip(given.values(), seconds, strict=True))
+        client = clocks.client
+        assert (retries + 1) * client.timeout + retries * client.backoff < clocks.batch
+
+
+@pytest.mark.parametrize(
+    ("job", "model", "message"),
+    [
+        ("batch_size = 0", "", "batch_size"),
+        ("cost_per_run = 5", "", "input_price"),
+        ("", "max_retry = 2", 'did you mean "max_retries"'),
+        ("", 'api_key_env = "sk-123"', "not the key"),
+        ("", "parameters = { stream = true }", 'cannot set "stream"'),
+        ("", "parameters = { seed = 2020-01-01 }", "JSON values"),
+        ('prompt = "absent.txt"', "", "cannot read"),
+    ],
+)
+def test_a_wrong_setting_is_named(kitchen, job, model, message):
+    kitchen.configure(job, model)
+    with pytest.raises(ConfigError, match=message):
+        load_job(load_config(kitchen.path), "food").check()
+
+
+def closed_object(**properties):
+    keys = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **keys}
+
+
+def nested(depth):
+    return closed_object(inner=nested(depth - 1)) if depth else {"type": "string"}
+
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        ({"type": "array", "items": TEXT}, "the top must be"),
+        (closed_object(a=TEXT) | {"additionalProperties": True}, "additionalProperties"),
+        (closed_object(a=TEXT) | {"required": []}, '"a" must be in "required"'),
+        (closed_object(a={"type": "object"}), "#/properties/a: an object needs"),
+        (closed_object(a={"oneOf": [TEXT]}), 'use "anyOf"'),
+        (closed_object(a={"type": "array", "items": TEXT, "uniqueItems": True}), "uniqueItems"),
+        (closed_object(a={"$ref": "other.json"}), r"\$defs"),
+        (closed_object(a={"type": "text"}), "not a JSON Schema"),
+        (closed_object(a=TEXT | {"pattern": "("}), "not a JSON Schema"),
+        (closed_object(term=TEXT), '"term" is taken'),
+        (closed_object(a={"enum": list(range(1001))}), "1,001 enum values"),
+        (nested(10), "11 levels"),
+    ],
+)
+def test_a_schema_that_strict_output_would_refuse(tmp_path, schema, message):
+    (path := tmp_path / "fields.json").write_text(json.dumps(schema))
+    with pytest.raises(ConfigError, match=message):
+        load_vocabulary(None, path)
+
+
+def test_the_whole_request_schema_is_strict_too(tmp_path):
+    request = load_vocabulary(None, None).response_format(40)["json_schema"]["schema"]
+    (path := tmp_path / "fields.json").write_text(json.dumps(request))
+    assert load_vocabulary(None, path).fields == ["items"]

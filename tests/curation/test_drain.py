@@ -1,0 +1,201 @@
+"""Whole runs, with real children and a real database."""
+
+import json
+from itertools import pairwise
+
+from tests.curation.kitchen import outcomes, words
+from tests.curation.mock_model import HANG, completion, error, items_for, shifted
+
+
+def test_each_row_closes_with_its_own_answer_and_its_source(any_kitchen):
+    kitchen = any_kitchen
+    kitchen.configure(model="input_price = 1000\noutput_price = 2000", fill=words(450))
+    run = kitchen.run()
+    assert (run["status"], outcomes(run)) == ("succeeded", ["ok"] * 12)
+    assert kitchen.closed() == words(450)
+    assert sorted(kitchen.model.asked()) == sorted(words(450))
+    row = kitchen.rows()["word 7"]
+    assert (row.model, row.run_id, len(row.prompt_version)) == ("mock", run["id"], 12)
+    assert "450 of 450 rows closed" in kitchen.project.log()
+    assert "1,800 tokens, cost 2.4000" in kitchen.project.log()
+
+
+def test_a_share_a_limit_and_until_done(kitchen):
+    kitchen.configure("batch_size = 10\nrows_per_run = 25", fill=words(70))
+    assert kitchen.run()["status"] == "succeeded"
+    assert kitchen.closed() == words(25)
+    assert kitchen.run("--until-done", "--limit", 7)["status"] == "succeeded"
+    assert kitchen.closed() == words(32)
+    assert kitchen.run("--until-done")["status"] == "succeeded"
+    assert len(kitchen.model.asked()) == len(kitchen.closed()) == 70
+
+
+def test_the_default_run_clock_ends_a_share_but_not_until_done(kitchen):
+    kitchen.model.latency = 0.25
+    kitchen.configure("batch_size = 1\nconcurrency = 1", top='clocks.run = "2s"', fill=words(17))
+    kitchen.run()
+    assert 0 < kitchen.count("closed") < 8
+    assert kitchen.run("--until-done")["status"] == "succeeded"
+    assert kitchen.closed() == words(17)
+
+
+def test_a_dry_run_shows_the_first_request_and_sends_nothing(kitchen):
+    kitchen.configure(model="parameters = { temperature = 0 }", fill=words(90))
+    shown = kitchen.project.cli("run", "food", "--dry-run", "--limit", 50).stdout
+    assert "50 of 90 open rows, in 2 batches" in shown
+    assert not kitchen.model.requests
+    kitchen.run("--limit", 40)
+    body = json.loads(shown[shown.index("\n{") : shown.index("\n}") + 2])
+    assert body == kitchen.model.requests[0].body
+    assert body["temperature"] == 0
+
+
+def test_shifted_answers_are_asked_again_and_the_good_ones_are_not(kitchen):
+    kitchen.model.behave = lambda r: r.number == 1 and completion(shifted(r.rows, 4))
+    kitchen.configure(fill=words(10))
+    assert kitchen.run()["status"] == "succeeded"
+    assert kitchen.closed() == words(10)
+    assert kitchen.model.requests[1].terms == words(10)[4:]
+
+
+def test_the_row_at_fault_is_parked_and_the_drain_goes_on(any_kitchen):
+    kitchen = any_kitchen
+    kitchen.model.behave = lambda r: "word 3" in r.terms and completion(refusal="I will not")
+    kitchen.configure("batch_size = 8", fill=words(24))
+    run = kitchen.run("--until-done")
+    assert (run["status"], outcomes(run)) == ("partial", ["incomplete", "ok", "ok"])
+    assert len(kitchen.closed()) == 23
+    row = kitchen.rows("parked")["word 3"]
+    assert (row.tries, row.reason) == (3, "the model refused: I will not")
+
+
+def test_an_outage_ends_the_run_kills_what_is_in_flight_and_parks_nothing(kitchen):
+    kitchen.model.behave = lambda r: HANG if r.number == 1 else error(500)
+    kitchen.configure("batch_size = 5\nconcurrency = 2", "max_retries = 0", fill=words(100))
+    run = kitchen.run("--until-done")
+    assert run["status"] == "failed"
+    assert "3 batches failed in a row" in run["reason"] and "HTTP 500" in run["reason"]
+    assert sorted(outcomes(run)) == ["failed"] * 3 + ["skipped"]
+    assert kitchen.model.hung_up.get(timeout=10).number == 1
+    assert {(row.state, row.tries) for row in kitchen.rows().values()} == {("open", 0)}
+
+
+def test_an_error_a_timeout_and_a_failed_write_count_alike(kitchen):
+    kitchen.model.behave = lambda r: {1: error(500), 2: HANG}.get(r.number)
+    kitchen.configure(
+        "batch_size = 5\nconcurrency = 1", 'max_retries = 0\ntimeout = "1s"', fill=words(50)
+    )
+    with kitchen.connect(write=True) as connection:
+        connection.exec_driver_sql(
+            "CREATE TRIGGER no BEFORE UPDATE ON terms BEGIN SELECT RAISE(ABORT, 'refused'); END"
+        )
+    run = kitchen.run("--until-done")
+    assert (run["status"], outcomes(run)) == ("failed", ["failed", "timed_out", "failed"])
+    assert [item["step"] for item in run["items"]] == ["model", "model", "save"]
+    assert kitchen.count("open") == 50
+
+
+def test_a_write_that_passes_its_clock_is_cancelled(any_kitchen):
+    kitchen = any_kitchen
+    kitchen.configure("batch_size = 1", top='clocks.db = "1s"', fill=words(2))
+    with kitchen.connect(write=True) as connection:
+        if connection.dialect.name == "sqlite":
+            action = """BEGIN SELECT count(*) FROM
+                (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n); END"""
+        else:
+            connection.exec_driver_sql(
+                "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS "
+                "$$ BEGIN PERFORM pg_sleep(600); RETURN NEW; END $$"
+            )
+            action = "EXECUTE FUNCTION slow()"
+        connection.exec_driver_sql(
+            "CREATE TRIGGER slow BEFORE UPDATE ON terms FOR EACH ROW "
+            f"WHEN (OLD.term = 'word 0') {action}"
+        )
+    assert outcomes(kitchen.run()) == ["timed_out", "ok"]
+    assert kitchen.closed() == ["word 1"]
+
+
+def test_a_retry_that_succeeds_is_a_success(kitchen):
+    kitchen.model.behave = lambda r: {1: HANG, 3: error(500), 5: error(503)}.get(r.number)
+    kitchen.configure("batch_size = 2\nconcurrency = 1", 'timeout = "1s"', fill=words(6))
+    run = kitchen.run()
+    assert (run["status"], outcomes(run)) == ("succeeded", ["ok"] * 3)
+
+
+def test_until_done_gets_the_others_past_a_row_that_breaks_the_server(kitchen):
+    kitchen.model.behave = lambda r: "word 5" in r.terms and error(500)
+    kitchen.configure("batch_size = 8\nconcurrency = 1", "max_retries = 0", fill=words(16))
+    assert kitchen.run("--until-done")["status"] == "failed"
+    assert list(kitchen.rows("open")) == ["word 5"]
+    assert len(kitchen.closed()) == 15
+
+
+def test_a_bad_key_stops_at_once_and_is_never_shown(kitchen):
+    key = kitchen.project.env["MODEL_LOGIN"] = "sk-not-a-real-key-12345"
+    kitchen.model.behave = lambda r: error(401, f"Incorrect key: {r.authorization}")
+    kitchen.configure("concurrency = 1", 'api_key_env = "MODEL_LOGIN"', fill=words(200))
+    run = kitchen.run("--until-done")
+    assert run["status"] == "failed" and "the API key was refused" in run["reason"]
+    assert [r.authorization for r in kitchen.model.requests] == [f"Bearer {key}"]
+    assert key not in json.dumps(run) + kitchen.project.log()
+
+
+def test_a_429_is_waited_out_beyond_the_batch_clock_and_is_no_failure(kitchen):
+    waits = {1: 2.2, 2: 0.01, 3: 0.01, 4: 0.01}
+    kitchen.model.behave = lambda r: (
+        r.number in waits and error(429, headers={"Retry-After": waits[r.number]})
+    )
+    kitchen.configure(model="max_retries = 0", top='clocks.batch = "2s"', fill=words(3))
+    run = kitchen.run()
+    assert (run["status"], outcomes(run)) == ("succeeded", ["ok"])
+    first, second, *_ = kitchen.model.requests
+    assert second.at - first.at >= 2.2
+    assert "concurrency 4 -> 2: the server answered 429" in kitchen.project.log()
+
+
+def test_a_wait_past_the_bound_ends_the_run(kitchen):
+    kitchen.model.behave = lambda r: error(429, headers={"Retry-After": 86400})
+    kitchen.configure(fill=words(3))
+    run = kitchen.run("--until-done")
+    assert run["status"] == "failed" and "max_wait" in run["reason"]
+    assert kitchen.count("open") == 3
+
+
+def test_concurrency_is_held_to_the_caps(kitchen):
+    kitchen.model.latency = 0.1
+    kitchen.configure("batch_size = 1", top="limits.children = 2", fill=words(12))
+    kitchen.run("--concurrency", 64)
+    assert kitchen.model.most_at_once == 2
+    assert "up to 2 (64 is held to that by [limits])" in kitchen.project.log()
+
+
+def test_a_token_budget_is_kept(kitchen):
+    kitchen.model.behave = lambda r: completion(items_for(r.rows), usage=(600, 400))
+    kitchen.configure("batch_size = 5\ntokens_per_run = 3500", fill=words(100))
+    run = kitchen.run("--until-done")
+    assert run["status"] == "partial" and "tokens_per_run" in run["reason"]
+    assert len(kitchen.model.requests) == 3
+
+
+def test_requests_a_minute_are_spaced(kitchen):
+    kitchen.configure("batch_size = 1", "requests_per_minute = 120", fill=words(4))
+    run = kitchen.run()
+    with kitchen.connect() as connection:
+        starts = connection.exec_driver_sql("SELECT start FROM run_items ORDER BY start").scalars()
+        assert all(later - earlier > 0.25 for earlier, later in pairwise(starts))
+    assert outcomes(run) == ["ok"] * 4
+
+
+def test_a_correction_made_during_the_call_outlives_the_answer(any_kitchen):
+    kitchen, mine = any_kitchen, {"canonical": "mine", "allergens": [], "vegan": "no"}
+
+    def correct_meanwhile(request):
+        kitchen.project.cli("terms", "set", "food", "WORD 1", json.dumps(mine))
+
+    kitchen.model.behave = correct_meanwhile
+    kitchen.configure(fill=words(3))
+    kitchen.run()
+    row = kitchen.rows()["word 1"]
+    assert (json.loads(row.answer), row.manual, row.model) == (mine, True, None)
+    assert kitchen.count("closed") == 3

@@ -1,0 +1,25 @@
+from tests.curation.kitchen import words
+from tests.curation.mock_model import HANG
+from tests.curation.ordeal import ordeal
+from tests.helpers import shared, wait_until
+
+
+def test_the_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
+    assert ordeal(kitchen, shared("curation/terms.csv"), kills=4)["rows"] == 36_000
+
+
+def test_made_up_terms_do_so_on_either_database(any_kitchen):
+    file = any_kitchen.project.write("terms.txt", "\n".join(words(2000)))
+    assert ordeal(any_kitchen, file, kills=1)["rows"] == 2000
+
+
+def test_the_next_run_starts_with_a_dead_runs_rows(kitchen):
+    kitchen.model.behave = lambda request: request.number == 2 and HANG
+    kitchen.configure("batch_size = 5\nconcurrency = 1", fill=words(15))
+    process = kitchen.project.start("run", "food")
+    wait_until(lambda: len(kitchen.model.requests) == 2)
+    process.kill()
+    in_flight = kitchen.model.hung_up.get(timeout=10)
+    assert kitchen.run()["status"] == "succeeded"
+    assert kitchen.model.requests[2].terms == in_flight.terms
+    assert kitchen.closed() == words(15)

@@ -1,0 +1,55 @@
+import csv
+
+import pytest
+
+from curation.labels import split_label
+from curation.spelling import entry_of, key_of
+from tests.helpers import shared
+
+
+@pytest.mark.parametrize(
+    ("label", "terms"),
+    [
+        ("Sugar, SALT; sugar.", "sugar|salt"),
+        (
+            "chocolate 12% (cocoa [beans, butter], milk), salt",
+            "chocolate|cocoa|beans|butter|milk|salt",
+        ),
+        ("Zutaten: Tomaten 45,5 %, Salz (0,3%)", "tomaten|salz"),
+        ("tomatoes 45,5%,salt 1.5%,oil", "tomatoes|salt|oil"),
+        ("E330,E331,e450(iii)", "e330|e331|e450(iii)"),
+        (
+            "propane-1,2-diol, mono-, di- and triglycerides",
+            "propane-1,2-diol|mono-, di- and triglycerides",
+        ),
+        ("emulsifier: _soy_ lecithin*, <b>milk</b>", "emulsifier|soy lecithin|milk"),
+        ("flour (wheat, salt", "flour|wheat|salt"),
+        ("water, vit. C. Salt. May contain nuts, eggs.", "water|vit. c|salt"),
+        ("contains 2% or less of: salt, and yeast", "salt|yeast"),
+        ("sugar, wheat\nflour, salt", "sugar|wheat flour|salt"),
+        ("sugar\nsalt", "sugar|salt"),
+        ("小麦粉、砂糖（ビート）", "小麦粉|砂糖|ビート"),
+        ("( ), 12 %, 100 g, ...", ""),
+    ],
+)
+def test_a_label_is_split(label, terms):
+    assert "|".join(split_label(label).values()) == terms
+
+
+@pytest.mark.parametrize("piece", ["(", "1", "1,", " ", "<a", "a.", "may contain ", "and ", "&#"])
+def test_a_long_and_hostile_label_gives_no_overlong_term(piece):
+    assert all(len(term) <= 500 for term in split_label(piece * (50_000 // len(piece))).values())
+
+
+def test_spellings_of_one_term_share_a_key():
+    spellings = ["Crème Fraîche", "cre\u0300me  frai\u0302che", "ＣRÈME\u00a0FRAÎ\u200bCHE"]
+    assert len({key_of(spelling) for spelling in spellings}) == 1
+    assert key_of("pâte") != key_of("pâté")
+
+
+def test_real_terms_are_stored_as_they_are_and_nearly_all_survive_a_label():
+    with shared("curation/terms.csv").open(encoding="utf-8") as file:
+        terms = [row["term"] for row in csv.DictReader(file)]
+    assert [entry_of(term).term for term in terms] == terms
+    whole = sum(key_of(term) in split_label(f"x 5%, {term} (y)") for term in terms[:4000])
+    assert whole > 0.97 * 4000

@@ -1,0 +1,122 @@
+"""What each kind of response means."""
+
+import json
+
+import pytest
+
+from curation.model.client import ask
+from curation.model.messages import Call, Fault
+from curation.model.responses import interpret, retry_after
+from curation.vocabulary import load_vocabulary
+from tests.curation.mock_model import (
+    Response,
+    answer_for,
+    completion,
+    error,
+    items_for,
+    shifted,
+)
+
+TERMS = ["salt", "Milch", "œuf"]
+ROWS = [{"id": number, "term": term} for number, term in enumerate(TERMS, 1)]
+SALT, MILK, EGG = items_for(ROWS)
+
+
+def call(url="", key="", timeout=30, retries=0):
+    body = json.dumps({"messages": [{"content": json.dumps(ROWS)}]}).encode()
+    schema = load_vocabulary(None, None).schema
+    return Call(f"{url}/chat/completions", key, body, TERMS, schema, timeout, 60, retries, 0.01)
+
+
+def read(response):
+    return interpret(call(), response.status, response.headers, response.body, now=0)
+
+
+@pytest.mark.parametrize(
+    ("items", "kept", "reason"),
+    [
+        ([EGG, SALT, MILK], [0, 1, 2], None),
+        ([SALT, MILK, MILK, EGG], [0, 1, 2], None),
+        ([SALT, {**MILK, "term": " MILCH"}, {**EGG, "id": "3"}], [0, 1, 2], None),
+        ([SALT, MILK, EGG, {**EGG, "id": 4}, "junk", {}], [0, 1, 2], None),
+        (shifted(ROWS, 1), [0], "for another term"),
+        ([SALT, EGG], [0, 2], "left the row out"),
+        ([SALT, MILK, {**MILK, "canonical": "ink"}, EGG], [0, 2], "twice"),
+        ([SALT, {**MILK, "term": None}, EGG], [0, 2], "for another term"),
+        ([SALT, {**MILK, "vegan": True}, EGG], [0, 2], "vegan"),
+        ([SALT, {**MILK, "allergens": ["dust"]}, EGG], [0, 2], "allergens.0"),
+        ([SALT, {**MILK, "colour": "white"}, EGG], [0, 2], "colour"),
+        ([SALT, {"id": 2, "term": "Milch"}, EGG], [0, 2], "required"),
+        ([SALT, {**MILK, "canonical": "a\0b"}, EGG], [0, 2], "NUL"),
+        ([SALT, {**MILK, "canonical": "\ud800"}, EGG], [0, 2], "half a character"),
+    ],
+)
+def test_only_trustworthy_rows_are_kept(items, kept, reason):
+    reply = read(completion(items))
+    assert {at: json.loads(text) for at, text in reply.answers.items()} == {
+        at: answer_for(TERMS[at]) for at in kept
+    }
+    assert reason in reply.rejected[1] if reason else not reply.rejected
+
+
+@pytest.mark.parametrize(
+    ("response", "fault", "retryable"),
+    [
+        (completion([SALT, MILK, EGG], finish="length"), Fault.CONTENT, False),
+        (completion([SALT], finish="content_filter"), Fault.CONTENT, False),
+        (completion(content=None, refusal="no"), Fault.CONTENT, False),
+        (completion(content='{"items": [{"id'), Fault.CONTENT, False),
+        (completion(content="[" * 100_000), Fault.CONTENT, False),
+        (completion([]), Fault.CONTENT, False),
+        (error(400, type="exceed_context_size_error", code=400), Fault.CONTENT, False),
+        (error(403, "flagged by moderation"), Fault.CONTENT, False),
+        (completion(content=" \n"), Fault.SERVER, True),
+        (Response(200, b"\n\n  "), Fault.SERVER, True),
+        (Response(200, b"<html>sign in</html>"), Fault.SERVER, True),
+        (error(200, code=502), Fault.SERVER, True),
+        (error(408), Fault.SERVER, True),
+        (error(500, headers={"x-should-retry": "false"}), Fault.SERVER, False),
+        (error(404), Fault.SETUP, False),
+        (error(400, code="unsupported_value", param="temperature"), Fault.SETUP, False),
+        (error(429, type="credit_limit"), Fault.PACED, False),
+        (error(200, code=429), Fault.PACED, False),
+        (error(429, code="insufficient_quota"), Fault.FATAL, False),
+        (Response(429, b'{"type": "insufficient_quota"}'), Fault.FATAL, False),
+        (error(402), Fault.FATAL, False),
+        (error(401), Fault.FATAL, False),
+    ],
+)
+def test_each_failure_has_its_kind(response, fault, retryable):
+    reply = read(response)
+    assert (reply.fault, reply.retryable, reply.answers) == (fault, retryable, {})
+    assert reply.detail
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "250", "retry-after": "9"}, 0.25),
+        ({"retry-after": "1.5"}, 1.5),
+        ({"retry-after": "Thu, 01 Jan 1970 00:01:00 GMT"}, 50),
+        *(({"retry-after": text}, None) for text in ("0", "-3", "soon", "nan", "inf", "")),
+    ],
+)
+def test_retry_after(headers, seconds):
+    assert retry_after(headers, now=10) == seconds
+
+
+def test_a_server_that_drips_bytes_does_not_outlast_the_timeout(model):
+    model.behave = lambda request: Response(200, completion([SALT, MILK, EGG]).body, drip=True)
+    assert ask(call(model.url, timeout=0.3)).fault is Fault.TIMEOUT
+
+
+def test_a_body_cut_short_is_retried_and_both_attempts_are_counted(model):
+    model.behave = lambda r: r.number == 1 and Response(200, b"{", {"Content-Length": 99})
+    reply = ask(call(model.url, retries=1))
+    assert (len(reply.answers), reply.attempts) == (3, 2)
+
+
+def test_the_key_does_not_follow_a_redirect(model):
+    model.behave = lambda request: Response(307, b"", {"Location": f"{model.url}/elsewhere"})
+    assert ask(call(model.url, key="secret")).fault is Fault.SETUP
+    assert len(model.requests) == 1
