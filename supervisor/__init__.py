@@ -41,16 +41,25 @@ if TYPE_CHECKING:
     from supervisor.config.file import Config, load_config
     from supervisor.config.settings import Settings
     from supervisor.config.tables import JobSettings
-    from supervisor.errors import ChildCrashed, ConfigError, DatabaseError, HostError, InputError, OverLimit, StepclockError, StepTimeout
+    from supervisor.errors import (
+        ChildCrashed,
+        ConfigError,
+        DatabaseError,
+        HostError,
+        InputError,
+        OverLimit,
+        StepclockError,
+        StepTimeout,
+    )
     from supervisor.files.reading import Row, read_table
     from supervisor.files.writing import write_rows
+    from supervisor.outcomes import Outcome, RunStatus, Verdict, outcome_of
     from supervisor.processes.executor import Executor, run_task
     from supervisor.processes.reporting import in_child, log, step
     from supervisor.processes.task import Need, Task
     from supervisor.runs.item import Item
     from supervisor.runs.job import Finding, Job
     from supervisor.runs.kinds import load_job
-    from supervisor.outcomes import Outcome, RunStatus, Verdict, outcome_of
     from supervisor.runs.run import Run
     from supervisor.store.access import connect
     from supervisor.store.columns import Instant, upsert
@@ -66,4 +75,52 @@ else:
         return value
 
 
-__all__ = ['ChildCrashed', 'Clock', 'Config', 'ConfigError', 'DatabaseError', 'Duration', 'Executor', 'Finding', 'HostError', 'InputError', 'Instant', 'Item', 'Job', 'JobSettings', 'Need', 'Outcome', 'OverLimit', 'Row', 'Run', 'RunStatus', 'Rung', 'Settings', 'Size', 'StepTimeout', 'StepclockError', 'Tables', 'Task', 'Verdict', 'connect', 'fit_ladder', 'format_duration', 'in_child', 'iso', 'load_config', 'load_job', 'log', 'outcome_of', 'pass_config', 'print_table', 'printable', 'read_table', 'require_above', 'run_task', 'step', 'storable', 'upsert', 'write_rows']
+__all__ = [
+    "ChildCrashed",
+    "Clock",
+    "Config",
+    "ConfigError",
+    "DatabaseError",
+    "Duration",
+    "Executor",
+    "Finding",
+    "HostError",
+    "InputError",
+    "Instant",
+    "Item",
+    "Job",
+    "JobSettings",
+    "Need",
+    "Outcome",
+    "OverLimit",
+    "Row",
+    "Run",
+    "RunStatus",
+    "Rung",
+    "Settings",
+    "Size",
+    "StepTimeout",
+    "StepclockError",
+    "Tables",
+    "Task",
+    "Verdict",
+    "connect",
+    "fit_ladder",
+    "format_duration",
+    "in_child",
+    "iso",
+    "load_config",
+    "load_job",
+    "log",
+    "outcome_of",
+    "pass_config",
+    "print_table",
+    "printable",
+    "read_table",
+    "require_above",
+    "run_task",
+    "step",
+    "storable",
+    "upsert",
+    "write_rows",
+]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import Project
+from tests.postgres import Postgres
 
 
 @pytest.fixture
@@ -22,7 +23,16 @@ def project(tmp_path, temp):
     project.close()
 
 
-@pytest.fixture
-def any_project(project):
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_project(project, request):
     """A project on each of the databases in turn."""
+    if request.param == "postgresql":
+        project.database = request.getfixturevalue("postgres").new_database()
     return project

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -28,6 +29,11 @@ def wait_until(condition, limit=30):
         assert time.monotonic() < deadline, f"still not true after {limit} s: {condition}"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 class Project:
@@ -82,6 +88,23 @@ class Project:
             )
         self.started.append(process)
         return process
+
+    def serve(self, **options):
+        """Start the service, and wait until it is up."""
+        process = self.start("serve", **options)
+        wait_until(lambda: process.poll() is not None or self.snapshot().get("pid") == process.pid)
+        assert process.poll() is None, self.stderr(process)
+        return process
+
+    def stderr(self, process):
+        return (self.path / f"stderr-{self.started.index(process)}").read_text()
+
+    def snapshot(self):
+        """What `status` reads, for polling without the cost of a command."""
+        try:
+            return json.loads((self.path / "state/status.json").read_text())
+        except FileNotFoundError:
+            return {}
 
     def log(self):
         return "".join(p.read_text() for p in sorted(self.path.glob("state/logs/*.log")))

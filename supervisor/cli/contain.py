@@ -23,7 +23,13 @@ ALLOWANCE = Need(processes=4096, threads=32768, memory=None)
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @click.option("--timeout", required=True, type=parse_duration, metavar="TIME", help="Such as 5s.")
-@click.option("--grace", default=DEFAULT_GRACE, type=parse_duration, metavar="TIME", help="From SIGTERM to SIGKILL: 0.25s.")
+@click.option(
+    "--grace",
+    default=DEFAULT_GRACE,
+    type=parse_duration,
+    metavar="TIME",
+    help="From SIGTERM to SIGKILL: 0.25s.",
+)
 @click.argument("command", nargs=-1, required=True)
 def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
     """Run COMMAND, and end all that it started when it ends or its time is up.
@@ -31,9 +37,11 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
     Exits as COMMAND does, or with 124 on a timeout, 125 on an error of its own, 126 if COMMAND
     cannot be run and 127 if it is not found.
     """
-    args = (list(command), None, {})
+    args = (list(command), None, dict[str, str]())
     name = os.path.basename(command[0])
-    task = Task(target=PROGRAM, args=args, name=name, timeout=timeout, need=ALLOWANCE, repeatable=False)
+    task = Task(
+        target=PROGRAM, args=args, name=name, timeout=timeout, need=ALLOWANCE, repeatable=False
+    )
     # In our process group, the command can read the terminal.
     order = order_for(task, grace)._replace(capture=False, group=os.getpgrp() or None)
     ended = asyncio.run(_carry_out(order))

@@ -48,7 +48,9 @@ def copy(config: Config, url: str) -> None:
 def panel_role(config: Config, role: str) -> None:
     """Let ROLE read the panel views and nothing else. It is created, without login, if need be."""
     if not config.shared:
-        raise InputError("roles are PostgreSQL's; on SQLite, give the panel read access to the file")
+        raise InputError(
+            "roles are PostgreSQL's; on SQLite, give the panel read access to the file"
+        )
     if not re.fullmatch(r"[A-Za-z_][\w-]{0,62}", role, re.ASCII):
         raise InputError('a role\'s name is up to 63 letters, digits, "_" and "-"')
     with connect(config, write=True) as connection:

@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import click
 
@@ -41,7 +41,6 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         self.asked = cmd_name
-        command: click.Command
         if cmd_name in _MODULE_OF:
             module = importlib.import_module(f"supervisor.cli.{_MODULE_OF[cmd_name]}")
             command = getattr(module, f"{cmd_name}_command")
@@ -52,7 +51,7 @@ class Commands(click.Group):
                 raise ConfigError(f'cannot load the command "{cmd_name}": {error!r}') from error
         else:
             ctx.fail(f'no command "{cmd_name}"; {suggest(cmd_name, self.list_commands(ctx))}')
-        return command
+        return cast(click.Command, command)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -85,6 +84,8 @@ def _fail(message: str, code: int, *, shown: bool = False) -> NoReturn:
     if not shown:
         click.echo(f"stepclock: {printable(message)}", err=True)
     if "--json" in sys.argv and stepclock.asked != "exec":
-        unknown = {"verdict": "unknown", "reasons": [message]} if stepclock.asked == "status" else {}
+        unknown = (
+            {"verdict": "unknown", "reasons": [message]} if stepclock.asked == "status" else {}
+        )
         print_json({**unknown, "error": message})
     sys.exit(_ERROR_STATUS.get(stepclock.asked, code))

@@ -20,7 +20,9 @@ def display(job: str) -> Iterator[Listener]:
     from rich.table import Column
 
     label = TextColumn("{task.description}", markup=False)
-    note = TextColumn("{task.fields[note]}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    note = TextColumn(
+        "{task.fields[note]}", markup=False, table_column=Column(no_wrap=True, ratio=1)
+    )
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (label, BarColumn(24), TimeElapsedColumn(), note)
     pending: list[str] = []
@@ -31,7 +33,9 @@ def display(job: str) -> Iterator[Listener]:
             console.print("\n".join(pending))
             pending.clear()
 
-    with Progress(*columns, console=console, transient=True, auto_refresh=False, expand=True) as bar:
+    with Progress(
+        *columns, console=console, transient=True, auto_refresh=False, expand=True
+    ) as bar:
         task = bar.add_task(job, total=None, note="")
 
         def listener(event: str, value: Any) -> None:
@@ -39,7 +43,9 @@ def display(job: str) -> Iterator[Listener]:
                 pending.append(_line(*value))
             elif event == "progress":
                 if value:
-                    bar.update(task, completed=value["ended"], total=value["total"], note=_note(value))
+                    bar.update(
+                        task, completed=value["ended"], total=value["total"], note=_note(value)
+                    )
                 flush()
                 bar.refresh()
 

@@ -137,9 +137,19 @@ def ps_command(config: Config, as_json: bool) -> None:
         print_json(children)
         return
     for child in children:
-        click.echo(printable(f"run {child['run']} of {child['job']}: {child['name']}, step {child['step']}"))
+        click.echo(
+            printable(
+                f"run {child['run']} of {child['job']}: {child['name']}, step {child['step']}"
+            )
+        )
         rows = [
-            (p["pid"], p["state"], p["threads"], f"{p['memory'] >> 20} MiB", "  " * p["depth"] + p["name"])
+            (
+                p["pid"],
+                p["state"],
+                p["threads"],
+                f"{p['memory'] >> 20} MiB",
+                "  " * p["depth"] + p["name"],
+            )
             for p in child["processes"]
         ]
         for line in table_lines(("PID", "STATE", "THREADS", "RESIDENT", "PROGRAM"), rows):
@@ -160,7 +170,11 @@ def _tree(keeper: int) -> list[Record]:
         depth, process = stack.pop()
         pid = process.identity.pid
         with contextlib.suppress(psutil.Error):
-            figures = {"state": process.state, "threads": process.threads, "memory": process.resident}
+            figures = {
+                "state": process.state,
+                "threads": process.threads,
+                "memory": process.resident,
+            }
             rows.append({"pid": pid, "depth": depth, "name": psutil.Process(pid).name(), **figures})
         stack += [(depth + 1, child) for child in reversed(found) if child.parent == pid]
     return rows

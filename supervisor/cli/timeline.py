@@ -29,25 +29,35 @@ def draw(items: Sequence[Item], width: int, *, everything: bool) -> Iterator[str
     for item in sorted(shown, key=lambda item: (item["start"] is None, item["start"])):
         outcome = item["outcome"] or ("waiting" if item["start"] is None else "running")
         whole = _bar(item["start"], _end(item), span, room, "█")
-        yield _row(item["name"], names, coloured(whole, outcome), item["seconds"], coloured(outcome))
+        yield _row(
+            item["name"], names, coloured(whole, outcome), item["seconds"], coloured(outcome)
+        )
         if everything or _in_trouble(item) or len(items) <= MOST_STACKS:
-            for step in sorted(item["steps"], key=lambda s: (s["start"], -s["seconds"]))[-MOST_STEPS:]:
+            for step in sorted(item["steps"], key=lambda s: (s["start"], -s["seconds"]))[
+                -MOST_STEPS:
+            ]:
                 bar = _bar(step["start"], step["start"] + step["seconds"], span, room, "░")
                 yield _row(f"  {step['name']}", names, bar, step["seconds"], "")
     if left_out := len(items) - len(shown):
-        rest = Counter(i["outcome"] or "open" for i in items) - Counter(i["outcome"] or "open" for i in shown)
+        rest = Counter(i["outcome"] or "open" for i in items) - Counter(
+            i["outcome"] or "open" for i in shown
+        )
         counts = ", ".join(f"{count} {outcome}" for outcome, count in rest.items())
         yield f"and {left_out} more ({counts}); --all shows them"
     yield from _explain(troubles if everything else troubles[:MOST_TROUBLES], everything=everything)
 
 
 def _in_trouble(item: Item) -> bool:
-    return item["outcome"] != "ok" and (item["start"] is not None or item["outcome"] not in (None, "skipped"))
+    return item["outcome"] != "ok" and (
+        item["start"] is not None or item["outcome"] not in (None, "skipped")
+    )
 
 
 def _notable(items: Sequence[Item], troubles: list[Item]) -> list[Item]:
     """What went wrong, and then the slowest of the rest."""
-    rest = sorted((item for item in items if not _in_trouble(item)), key=lambda item: -item["seconds"])
+    rest = sorted(
+        (item for item in items if not _in_trouble(item)), key=lambda item: -item["seconds"]
+    )
     return troubles[:MOST_TROUBLES] + rest[: max(MOST_ROWS - len(troubles), 0)]
 
 
@@ -73,7 +83,11 @@ def _explain(troubles: Sequence[Item], *, everything: bool) -> Iterator[str]:
         if everything or number <= MOST_STACKS:
             yield ""
         detail = item["detail"] or item["outcome"] or "running"
-        step = f' (step "{item["step"]}")' if item["step"] and f'"{item["step"]}"' not in detail else ""
+        step = (
+            f' (step "{item["step"]}")'
+            if item["step"] and f'"{item["step"]}"' not in detail
+            else ""
+        )
         yield printable(f"{item['name']}: {detail}{step}")
         if item["stack"] and (everything or number < MOST_STACKS):
             lines = [line for line in item["stack"].splitlines() if line.strip()]

@@ -43,7 +43,10 @@ def run_command(
 ) -> int:
     """Run JOB to its end: through the live supervisor if there is one, else as its own."""
     config.require_job(job)
-    source, default = click.get_current_context().get_parameter_source, click.core.ParameterSource.DEFAULT
+    source, default = (
+        click.get_current_context().get_parameter_source,
+        click.core.ParameterSource.DEFAULT,
+    )
     given = {name: value for name, value in flags.items() if source(name) is not default}
     options = json.loads(json.dumps(given, default=str))
     if options or dry_run:
@@ -68,7 +71,9 @@ def _load_accepting(config: Config, name: str, options: dict[str, Any]) -> Any:
     from supervisor.runs.kinds import load_job
 
     job = load_job(config, name)
-    accepted = {option.name for option in job.options} | ({"only", "failed"} if job.selectable else set())
+    accepted = {option.name for option in job.options} | (
+        {"only", "failed"} if job.selectable else set()
+    )
     for option in sorted(options.keys() - accepted):
         raise InputError(f"a {job.settings.kind} job has no --{option.replace('_', '-')}")
     return job

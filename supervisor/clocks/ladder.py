@@ -46,7 +46,9 @@ def fit_ladder(clocks: Sequence[Clock]) -> list[Rung]:
     """Give each clock, innermost first, a value below the next one's."""
     given = [(clock.name, clock.given) for clock in clocks if clock.given is not None]
     for (inner, floor), (outer, seconds) in pairwise(given):
-        require_above(outer, seconds, floor, f"the {inner} clock inside it ({format_duration(floor)})")
+        require_above(
+            outer, seconds, floor, f"the {inner} clock inside it ({format_duration(floor)})"
+        )
 
     rungs: list[Rung] = []
     ceiling = math.inf
@@ -56,7 +58,9 @@ def fit_ladder(clocks: Sequence[Clock]) -> list[Rung]:
             rung = Rung(clock.name, clock.given, "set")
         else:
             seconds = _between(clock.default, clocks[:index], ceiling)
-            rung = Rung(clock.name, seconds, "default" if seconds == clock.default else "scaled to fit")
+            rung = Rung(
+                clock.name, seconds, "default" if seconds == clock.default else "scaled to fit"
+            )
         rungs.append(rung)
         ceiling = rung.seconds
     return rungs[::-1]

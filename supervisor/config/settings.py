@@ -15,7 +15,7 @@ from supervisor.text import suggest
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """One table of the file. Subclass it with `kw_only=True`, and give each key a type."""
+    """One table of the file. Subclass it with `frozen=True, kw_only=True`, and type each key."""
 
 
 S = TypeVar("S", bound=Settings)
@@ -57,5 +57,9 @@ def _refuse_unknown(table: Mapping[str, Any], kind: type[Settings], place: str) 
             raise unknown_key(key, place, fields)
         is_union = typing.get_origin(fields[key]) in (typing.Union, types.UnionType)
         for option in typing.get_args(fields[key]) if is_union else (fields[key],):
-            if isinstance(value, dict) and isinstance(option, type) and issubclass(option, Settings):
+            if (
+                isinstance(value, dict)
+                and isinstance(option, type)
+                and issubclass(option, Settings)
+            ):
                 _refuse_unknown(value, option, f"{place}.{key}".strip("."))

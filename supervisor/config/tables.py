@@ -15,7 +15,13 @@ from supervisor.config.settings import Count, Settings
 DAY = 86400
 
 
-class Limits(Settings, kw_only=True):
+def _require_web_address(key: str, url: str | None) -> None:
+    # The address is often a secret, so the message leaves it out.
+    if url is not None and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+        raise ValueError(f"{key} must be an http:// or https:// address")
+
+
+class Limits(Settings, frozen=True, kw_only=True):
     children: Count = 4
     browsers: Count = 2
     processes: Count | None = None
@@ -31,7 +37,7 @@ class Limits(Settings, kw_only=True):
         return self.threads or max(1024, 64 * self.children + 320 * self.browsers)
 
 
-class Logs(Settings, kw_only=True):
+class Logs(Settings, frozen=True, kw_only=True):
     level: Literal["debug", "info", "warning", "error"] = "info"
     rotation: Size = Size(10 << 20)
     retention: Duration = Duration(30 * DAY)
@@ -39,7 +45,7 @@ class Logs(Settings, kw_only=True):
     json: bool = False
 
 
-class Metrics(Settings, kw_only=True):
+class Metrics(Settings, frozen=True, kw_only=True):
     textfile: Path | None = None
     listen: str | None = None
 
@@ -59,7 +65,7 @@ class Metrics(Settings, kw_only=True):
         raise ValueError('listen takes a loopback address and a port, such as "127.0.0.1:9464"')
 
 
-class Notify(Settings, kw_only=True):
+class Notify(Settings, frozen=True, kw_only=True):
     webhook: str | None = None
     webhook_env: str | None = None
     ping: str | None = None
@@ -72,7 +78,7 @@ class Notify(Settings, kw_only=True):
             raise ValueError("set webhook or webhook_env, not both")
 
 
-class JobSettings(Settings, kw_only=True):
+class JobSettings(Settings, frozen=True, kw_only=True):
     """The keys that every job has. A job kind adds its own in a subclass."""
 
     kind: str
@@ -113,7 +119,7 @@ class JobSettings(Settings, kw_only=True):
             ) from None
 
 
-class File(Settings, kw_only=True):
+class File(Settings, frozen=True, kw_only=True):
     state_dir: Path | None = None
     log_dir: Path | None = None
     database: str | None = None
@@ -124,9 +130,3 @@ class File(Settings, kw_only=True):
     metrics: Metrics = Metrics()
     notify: Notify = Notify()
     jobs: dict[str, Any] = msgspec.field(default_factory=dict)
-
-
-def _require_web_address(key: str, url: str | None) -> None:
-    # The address is often a secret, so the message leaves it out.
-    if url is not None and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
-        raise ValueError(f"{key} must be an http:// or https:// address")

@@ -7,7 +7,7 @@ import sys
 
 from supervisor.errors import HostError
 from supervisor.processes import host
-from supervisor.processes.messages import LARGEST_RESULT, Ended, Imported, Order
+from supervisor.processes.messages import LARGEST_RESULT, Ended, Imported, Kind, Order
 from supervisor.processes.reporting import LONGEST_LINE, report
 
 LONGEST_STACK = 16_000
@@ -30,7 +30,9 @@ def carry_out(order: Order) -> Ended:
     except BaseException as error:
         return _describe(error)
     if len(payload) > LARGEST_RESULT:
-        detail = f"a result of {len(payload) >> 20} MiB, over the limit of {LARGEST_RESULT >> 20} MiB"
+        detail = (
+            f"a result of {len(payload) >> 20} MiB, over the limit of {LARGEST_RESULT >> 20} MiB"
+        )
         return Ended("over_limit", detail)
     return Ended("returned", payload=payload)
 
@@ -52,7 +54,7 @@ def _describe(error: BaseException) -> Ended:
     payload = b""
     with contextlib.suppress(Exception):
         payload = _dump(error)
-    kind = "host_error" if host.is_shortage(error) else "raised"
+    kind: Kind = "host_error" if host.is_shortage(error) else "raised"
     return Ended(kind, summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
 
 

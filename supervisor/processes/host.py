@@ -24,7 +24,9 @@ def room(*, if_below: int) -> int:
     least = if_below
     for folder in _limited_cgroups():
         with contextlib.suppress(OSError, ValueError):
-            least = min(least, int(_read(f"{folder}/pids.max")) - int(_read(f"{folder}/pids.current")))
+            least = min(
+                least, int(_read(f"{folder}/pids.max")) - int(_read(f"{folder}/pids.current"))
+            )
     limit = resource.getrlimit(resource.RLIMIT_NPROC)[0]
     if limit != resource.RLIM_INFINITY and os.getuid() != 0:
         # Counting one user's threads is slow. The whole host's count is a quick upper bound.
@@ -49,7 +51,9 @@ def ran_short(refusals_before: int) -> bool:
 
 def _threads_of_this_user() -> int:
     processes = (p.info for p in psutil.process_iter(["uids", "num_threads"]))
-    return sum(p["num_threads"] or 0 for p in processes if p["uids"] and p["uids"].real == os.getuid())
+    return sum(
+        p["num_threads"] or 0 for p in processes if p["uids"] and p["uids"].real == os.getuid()
+    )
 
 
 @functools.cache

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import os
 
+from supervisor.processes.admission import Weight
 from supervisor.processes.channel import Channel
 from supervisor.processes.looped import LoopedChannel
 from supervisor.processes.messages import Opening, Order
-from supervisor.processes.admission import Weight
 from supervisor.processes.pool import Pool
 from supervisor.processes.slot import Watcher
 

@@ -55,7 +55,10 @@ class Slot:
         self.ledger = os.path.join(ledger_dir, token) if ledger_dir else None
         hello = messages.Hello(os.getpid(), token, self.ledger)
         self.process, channel = launch(
-            "supervisor.processes.keeper", hello, env={ledger.MARKER: token}, share_stdin=share_stdin
+            "supervisor.processes.keeper",
+            hello,
+            env={ledger.MARKER: token},
+            share_stdin=share_stdin,
         )
         self.identity = identify(self.process.pid)
         if self.ledger:
@@ -138,7 +141,8 @@ class Slot:
         elif isinstance(message, messages.StepBegan) and call.steps:
             call.steps.open[message.id] = message
         elif isinstance(message, messages.StepEnded) and call.steps:
-            if began := call.steps.open.pop(message.id, None):
+            began = call.steps.open.pop(message.id, None)
+            if began:
                 call.watcher.step_ended(began, message.at, message.ok)
 
     def _end(self, call: Call, ended: Ended) -> None:

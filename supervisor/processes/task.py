@@ -77,7 +77,7 @@ def unpack(ended: Ended, *, execs: bool = False) -> Any:
 def describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with status {code}"
-    name = signal.Signals(-code).name if -code in iter(signal.Signals) else f"signal {-code}"
+    name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
     hint = ", perhaps by the kernel for want of memory" if code == -signal.SIGKILL else ""
     return f"was killed by {name}{hint}"
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from supervisor.runs.run import Run
 
 
-class CommandSettings(JobSettings, kw_only=True):
+class CommandSettings(JobSettings, frozen=True, kw_only=True):
     command: list[str] | str
     cwd: Path | None = None
     env: dict[str, str] = msgspec.field(default_factory=dict)

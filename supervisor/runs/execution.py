@@ -85,7 +85,9 @@ class Execution:
         writer = self._recorder.writer
         ended_at = writer.now()
         if verdict:
-            verdict = Verdict(verdict.status, run._secrets.for_row(verdict.reason, LONGEST_DETAIL) or "")
+            verdict = Verdict(
+                verdict.status, run._secrets.for_row(verdict.reason, LONGEST_DETAIL) or ""
+            )
         await self._recorder.drain()
 
         def close(connection: Any) -> Record:
@@ -97,7 +99,9 @@ class Execution:
         level = "INFO" if summary["status"] == RunStatus.SUCCEEDED else "WARNING"
         counts = describe_counts(summary["counts"])
         why = f" ({summary['reason']})" if summary["reason"] not in (None, counts) else ""
-        run.log.log(level, "run {} in {:.1f} s: {}{}", summary["status"], summary["seconds"], counts, why)
+        run.log.log(
+            level, "run {} in {:.1f} s: {}{}", summary["status"], summary["seconds"], counts, why
+        )
         return summary
 
     async def _work(self, run: Run) -> Verdict | None:
@@ -117,7 +121,9 @@ class Execution:
             verdict = Verdict(RunStatus.FAILED, "the job cancelled itself")
         else:
             verdict = Verdict(RunStatus.TIMED_OUT, self._name_stall(run, timeout or 0))
-        run._stopping = "the run timed out" if verdict.status is RunStatus.TIMED_OUT else verdict.reason
+        run._stopping = (
+            "the run timed out" if verdict.status is RunStatus.TIMED_OUT else verdict.reason
+        )
         for _ in range(CANCEL_ATTEMPTS):
             if task.cancel():
                 await asyncio.wait([task], timeout=CANCEL_AGAIN_AFTER)

@@ -77,7 +77,9 @@ class Item:
         given = {key: getattr(job.settings, key) for key in ("processes", "threads", "memory")}
         need = dataclasses.replace(task.need, **{k: v for k, v in given.items() if v})
         # Every process is a thread too, so more processes call for more threads.
-        need = dataclasses.replace(need, threads=given["threads"] or max(need.threads, need.processes))
+        need = dataclasses.replace(
+            need, threads=given["threads"] or max(need.threads, need.processes)
+        )
         task = dataclasses.replace(task, need=need, timeout=min(task.timeout, self.time_left()))
         return order_for(task, job.config.grace)._replace(not_after=self._run._deadline)
 
@@ -179,7 +181,12 @@ class Item:
         clean = self._run._secrets.for_row
         key = {"run_id": self._run.id, "position": self._position}
         return [
-            {**key, **step._asdict(), "number": number, "name": clean(step.name, LONGEST_NAME) or ""}
+            {
+                **key,
+                **step._asdict(),
+                "number": number,
+                "name": clean(step.name, LONGEST_NAME) or "",
+            }
             for number, step in enumerate(self._trace.steps)
         ]
 

@@ -47,7 +47,9 @@ class Job(Generic[S]):
         return Clock(name, default, self.config.clocks.get(name))
 
     def run_clock(self) -> Clock:
-        return Clock("run", DEFAULT_RUN_CLOCK, self.settings.timeout or self.config.clocks.get("run"))
+        return Clock(
+            "run", DEFAULT_RUN_CLOCK, self.settings.timeout or self.config.clocks.get("run")
+        )
 
     def ladder(self) -> list[Rung]:
         """The job's clocks, innermost first and the run's last. Raises ConfigError."""

@@ -30,7 +30,9 @@ class Log:
         self._secrets = secrets
         self._labels = labels or {}
         self._listener = listener
-        self._prefix = "".join(f"{key}={_label(key, value)} " for key, value in self._labels.items())
+        self._prefix = "".join(
+            f"{key}={_label(key, value)} " for key, value in self._labels.items()
+        )
         self._logger = logger.bind(labels=self._labels, prefix=self._prefix)
 
     def _bind(self, listener: Listener | None = None, **labels: str | int) -> "Log":

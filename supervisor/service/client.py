@@ -98,7 +98,11 @@ def _cancel_on_interrupt(line: socket.socket) -> None:
 
 
 def _converse(
-    line: socket.socket, config: Config, request: Request, listener: Listener, deadline: float | None
+    line: socket.socket,
+    config: Config,
+    request: Request,
+    listener: Listener,
+    deadline: float | None,
 ) -> Any:
     request.expires = deadline - 0.25 if deadline else time.monotonic() + 1e9
     line.settimeout(max(deadline - time.monotonic(), 0.01) if deadline else None)
@@ -124,5 +128,6 @@ def _converse(
             with contextlib.suppress(OSError):
                 answer = answers.readline()
     raise StepclockError(
-        f"{state.name_holder(config.state_dir)} has died or stopped answering; see `stepclock status`"
+        f"{state.name_holder(config.state_dir)} has died or stopped answering; "
+        "see `stepclock status`"
     )

@@ -48,7 +48,9 @@ class Control:
                 os.unlink(path)
             listener.bind(path)
             os.chmod(path, 0o600)
-        self._server = await asyncio.start_unix_server(self._serve, sock=listener, limit=LARGEST_REQUEST)
+        self._server = await asyncio.start_unix_server(
+            self._serve, sock=listener, limit=LARGEST_REQUEST
+        )
 
     def close(self) -> None:
         if self._server:
@@ -58,8 +60,13 @@ class Control:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.clients.add(asyncio.current_task())
         try:
-            peer = writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-            if struct.unpack("3i", peer)[1] in (0, os.geteuid()) and len(self.clients) <= MOST_CLIENTS:
+            peer = writer.get_extra_info("socket").getsockopt(
+                socket.SOL_SOCKET, socket.SO_PEERCRED, 12
+            )
+            if (
+                struct.unpack("3i", peer)[1] in (0, os.geteuid())
+                and len(self.clients) <= MOST_CLIENTS
+            ):
                 await _Conversation(self._supervisor, reader, writer).hold()
         except (OSError, asyncio.CancelledError):
             pass  # The client has gone or is too slow, or we are leaving.
@@ -178,7 +185,7 @@ class _Conversation:
                 raise StepclockError(f"run {request.run} has ended already: {summary['status']}")
             if not self._supervisor.config.shared:
                 raise StepclockError(
-                    f"run {request.run} belongs to pid {summary['pid']}, which has another state_dir"
+                    f"run {request.run} belongs to pid {summary['pid']}, of another state_dir"
                 )
             standing.ask_to_cancel(connection, request.run, reason)
             return summary

@@ -1,11 +1,13 @@
 """Runs in a child: one webhook or ping."""
 
+from typing import Any
+
 import requests
 
 from supervisor.errors import StepclockError
 
 
-def deliver(url: str, body: dict[str, object] | None, timeout: float) -> None:
+def deliver(url: str, body: dict[str, Any] | None, timeout: float) -> None:
     try:
         method = "GET" if body is None else "POST"
         with requests.request(method, url, json=body, timeout=timeout, stream=True) as response:

@@ -55,7 +55,9 @@ def _package() -> Finding:
     except importlib.metadata.PackageNotFoundError:
         return Finding("package", True, "supervisord is not in this environment")
     detail = f"supervisord {version} is in this environment, and has a package `supervisor` too"
-    return Finding("package", False, detail, "install stepclock in a virtual environment of its own")
+    return Finding(
+        "package", False, detail, "install stepclock in a virtual environment of its own"
+    )
 
 
 def _folder(subject: str, path: Path) -> Finding:
@@ -72,7 +74,9 @@ def _database(config: Config) -> Finding:
         with connect(config) as connection:
             count = connection.scalar(sa.select(sa.func.count()).select_from(runs))
     except StepclockError as error:
-        return Finding("database", False, str(error), "check `database`, the server and your rights")
+        return Finding(
+            "database", False, str(error), "check `database`, the server and your rights"
+        )
     return Finding("database", True, f"{dialect_of(config).name}, {count} runs")
 
 
@@ -82,12 +86,16 @@ def _limits(config: Config) -> Finding:
     if room >= wanted:
         return Finding("limits", True, f"the host has room for all {wanted} threads of the caps")
     detail = f"the host has room for {room} processes and threads, and the caps ask for {wanted}"
-    return Finding("limits", False, detail, "raise TasksMax or `ulimit -u`, or lower limits.threads")
+    return Finding(
+        "limits", False, detail, "raise TasksMax or `ulimit -u`, or lower limits.threads"
+    )
 
 
 def _children() -> Finding:
     try:
         run_task(Task(target="os:getpid", name="doctor", timeout=10))
     except StepclockError as error:
-        return Finding("children", False, str(error), "stepclock needs Linux 5.3 or later, and /proc")
+        return Finding(
+            "children", False, str(error), "stepclock needs Linux 5.3 or later, and /proc"
+        )
     return Finding("children", True, "a contained child starts and ends")

@@ -73,7 +73,9 @@ def install(*, user: bool, dry_run: bool) -> Iterator[str]:
             yield f"wrote {file.path}"
     systemctl = ["systemctl", "--user"] if user else ["systemctl"]
     if dry_run:
-        yield f"would reload systemd{'' if user else f', and create the user {NAME} and its folders'}"
+        yield "would reload systemd" + (
+            "" if user else f", and make the user {NAME} and its folders"
+        )
         return
     try:
         _run([*systemctl, "daemon-reload"])
@@ -94,7 +96,9 @@ def _shipped(name: str) -> str:
 def _word(path: Path | str) -> str:
     """A path as one word of a unit file."""
     text = str(path).replace("%", "%%")
-    return text if re.fullmatch(r"[\w./%+-]+", text) else '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    return (
+        text if re.fullmatch(r"[\w./%+-]+", text) else '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    )
 
 
 def _system_files(program: Path) -> list[File]:
@@ -117,7 +121,9 @@ def _user_files(program: Path) -> list[File]:
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
     config = settings / NAME / SYSTEM_FILE.name
     # A user's manager cannot change user or build the sandbox.
-    unit = re.sub(r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(f"{NAME}.service"))
+    unit = re.sub(
+        r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(f"{NAME}.service")
+    )
     unit = unit.replace(SHIPPED_PROGRAM, _word(program)).replace(str(SYSTEM_FILE), _word(config))
     unit = unit.replace(str(SYSTEM_FILE.parent), str(config.parent).replace("%", "%%"))
     unit = re.sub(r"(?m)^.*network-online.*\n", "", unit).replace("multi-user", "default")

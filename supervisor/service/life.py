@@ -106,7 +106,9 @@ class Life:
                 await self._unless_stopped(_until(lambda: self._errand_done(thread)))
             else:
                 systemd.tell("READY=1")
-                self._log.info("serving {} jobs from {}", len(supervisor.jobs), supervisor.config.path)
+                self._log.info(
+                    "serving {} jobs from {}", len(supervisor.jobs), supervisor.config.path
+                )
                 await self._stop.wait()
             await self._wind_down()
         finally:
@@ -259,7 +261,9 @@ class Life:
         self._hurry.clear()
         await self._wait(lambda: not supervisor.live, config.db_clock if signalled else 0)
         for name in supervisor.live:
-            self._log._bind(job=name).error("its run could not be closed, and will read interrupted")
+            self._log._bind(job=name).error(
+                "its run could not be closed, and will read interrupted"
+            )
         pool.admitting = True
         pool.admit()
         await self._wait(lambda: not supervisor.notifier.sending, config.notify.timeout + 2)

@@ -126,7 +126,9 @@ def read_current(folder: Path, *, follow: bool) -> Iterator[str | None]:
                 yield None
                 time.sleep(FOLLOW_INTERVAL)
                 # The old file is read once more, for what was written just before the rotation.
-                replaced = not (path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()))
+                replaced = not (
+                    path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat())
+                )
         yield None
         if not follow:
             return

@@ -32,7 +32,9 @@ class _Figures:
             for name, cap in snapshot["caps"].items():
                 caps.add_metric([name], cap[figure])
             yield caps
-        runs = CounterMetricFamily("stepclock_runs", "Runs ended here", labels=["job_name", "status"])
+        runs = CounterMetricFamily(
+            "stepclock_runs", "Runs ended here", labels=["job_name", "status"]
+        )
         for job, status, count in snapshot["totals"]:
             runs.add_metric([job, status], count)
         yield runs

@@ -45,7 +45,9 @@ class Notifier:
         self._log = log
         self._alarms: dict[str, float] = {}
 
-    def report(self, config: Config, run: Summary, before: Summary | None, ping: str | None) -> None:
+    def report(
+        self, config: Config, run: Summary, before: Summary | None, ping: str | None
+    ) -> None:
         job, log = run["job"], self._log._bind(job=run["job"], run=run["id"])
         ping = ping or config.notify.ping
         if ping and is_success(run["status"], run["counts"]):

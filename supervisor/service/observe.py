@@ -64,7 +64,9 @@ def _own_view(pulse: state.Pulse | None, snapshot: Record) -> Record:
     if snapshot.get("identity") != [pulse.pid, pulse.ticks]:
         # It has not made a snapshot yet, so it has done no work either.
         silent = roughly(now - pulse.turned)
-        why = pulse.disk_trouble or f"the supervisor (pid {pulse.pid}) has been starting for {silent}"
+        why = (
+            pulse.disk_trouble or f"the supervisor (pid {pulse.pid}) has been starting for {silent}"
+        )
         return {**snapshot, "pid": None, "live": [], "verdict": "down", "reasons": [why]}
     ages = (now - pulse.turned, now - pulse.wrote, now - snapshot["at"])
     signs = Signs(*ages, pulse.database_trouble, pulse.disk_trouble)

@@ -42,7 +42,9 @@ class Publisher:
             "db_clock": supervisor.config.db_clock,
             "grace": supervisor.config.grace,
             "jobs": jobs,
-            "live": [run for live in supervisor.live.values() if (run := live.execution.progress(now))],
+            "live": [
+                run for live in supervisor.live.values() if (run := live.execution.progress(now))
+            ],
             "caps": self._caps(),
             "orphans": pool.orphans,
             "held_back": pool.held_back(),
@@ -102,7 +104,9 @@ class Publisher:
         snapshot, health = self.look()
         self._disk_trouble = next(iter(supervisor.log._trouble), None)
         try:
-            state.replace_file(supervisor.claim.folder / state.SNAPSHOT, json.dumps(snapshot).encode())
+            state.replace_file(
+                supervisor.claim.folder / state.SNAPSHOT, json.dumps(snapshot).encode()
+            )
         except OSError as error:
             self._disk_trouble = f"cannot write in state_dir: {error.strerror}"
         self._write_metrics(snapshot, health)

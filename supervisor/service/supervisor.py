@@ -49,7 +49,9 @@ class Supervisor:
         self.pool = Pool(Weight(), ledger_dir=trees, warn=self.log.error)
         self.pool.orphans = ledger.sweep_folder(trees)
         if self.pool.orphans:
-            self.log.warning("ended {} processes that an earlier supervisor left", self.pool.orphans)
+            self.log.warning(
+                "ended {} processes that an earlier supervisor left", self.pool.orphans
+            )
         self.watch = Watch(Writer(config))
         self.notifier = Notifier(self.pool, self.log)
         self.live: dict[str, Live] = {}

@@ -14,7 +14,9 @@ def copy_state(source: Config, target: Config) -> dict[str, int]:
     """Returns the number of rows in each table. The source is locked meanwhile, and unchanged."""
     tables = [t for found in migrate.installed().values() for t in found.metadata.sorted_tables]
     with connect(source, write=True) as reading, connect(target, write=True) as writing:
-        quoted = {table: writing.dialect.identifier_preparer.format_table(table) for table in tables}
+        quoted = {
+            table: writing.dialect.identifier_preparer.format_table(table) for table in tables
+        }
         for table in tables:
             # This also locks the table, so that nothing can arrive between the check and the copy.
             writing.exec_driver_sql(f"ALTER TABLE {quoted[table]} DISABLE TRIGGER USER")

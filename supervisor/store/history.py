@@ -41,7 +41,9 @@ def whole_run(connection: sa.Connection, run: int, *, with_steps: bool = True) -
     """A run with its items. An item of a live run has no outcome until it ends."""
     found = summary(connection, run)
     by_position = {}
-    rows = connection.execute(sa.select(items).where(items.c.run_id == run).order_by(items.c.position))
+    rows = connection.execute(
+        sa.select(items).where(items.c.run_id == run).order_by(items.c.position)
+    )
     for row in rows.mappings():
         keys = ("name", "outcome", "seconds", "step", "detail", "start", "stack")
         by_position[row["position"]] = {key: row[key] for key in keys}
@@ -69,7 +71,7 @@ def not_ok(connection: sa.Connection, job: str, before: int) -> set[str]:
         found = result.all()
     for run, options in found:
         query = sa.select(items.c.name, items.c.outcome).where(items.c.run_id == run)
-        outcomes = {name: outcome for name, outcome in connection.execute(query)}
+        outcomes = {row.name: row.outcome for row in connection.execute(query)}
         latest = outcomes | latest
         if outcomes and not (options.get("only") or options.get("failed")):
             break

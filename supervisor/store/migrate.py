@@ -61,7 +61,10 @@ def upgrade(connection: sa.Connection) -> None:
             attributes={"connection": connection, "version_table": _version_table(name)}
         )
         settings.set_main_option("path_separator", "newline")
-        places = {"script_location": Path(__file__).with_name("alembic"), "version_locations": folder}
+        places = {
+            "script_location": Path(__file__).with_name("alembic"),
+            "version_locations": folder,
+        }
         for key, path in places.items():
             settings.set_main_option(key, str(path).replace("%", "%%"))
         command.upgrade(settings, "head")

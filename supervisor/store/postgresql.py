@@ -36,7 +36,9 @@ class PostgreSQL(Dialect):
         connection.execute(sa.select(sa.func.set_config("stepclock.token", token, False)))
 
     def now(self, connection: sa.Connection) -> float:
-        return float(connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one().timestamp())
+        return float(
+            connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one().timestamp()
+        )
 
     def start_clock(self, connection: sa.Connection) -> None:
         """The connection's `statement_timeout` does so, for each statement."""

@@ -24,7 +24,8 @@ def prune(connection: sa.Connection, before: float) -> int | None:
         connection.execute(owners.delete().where(owners.c.ended_at < before, unused))
         return None
 
-    ids, room = [], ITEMS_AT_ONCE
+    ids: list[int] = []
+    room = ITEMS_AT_ONCE
     for run, counts in found:
         room -= sum(counts.values())
         if room < 0 and ids:

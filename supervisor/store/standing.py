@@ -60,7 +60,9 @@ def survey(connection: sa.Connection) -> dict[str, Standing]:
 def declare(connection: sa.Connection, jobs: Mapping[str, str | None], now: float) -> None:
     """Record each job's cron expression, so that slots count as missed from now on."""
     for job, cron in sorted(jobs.items()):
-        insert = upsert(connection, schedules).values(job=job, paused=False, cron=cron, cron_since=now)
+        insert = upsert(connection, schedules).values(
+            job=job, paused=False, cron=cron, cron_since=now
+        )
         connection.execute(
             insert.on_conflict_do_update(
                 index_elements=["job"],
@@ -78,7 +80,9 @@ def introduce(connection: sa.Connection, jobs: list[str]) -> None:
 
 def set_paused(connection: sa.Connection, job: str, paused: bool) -> None:
     insert = upsert(connection, schedules).values(job=job, paused=paused)
-    connection.execute(insert.on_conflict_do_update(index_elements=["job"], set_={"paused": paused}))
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["job"], set_={"paused": paused})
+    )
 
 
 def ask_to_cancel(connection: sa.Connection, run: int, reason: str) -> None:
@@ -87,4 +91,4 @@ def ask_to_cancel(connection: sa.Connection, run: int, reason: str) -> None:
 
 
 def cancels_asked(connection: sa.Connection) -> dict[int, str]:
-    return {run: reason for run, reason in connection.execute(_REQUESTS)}
+    return {row.run_id: row.reason for row in connection.execute(_REQUESTS)}

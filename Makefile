@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Without cached bytecode, every command and keeper compiles its imports afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint test-model soak bench browser servers
+
+demo: .venv/product browser
+	@$(BIN)/stepclock demo
+
+test: lint browser servers
+	$(BIN)/pytest -n 3 --dist worksteal
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-model: .venv/development
+	scripts/test-model
+
+soak: .venv/development browser servers
+	$(BIN)/python -m tests.soak $(ARGS)
+
+bench: .venv/product .venv-peers/ready browser servers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+browser: .venv/product
+	@scripts/ensure browser
+
+servers:
+	@scripts/ensure servers
+
+$(BIN)/pip:
+	@scripts/ensure venv $(PYTHON)
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/development: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev,postgresql]'
+	@touch $@ .venv/product
+
+.venv-peers/ready: benchmarks/peers.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	@touch $@
