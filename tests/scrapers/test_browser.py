@@ -1,0 +1,154 @@
+import time
+
+import psutil
+import pytest
+
+import scrapers
+import supervisor
+from scrapers.browser import launch
+from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
+from tests.scrapers.sites import Reply, cards, page, scripted
+
+MORE = '<button onclick="more(this)">Load more</button>'
+NEAR_END = "scrollY + innerHeight > document.body.scrollHeight - 50"
+ONE_BROWSER = "[limits]\nbrowsers = 1"
+
+
+def slowly(reply):
+    return lambda request: time.sleep(1.5) or reply
+
+
+def test_the_browser_waits_for_the_whole_listing(scraping, site):
+    batch = "fetch(`/api/list?page=${n}`).then(r => r.json()).then(() => show(3 * n, 3 * ++n))"
+    pages = {
+        "late timer": (scripted("setTimeout(() => show(0, 3), 2500)"), 3),
+        "slow data": (scripted("fetch('/slow').then(() => show(0, 3))"), 3),
+        "slow rest": (scripted("show(0, 3); fetch('/slow?page=2').then(() => show(3, 6))"), 6),
+        "batches": (scripted("for (let n = 0; n < 4; n++) setTimeout(show, 250 * n, 0, 3 * n + 3)"), 12),
+        "never idle": (
+            scripted(
+                "show(0, 3); fetch('/hang'); setInterval(() => document.title = Date.now(), 5)",
+                '<script async src="/hang?tracker"></script>',
+            ),
+            3,
+        ),
+        "load more": (
+            scripted(
+                f"let n = 1; show(0, 3); const more = b => {batch}.then(() => n > 3 && b.remove())",
+                MORE,
+            ),
+            12,
+        ),
+        "scroll": (
+            scripted(
+                f"let n = 1, busy; show(0, 3); onscroll = () => busy ||= n < 4 && {NEAR_END}"
+                f" && {batch}.then(() => busy = false)"
+            ),
+            12,
+        ),
+        "frame": (page('<iframe src="/inner"></iframe>'), 3),
+        "shadow": (
+            page(f"""<div id=x></div><script>
+                x.attachShadow({{mode: "closed"}}).innerHTML = `<ul>{cards(range(3))}</ul>`</script>"""),
+            3,
+        ),
+        "heavy": (
+            scripted(
+                "setTimeout(() => show(0, 3), 300)",
+                """<img src="/asset.png"><video autoplay src="/asset.mp4"></video>
+                <style>@font-face {font-family: f; src: url(/asset.woff2)} * {font-family: f}</style>""",
+            ),
+            3,
+        ),
+    }
+    site.routes = {f"/{n}": html for n, (html, _) in enumerate(pages.values())}
+    site.routes |= {"/slow": slowly({}), "/hang": site.hang, "/api/list": {}}
+    site.routes["/inner"] = scripted("setTimeout(() => show(0, 3), 100)")
+    scraping.prepare({name: {"url": f"/{n}", "browser": "yes"} for n, name in enumerate(pages)})
+    details = {name: item["detail"] for name, item in scraping.run().items()}
+    assert details == {name: f"{count} postings via browser" for name, (_, count) in pages.items()}
+    assert not site.asked("/asset")
+
+
+def test_a_list_that_the_browser_could_not_finish_is_incomplete(scraping, site):
+    site.routes = {
+        "/endless": scripted("let n = 1; show(0, 3); const more = () => show(3 * n, 3 * ++n)", MORE),
+        "/broken": scripted("show(0, 3); const more = () => fetch('/data')", MORE),
+        "/data": Reply(status=500),
+    }
+    scraping.prepare({name: f"/{name}" for name in ("endless", "broken")}, ONE_BROWSER, "max_pages = 3")
+    items = scraping.run()
+    assert {item["outcome"] for item in items.values()} == {"incomplete"}, items
+    assert "max_pages" in items["endless"]["detail"]
+    assert "HTTP 500" in items["broken"]["detail"]
+
+
+def test_through_the_users_proxy_a_boards_api_is_noticed_and_used_next_time(scraping, site):
+    hidden = "'https://boards-api.green' + 'house.io/v1/boards/acme/jobs'"
+    site.routes = {
+        "https://acme.example/": scripted(f"fetch({hidden})"),
+        greenhouse_api("acme"): greenhouse(1, 2),
+        "http://plain.example/": scripted("show(0, 3)"),
+        "https://untrusted.example/": scripted("show(0, 3)"),
+    }
+    scraping.behind_proxy()
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        scraping.project.env[name] = site.url.replace("//", "//me:p%40ss@")
+    untrusted = {"url": "https://untrusted.example/", "browser": "yes", "robots": "no"}
+    companies = {"Acme": "https://acme.example/", "Plain": "http://plain.example/"}
+    scraping.prepare(companies | {"Untrusted": untrusted}, ONE_BROWSER)
+
+    items = scraping.run()
+
+    assert items["Acme"]["detail"] == "2 postings via greenhouse:acme"
+    assert items["Plain"]["detail"] == "3 postings via browser"
+    assert "ERR_CERT_AUTHORITY_INVALID" in items["Untrusted"]["detail"]
+    proxied = [*site.tunnels, *site.asked("http://")]
+    assert {seen.headers["Proxy-Authorization"] for seen in proxied} == {"Basic bWU6cEBzcw=="}
+    site.seen.clear()
+    scraping.run("--only", "Acme")
+    assert [seen.url for seen in site.seen] == [greenhouse_api("acme")]
+
+
+def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_secret(scraping, site):
+    environments = []
+
+    def careers(request):
+        for process in psutil.Process(run.pid).children(recursive=True):
+            if "run-driver" in process.cmdline():
+                environments.append(process.environ())
+        return Reply(scripted("show(0, 3)"), headers={"Set-Cookie": "seen=1"})
+
+    project, dump = scraping.project, scraping.project.path / "environments"
+    real = launch.find_program(None)
+    if real is None:
+        pytest.skip("no Chromium on PATH to wrap")
+    project.write("browser", f'#!/bin/sh\nenv >> {dump}\nexec {real} "$@"\n').chmod(0o755)
+    project.env["OPENAI_API_KEY"] = "sk-hidden"
+    site.routes["/careers"] = careers
+    scraping.prepare(
+        {f"C{n}": {"url": f"/careers?company={n}", "browser": "yes"} for n in range(5)},
+        ONE_BROWSER,
+        'pages_per_browser = 3\nchromium = "./browser"',
+    )
+    run = project.start("run", "jobs")
+    assert run.wait(120) == 0
+    assert dump.read_text().count("\nTMPDIR=") + dump.read_text().startswith("TMPDIR=") == 2
+    assert len(environments) == 5
+    assert "sk-hidden" not in dump.read_text() + str(environments)
+    assert [seen.headers["Cookie"] for seen in site.asked("/careers")] == [None] * 5
+
+
+def test_scrape_runs_in_an_executor(direct, site):
+    site.routes["/"] = scripted("show(0, 3)")
+    with supervisor.Executor(max_workers=1, timeout=60) as executor:
+        found = executor.submit(scrapers.scrape, site.url).result()
+    assert (found.outcome, found.source, len(found.postings)) == ("ok", "browser", 3)
+
+
+def test_the_headless_shell_is_preferred(tmp_path, monkeypatch):
+    for name in ("chromium", "chromium-headless-shell"):
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert launch.find_program(None) == str(tmp_path / "chromium-headless-shell")
+    assert launch.find_program("chromium") == str(tmp_path / "chromium")

@@ -1,0 +1,149 @@
+import gzip
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from scrapers import scrape
+from scrapers.net.client import retry_after
+from tests.scrapers.sites import Reply, listing, page, redirect
+
+JOBS = listing([1, 2, 3])
+
+
+def outcomes(items):
+    return {name: item["outcome"] for name, item in items.items()}
+
+
+def test_robots_txt_is_read_once_and_obeyed(scraping, site, new_site):
+    other = new_site()
+    site.routes = {
+        "/robots.txt": "User-agent: *\nDisallow: /\n\nUser-agent: stepclock\nDisallow: /private",
+        "/moved": redirect("/private/moved"),
+        "/away": redirect(f"{other.url}/jobs"),
+        "/private/ours": JOBS,
+        **{f"/open/{n}": JOBS for n in range(8)},
+    }
+    other.routes = {"/robots.txt": "User-agent: *\nDisallow: /", "/jobs": JOBS}
+    refused = {"Plain": "/private/a", "Moved": "/moved", "Away": "/away"}
+    refused["Rendered"] = {"url": "/private/b", "browser": "yes"}
+    allowed = {f"Open {n}": f"/open/{n}" for n in range(8)}
+    allowed["Ours"] = {"url": "/private/ours", "robots": "no"}
+    scraping.prepare(refused | allowed)
+
+    items = scraping.run()
+
+    assert outcomes(items) == dict.fromkeys(refused, "blocked") | dict.fromkeys(allowed, "ok")
+    assert [seen.url for seen in site.asked("/private")] == ["/private/ours"]
+    assert len(site.asked("/robots.txt")) == 1
+    assert [seen.url for seen in other.seen] == ["/robots.txt"]
+    assert all("stepclock/" in seen.headers["User-Agent"] for seen in site.seen)
+
+
+def test_a_plain_company_costs_one_child_and_a_failing_robots_txt_is_not_asked_again(
+    scraping, site, new_site
+):
+    alone = new_site()
+    alone.routes["/"], site.routes["/robots.txt"] = JOBS, Reply(status=503)
+    scraping.prepare({"Alone": alone.url} | {f"C{n}": f"/{n}" for n in range(5)}, job="retries = 1")
+    items = scraping.run()
+    assert [item["outcome"] for item in items.values()] == ["ok", *["failed"] * 5]
+    assert [seen.url for seen in site.seen] == ["/robots.txt"] * 2
+    assert scraping.project.log().count('item="Alone" step=http ') == 1
+
+
+def test_the_limit_for_a_host_holds_across_children(scraping, site, new_site):
+    inside, peaks, lock, other = [], [], threading.Lock(), new_site("127.0.0.2")
+    others_done = threading.Event()
+
+    def slow(request):
+        with lock:
+            inside.append(request)
+            peaks.append(len(inside))
+        # Holds its places until the other host has been served, which shows that it is not held up.
+        others_done.wait(20)
+        time.sleep(0.1)
+        with lock:
+            inside.pop()
+        return JOBS
+
+    other.routes["/"] = lambda request: others_done.set() or JOBS
+    site.routes["/busy"] = slow
+    busy = {f"C{n}": f"/busy?company={n}" for n in range(16)}
+    scraping.prepare(busy | {"Other": other.url}, job="per_host = 2")
+    assert set(outcomes(scraping.run()).values()) == {"ok"}
+    assert max(peaks) == 2
+    assert other.seen[-1].at < site.asked("/busy")[2].at
+
+
+def test_retry_after_is_waited_out_outside_any_slot(scraping, site):
+    answers = iter([Reply(status=429, headers={"Retry-After": "2"}), JOBS])
+    site.routes = {
+        "/busy": lambda request: next(answers),
+        "/other": JOBS,
+    }
+    scraping.prepare({"Busy": "/busy", "Other": "/other"}, head="[limits]\nchildren = 1")
+    items = scraping.run()
+    assert outcomes(items) == {"Busy": "ok", "Other": "ok"}
+    _, first, other, second = site.seen
+    assert other.url == "/other"
+    assert second.at - first.at >= 2
+
+
+def test_a_host_that_asks_for_too_long_a_pause_is_left_alone(scraping, site):
+    site.routes["/jobs"] = Reply(status=429, headers={"Retry-After": "3600"})
+    scraping.prepare({f"C{n}": f"/jobs?company={n}" for n in range(6)}, job="per_host = 1")
+    assert set(outcomes(scraping.run()).values()) == {"failed"}
+    assert len(site.asked("/jobs")) == 2
+
+
+@pytest.mark.parametrize(("status", "tries"), [(503, 3), (404, 1), (403, 1)])
+def test_only_a_passing_failure_is_retried(direct, site, status, tries):
+    site.routes["/jobs"] = Reply(status=status)
+    found = scrape(f"{site.url}/jobs")
+    assert found.outcome == ("blocked" if status == 403 else "failed")
+    assert len(site.asked("/jobs")) == tries
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": " 7 "}, 7),
+        ({"retry-after": formatdate(1060, usegmt=True)}, 60),
+        ({"retry-after": formatdate(90, usegmt=True), "date": formatdate(60, usegmt=True)}, 30),
+        ({"retry-after": "-1"}, None),
+        ({"retry-after": "nan"}, None),
+    ],
+)
+def test_retry_after_as_servers_write_it(headers, seconds):
+    assert retry_after(headers, now=1000) == seconds
+
+
+@pytest.mark.parametrize(
+    ("declared", "meta", "encoding"),
+    [
+        ("; charset=iso-8859-1", "", "cp1252"),
+        ("", '<meta charset="windows-1252">', "cp1252"),
+        ("", "", "utf-8"),
+    ],
+)
+def test_a_page_is_decoded_as_a_browser_would(direct, site, declared, meta, encoding):
+    text = JOBS.replace("Software", "Bäckerei €").replace("<head>", f"<head>{meta}")
+    headers = {"Content-Type": f"text/html{declared}", "Content-Encoding": "gzip"}
+    site.routes["/"] = Reply(gzip.compress(text.encode(encoding)), headers=headers)
+    assert scrape(site.url).postings[0].title == "Bäckerei € Engineer 1"
+
+
+def test_redirects_refreshes_cookies_and_next_pages_are_followed(direct, site):
+    def second(request):
+        return listing([4, 5, 6]) if request.headers["Cookie"] == "s=1" else Reply(status=400)
+
+    site.routes = {
+        "/": page('<meta http-equiv="refresh" content="0; url=/old">'),
+        "/old": Reply(status=301, headers={"Location": "/jobs", "Set-Cookie": "s=1"}),
+        "/jobs": listing([1, 2, 3], '<a rel="next" href="/jobs?page=2">Next</a>'),
+        "/jobs?page=2": second,
+    }
+    found = scrape(site.url)
+    assert (found.outcome, found.pages, len(found.postings)) == ("ok", 2, 6)
