@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.survivors import Mark
+
 ROOT = Path(__file__).resolve().parent.parent
 STEPCLOCK = str(Path(sys.executable).with_name("stepclock"))
 
@@ -47,6 +49,7 @@ class Project:
         self.env.pop("STEPCLOCK_CONFIG", None)
         self.env["TMPDIR"] = str(temp)
         self.started = []
+        self.mark = Mark()
 
     def write(self, name, text):
         (self.path / name).write_text(text)
@@ -56,10 +59,33 @@ class Project:
         head = f'database = "{self.database}"\n' if self.database else ""
         return self.write("stepclock.toml", head + text)
 
+    def plug_in(self, group="jobs", entry="calls = tests.sample_kind:CallsJob"):
+        """Make an entry point visible, as installing a package does."""
+        (self.path / "site/sample-1.dist-info").mkdir(parents=True, exist_ok=True)
+        self.write("site/sample-1.dist-info/METADATA", "Name: sample\nVersion: 1\n")
+        self.write("site/sample-1.dist-info/entry_points.txt", f"[stepclock.{group}]\n{entry}\n")
+        self.env["PYTHONPATH"] = f"{self.path / 'site'}:{ROOT}"
+
+    def calls(self, calls, head="", **settings):
+        """Configure one job, "work", whose items call functions of `tests.faults`."""
+        self.plug_in()
+        lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
+        items = [f"{json.dumps(name)} = {json.dumps(call)}" for name, call in calls.items()]
+        job = ["[jobs.work]", 'kind = "calls"', *lines, "[jobs.work.calls]", *items]
+        return self.configure("\n".join([head, *job, ""]))
+
+    def ready(self, name="ready"):
+        """Wait for a child to write its pid in this file."""
+        path = self.path / name
+        return int(wait_until(lambda: path.exists() and path.read_text(), 60))
+
+    def leftovers(self):
+        return self.mark.alive() + list(self.temp.iterdir())
+
     def cli(self, *args, timeout=120, **options):
         """Run a command to its end."""
         return subprocess.run(
-            [STEPCLOCK, *map(str, args)],
+            [*self.mark.prefix, STEPCLOCK, *map(str, args)],
             cwd=self.path,
             env=self.env,
             capture_output=True,
@@ -77,7 +103,7 @@ class Project:
         """Start a command that the fixture ends if the test has not. Its stderr goes to a file."""
         with (self.path / f"stderr-{len(self.started)}").open("w") as stderr:
             process = subprocess.Popen(
-                [STEPCLOCK, *map(str, args)],
+                [*self.mark.prefix, STEPCLOCK, *map(str, args)],
                 cwd=self.path,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -114,3 +140,4 @@ class Project:
             process.kill()
             process.wait(10)
             process.stdout.close()
+        self.mark.kill_all()

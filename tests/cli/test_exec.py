@@ -1,0 +1,56 @@
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from tests.helpers import STEPCLOCK, wait_until
+
+DAEMON = "touch $TMPDIR/litter; setsid -f sh -c 'trap \"\" TERM; sleep 600' >/dev/null 2>&1; "
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (["sh", "-c", DAEMON + "exit 7"], 7),
+        (["sh", "-c", DAEMON + "trap '' TERM; sleep 600"], 124),
+        (["sh", "-c", "trap 'exit 0' TERM; sleep 600 & wait"], 124),
+        (["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1),
+        (["/etc/passwd"], 126),
+        (["no-such-program"], 127),
+    ],
+)
+def test_exit_statuses_are_those_of_timeout(project, command, status):
+    result = project.cli("exec", "--timeout", "1s", "--", *command)
+    assert result.returncode == status
+    assert "Traceback" not in result.stderr
+    assert project.leftovers() == []
+
+
+@pytest.mark.parametrize("args", [("--timeout", "soon", "true"), ("true",), ("--timeout", "1s")])
+def test_its_own_errors_are_125(project, args):
+    assert project.cli("exec", *args).returncode == 125
+
+
+def test_the_streams_are_the_commands_own(project):
+    result = project.cli("exec", "--timeout", "60", "sh", "-c", "cat; echo e >&2", input="a\0b")
+    assert (result.stdout, result.stderr) == ("a\0b", "e\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_it_ends_the_tree(project, number):
+    process = project.start("exec", "--timeout", "60", "sh", "-c", DAEMON + "echo $$ >ready; sleep 600")
+    project.ready()
+    process.send_signal(number)
+    assert process.wait(30) in (128 + number, -number)
+    wait_until(lambda: not project.leftovers())
+
+
+def test_the_command_can_read_the_terminal():
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", "--wait", STEPCLOCK, "exec", "--timeout", "30", "head", "-n1"]
+    os.write(ours, b"typed\n")
+    assert subprocess.run(command, stdin=theirs, stdout=subprocess.PIPE).stdout == b"typed\n"
+    os.close(ours)
+    os.close(theirs)

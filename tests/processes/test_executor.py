@@ -1,0 +1,209 @@
+import concurrent.futures
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+import pytest
+
+from supervisor import ChildCrashed, Executor, HostError, OverLimit, StepTimeout, step
+from tests import faults
+from tests.helpers import ROOT, wait_until
+from tests.survivors import Mark
+
+
+@pytest.fixture
+def mark(temp, monkeypatch):
+    """Whatever the test did, nothing is left after it."""
+    monkeypatch.setenv("TMPDIR", str(temp))
+    with Mark().on_our_children() as mark:
+        yield mark
+    left = mark.alive() + list(temp.iterdir())
+    mark.kill_all()
+    assert left == []
+
+
+@pytest.fixture
+def executor(mark):
+    with Executor(max_workers=2, timeout=60) as executor:
+        yield executor
+
+
+def test_each_call_has_a_fresh_child_and_its_own_temp_folder(executor):
+    assert isinstance(executor, concurrent.futures.Executor)
+    seen = list(executor.map(lambda _: (os.getpid(), tempfile.gettempdir()), range(6)))
+    pids, folders = zip(*seen, strict=True)
+    assert len(set(pids)) == len(set(folders)) == 6
+    assert not any(map(os.path.exists, folders))
+
+
+def test_the_tasks_own_exception_comes_back_with_its_traceback(executor):
+    with pytest.raises(FileNotFoundError) as caught:
+        executor.submit(faults.fails_unless, "/no/such/file").result()
+    assert "in fails_unless" in str(caught.value.__cause__)
+
+
+def test_a_tasks_own_timeout_error_is_not_a_step_timeout(executor):
+    def gives_up():
+        raise TimeoutError("mine")
+
+    assert type(executor.submit(gives_up).exception()) is TimeoutError
+
+
+@pytest.mark.parametrize(
+    ("call", "code"), [((faults.segfaults,), -signal.SIGSEGV), ((os._exit, 3), 3), ((sys.exit, 0), 0)]
+)
+def test_a_crash_is_its_own_error(executor, call, code):
+    error = executor.submit(*call).exception()
+    assert (type(error), error.exit_code) == (ChildCrashed, code)
+
+
+def test_the_innermost_step_names_a_timeout_of_the_whole_call(mark):
+    def work():
+        with step("outer"), step("inner", timeout=500):
+            time.sleep(600)
+
+    with Executor(1, timeout=2) as executor:
+        error = executor.submit(work).exception()
+    assert (type(error), error.step) == (StepTimeout, "inner")
+    assert "in work" in error.stack
+
+
+def test_a_step_that_has_ended_has_no_clock(executor):
+    def work():
+        with step("quick", timeout=0.5):
+            pass
+        time.sleep(0.7)
+        return "done"
+
+    assert executor.submit(work).result() == "done"
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        faults.forks_and_exits_for_ever,
+        faults.leaves_a_zombie,
+        faults.sends_half_a_message,
+        faults.locks_its_temp_folder,
+        faults.daemon_then_hangs,
+    ],
+)
+def test_nothing_is_left_by_the_time_the_future_ends(executor, mark, temp, fault):
+    error = executor.submit(fault, 0.2).exception()
+    assert (type(error), error.step) == (StepTimeout, "stall")
+    assert len(mark.alive()) == 2  # the private supervisor and one keeper
+    assert list(temp.iterdir()) == []
+
+
+def test_a_result_far_larger_than_a_pipe_arrives(executor):
+    assert executor.submit(bytes, 40 << 20).result() == bytes(40 << 20)
+
+
+def test_what_cannot_be_pickled_is_the_futures_error(executor):
+    assert isinstance(executor.submit(lambda: (n for n in "a")).exception(), TypeError)
+    assert isinstance(executor.submit(id, (n for n in "a")).exception(), TypeError)
+
+
+@pytest.mark.parametrize(
+    ("call", "word"),
+    [
+        ((faults.too_many_processes, 12), "processes"),
+        ((faults.too_many_threads, 40), "threads"),
+        ((faults.too_much_memory, 300 << 20), "memory"),
+    ],
+)
+def test_a_tree_past_its_allowance_is_killed_and_its_neighbour_goes_on(mark, tmp_path, call, word):
+    with Executor(2, 60, processes=8, threads=30, memory=200 << 20) as executor:
+        neighbour = executor.submit(faults.waits_for, tmp_path / "go")
+        error = executor.submit(*call).exception()
+        (tmp_path / "go").touch()
+        assert neighbour.result() is None
+    assert type(error) is OverLimit
+    assert word in str(error)
+
+
+def test_no_more_than_max_workers_run_at_once_and_waiting_is_off_the_clock(mark):
+    def span(_):
+        began = time.monotonic()
+        time.sleep(0.2)
+        return began, time.monotonic()
+
+    with Executor(2, timeout=2) as executor:
+        spans = list(executor.map(span, range(24)))
+    assert max(sum(a <= began < b for a, b in spans) for began, _ in spans) == 2
+
+
+def test_100_timeouts_leave_the_counts_where_they_began(mark):
+    def counts():
+        ours = [psutil.Process(), *mark.alive()]
+        return len(ours), sum(p.num_threads() for p in ours), sum(p.num_fds() for p in ours)
+
+    with Executor(4, timeout=60) as executor:
+        list(executor.map(time.sleep, [0.1] * 4))
+        before = counts()
+        futures = [executor.submit(faults.leaves_a_zombie, 0.02) for _ in range(100)]
+        assert {type(future.exception()) for future in futures} == {StepTimeout}
+        assert counts() == before
+
+
+def test_the_host_programs_own_children_are_neither_reaped_nor_signalled(executor):
+    with subprocess.Popen(["sh", "-c", "exit 7"]) as exited, subprocess.Popen(["sleep", "60"]) as living:
+        assert type(executor.submit(faults.daemon_then_hangs, 0.1).exception()) is StepTimeout
+        assert (exited.wait(), living.poll()) == (7, None)
+        living.kill()
+
+
+def test_it_works_in_a_daemonic_fork_of_a_program_that_uses_it(executor):
+    assert executor.submit(int, "1").result() == 1
+
+    def worker():
+        with executor:
+            code = executor.submit(int, "5").result()
+        os._exit(code)
+
+    process = multiprocessing.get_context("fork").Process(target=worker, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 5
+
+
+def test_a_killed_private_supervisor_fails_its_calls_and_is_replaced(executor, mark, tmp_path):
+    future = executor.submit(faults.daemon_then_hangs, 100, tmp_path / "ready")
+    wait_until((tmp_path / "ready").exists)
+    mark.running("processes.private")[0].kill()
+    assert type(future.exception()) is HostError
+    assert executor.submit(int, "1").result() == 1
+
+
+def test_nothing_outlives_a_killed_host_program(mark, temp, tmp_path):
+    code = (
+        "import supervisor, tests.faults as f\n"
+        f"supervisor.Executor(1, 100).submit(f.daemon_then_hangs, 100, '{tmp_path}/ready').result()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as host:
+        wait_until((tmp_path / "ready").exists)
+        host.kill()
+    wait_until(lambda: not mark.alive() and not list(temp.iterdir()))
+
+
+def test_shutdown_cancels_what_waits_and_refuses_more(executor, tmp_path):
+    running = [executor.submit(faults.waits_for, tmp_path / "go") for _ in range(2)]
+    waiting = executor.submit(int)
+    wait_until(lambda: all(future.running() for future in running))
+    executor.shutdown(wait=False, cancel_futures=True)
+    (tmp_path / "go").touch()
+    assert waiting.cancelled()
+    assert [future.result() for future in running] == [None, None]
+    with pytest.raises(RuntimeError):
+        executor.submit(int)
+
+
+@pytest.mark.parametrize("bad", [{"max_workers": 0}, {"timeout": -1}, {"timeout": None}])
+def test_a_bad_argument_is_named(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        Executor(**bad)
