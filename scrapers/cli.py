@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+import scrapers
 import supervisor
 from supervisor import Config, InputError, pass_config, print_table
 
@@ -111,12 +112,7 @@ def companies(config: Config, job: str | None, failing: bool, as_json: bool) -> 
 @_json_flag
 def scrape(url: str, no_robots: bool, no_sandbox: bool, as_json: bool, **options: Any) -> None:
     """Try one careers page, with no configuration, and show what was found and how."""
-    from scrapers.catalog import company_at
-    from scrapers.tasks import single_task
-
-    company_at(url, options["selector"])  # Refuses bad input before anything starts.
-    options |= {"robots": not no_robots, "sandbox": not no_sandbox}
-    found = supervisor.run_task(single_task(url, options))
+    found = scrapers.scrape(url, robots=not no_robots, sandbox=not no_sandbox, **options)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(found), indent=2))
     else:

@@ -45,7 +45,7 @@ CLOCKS = {
 PROBLEMS_LOGGED = 100
 
 
-class ScrapeSettings(JobSettings, kw_only=True):
+class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     catalog: Path
     country: str | None = None
     per_host: Count | None = None

@@ -1,19 +1,17 @@
-"""One company, start to finish, in the calling process."""
+"""One company, start to finish, in one child."""
 
-import sys
 import time
 from dataclasses import dataclass, replace
-from typing import Any
 
-from scrapers import fetch
-from scrapers.catalog import company_at
+from scrapers.catalog import Company, company_at
 from scrapers.closing import judge
 from scrapers.flow import Search
 from scrapers.net.addresses import origin_of
 from scrapers.orders import Order, Report, Rules
 from scrapers.posting import Posting
 from scrapers.reading import Known
-from supervisor import Outcome, step
+from scrapers.tasks import single_task
+from supervisor import Outcome, in_child, run_task, step
 
 
 @dataclass(frozen=True)
@@ -40,19 +38,22 @@ def scrape(
 ) -> Scraped:
     """Read the postings of the company whose careers page is `url`, cheapest source first.
 
-    Submit it to a `supervisor.Executor`: only in a child do its steps have hard clocks.
+    It always works in a contained child: the one that it is called in, as through an Executor,
+    or else one of its own. Raises InputError, StepTimeout, OverLimit, HostError or ChildCrashed.
     """
     company = replace(company_at(url, selector), browser=browser, robots=robots)
     rules = Rules(chromium=chromium, sandbox=sandbox)
+    found: Scraped = read(company, rules) if in_child() else run_task(single_task(company, rules))
+    return found
+
+
+def read(company: Company, rules: Rules) -> Scraped:
     search = Search(company, Known(), rules, _InProcess(rules)).run()
     try:
         # Nothing in it ever suspends, and Playwright refuses to run inside an event loop.
         search.send(None)
     except StopIteration as finished:
         reading = finished.value
-    finally:
-        if launch := sys.modules.get("scrapers.browser.launch"):
-            launch.close()
     judgement = judge(reading, Known())
     return Scraped(
         judgement.outcome,
@@ -63,11 +64,6 @@ def scrape(
         reading.pages,
         list(reading.postings.values()),
     )
-
-
-def scrape_with(url: str, options: dict[str, Any]) -> Scraped:
-    """For a Task, which passes no keywords."""
-    return scrape(url, **options)
 
 
 class _InProcess:
@@ -86,6 +82,8 @@ class _InProcess:
         return True
 
     async def send(self, order: Order) -> Report:
+        from scrapers import fetch  # Not in a caller that only waits for its child.
+
         if order.robots is None:
             origin = origin_of(order.url)
             if origin not in self._robots:

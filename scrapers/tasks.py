@@ -1,9 +1,9 @@
 """The child that each kind of order gets: its code, its clock and its allowance."""
 
 from pathlib import Path
-from typing import Any
 
-from scrapers.orders import COMPANY_CLOCK, Order, Rules
+from scrapers.catalog import Company
+from scrapers.orders import Order, Rules
 from supervisor import Need, Task
 
 # A full Chromium takes 13 processes and 125 threads for a bare page, and more for each frame.
@@ -48,11 +48,11 @@ def probe_task(rules: Rules) -> Task:
     )
 
 
-def single_task(url: str, options: dict[str, Any]) -> Task:
+def single_task(company: Company, rules: Rules) -> Task:
     return Task(
-        target="scrapers.single:scrape_with",
-        args=(url, options),
+        target="scrapers.single:read",
+        args=(company, rules),
         name="company",
-        timeout=COMPANY_CLOCK,
+        timeout=rules.company,
         need=BROWSER_NEED,
     )

@@ -1,15 +1,15 @@
-"""Finding and starting Chromium. A child keeps what it starts, for its later orders."""
+"""Finding and starting Chromium. A child keeps what it starts, and its keeper ends it."""
 
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, Error, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from scrapers.browser import trust
 from scrapers.browser.proxy import Proxy
@@ -57,7 +57,6 @@ class Chromium:
     browser: Browser
     proxy: Proxy
     program: str
-    cleanup: ExitStack
 
 
 _running: Chromium | None = None
@@ -69,15 +68,6 @@ def chromium(rules: Rules) -> Chromium:
         with step("launch"):
             _running = _launch(rules)
     return _running
-
-
-def close() -> None:
-    """For a process that goes on living. A keeper ends a child's browser with the child."""
-    global _running
-    running, _running = _running, None
-    if running:
-        with step("close"), suppress(Error):
-            running.cleanup.close()
 
 
 def probe(rules: Rules) -> str:
@@ -106,26 +96,23 @@ def _sandboxed(rules: Rules) -> bool:
 def _launch(rules: Rules) -> Chromium:
     program = find_program(rules.chromium)
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
-    with ExitStack() as cleanup:
-        home = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        if bundle := own_bundle():
-            trust.install(Path(bundle), Path(home))
-        try:
-            with _only(environment):
-                playwright = cleanup.enter_context(sync_playwright())
-            proxy = Proxy()
-            cleanup.callback(proxy.close)
-            browser = playwright.chromium.launch(
-                executable_path=program,
-                args=[*SWITCHES, f"--proxy-server=http://127.0.0.1:{proxy.port}"],
-                chromium_sandbox=_sandboxed(rules),
-                env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
-                timeout=0,  # The keeper holds the clock.
-            )
-        except Exception as error:  # A driver that dies at its start raises a bare Exception.
-            raise _host_fault(str(error), program) from None
-        cleanup.callback(browser.close)
-        return Chromium(browser, proxy, program or "Playwright's Chromium", cleanup.pop_all())
+    home = tempfile.mkdtemp()
+    if bundle := own_bundle():
+        trust.install(Path(bundle), Path(home))
+    proxy = Proxy()
+    try:
+        with _only(environment):
+            playwright = sync_playwright().start()
+        browser = playwright.chromium.launch(
+            executable_path=program,
+            args=[*SWITCHES, f"--proxy-server=http://127.0.0.1:{proxy.port}"],
+            chromium_sandbox=_sandboxed(rules),
+            env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
+            timeout=0,  # The keeper holds the clock.
+        )
+    except Exception as error:  # A driver that dies at its start raises a bare Exception.
+        raise _host_fault(str(error), program) from None
+    return Chromium(browser, proxy, program or "Playwright's Chromium")
 
 
 @contextmanager

@@ -27,13 +27,9 @@ class Proxy:
     def __init__(self) -> None:
         self._named_host: str | None = None
         self._refusals: dict[str, ScrapeError | HostError] = {}
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(RESOLVERS))
         listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = listener.getsockname()[1]
-        self._serving = self._loop.create_task(self._listen(listener))
-        self._thread = threading.Thread(target=self._run, name="proxy", daemon=True)
-        self._thread.start()
+        threading.Thread(target=asyncio.run, args=[self._listen(listener)], daemon=True).start()
 
     @contextmanager
     def serving(self, named_host: str) -> Iterator[None]:
@@ -47,20 +43,13 @@ class Proxy:
         """Why a connection for `url` failed. The browser hears only that it did."""
         return self._refusals.get(addresses.origin_of(url))
 
-    def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._serving.cancel)
-        self._thread.join(timeout=1)
-
-    def _run(self) -> None:
-        with suppress(asyncio.CancelledError), asyncio.Runner(loop_factory=lambda: self._loop):
-            self._loop.run_until_complete(self._serving)
-
     async def _listen(self, listener: socket.socket) -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(RESOLVERS))
         await (await asyncio.start_server(self._serve, sock=listener)).serve_forever()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            with suppress(*_BROKEN, asyncio.CancelledError):
+            with suppress(*_BROKEN):
                 await self._pass_on(await reader.readuntil(_END_OF_HEAD), (reader, writer))
         finally:
             writer.close()

@@ -1,8 +1,8 @@
 import pytest
 
-from scrapers import scrape
 from scrapers.boards.registry import recognise
 from tests.scrapers.board_fixtures import BOARDS, ROUTES, greenhouse, greenhouse_api
+from tests.scrapers.here import scrape
 from tests.scrapers.sites import Reply, listing, page, redirect
 
 pytestmark = pytest.mark.usefixtures("proxied")
@@ -48,7 +48,7 @@ def test_a_slug_is_never_guessed(url):
 )
 def test_a_board_is_found_on_a_page(site, markup):
     site.routes |= ROUTES | {"https://acme.example/careers": page(markup)}
-    found = scrape("acme.example/careers")
+    found = scrape("https://acme.example/careers")
     assert (found.source, len(found.postings)) == ("greenhouse:acme", 2)
 
 

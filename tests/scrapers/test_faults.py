@@ -7,10 +7,10 @@ from ipaddress import ip_address
 import psutil
 import pytest
 
-from scrapers import scrape
 from scrapers.net.addresses import check_name, is_public
 from scrapers.orders import ScrapeError
 from tests.helpers import wait_until
+from tests.scrapers.here import scrape
 from tests.scrapers.sites import Reply, listing, page, redirect, scripted
 
 JOBS = listing([1, 2, 3])

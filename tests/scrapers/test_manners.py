@@ -5,8 +5,8 @@ from email.utils import formatdate
 
 import pytest
 
-from scrapers import scrape
 from scrapers.net.client import retry_after
+from tests.scrapers.here import scrape
 from tests.scrapers.sites import Reply, listing, page, redirect
 
 JOBS = listing([1, 2, 3])

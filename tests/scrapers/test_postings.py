@@ -129,9 +129,9 @@ def test_filters_and_exports(any_scraping, site):
     site.routes["/a"] = listing([1, 2]).replace("</ul>", f"{odd}{long}</ul>")
     site.routes["/b"] = site.routes["/c"] = page(f"<ul>{cards([4, 5, 6])}</ul>")
     secret = site.url.replace("//", "//user:hunter2@") + "/b"
-    scraping.prepare({"Ärzte AG": "/a", "Beta": secret, "Left": "/c"})
+    scraping.prepare({"Ärzte AG": {"url": "/a", "selector": "li"}, "Beta": secret, "Left": "/c"})
     scraping.run()
-    scraping.prepare({"Ärzte AG": "/a", "Beta": secret})
+    scraping.prepare({"Ärzte AG": {"url": "/a", "selector": "li"}, "Beta": secret})
     scraping.run("--only", "beta")
 
     exported = cli("postings", "export").stdout
