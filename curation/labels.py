@@ -71,9 +71,8 @@ def _plain(label: str) -> str:
     text = _TAG.sub("", _LINE_TAG.sub("\n", text)).replace("_", "")
     lines = [" ".join(line.split()) for line in text.splitlines()]
     # Where commas part the terms, a line break is only the edge of the packet.
-    return (" " if any(line.count(",") > 1 or line.endswith(",") for line in lines) else "\n").join(
-        lines
-    )
+    wrapped = text.count(",") >= len(lines) or any(line.endswith(",") for line in lines)
+    return (" " if wrapped else "\n").join(lines)
 
 
 def _pieces(text: str) -> list[str]:

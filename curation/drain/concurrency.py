@@ -2,21 +2,26 @@
 
 A hosted API says 429 when it has had enough, but a local server just queues. Its only sign is that
 latency grows in step with the number in flight. So the limit moves in rounds: each round takes the
-mean latency of calls begun at the present limit, and compares it with the lowest seen.
+mean latency of calls begun at the present limit, and compares it with the usual one.
+
+The usual latency is measured only at the starting limit or below, so a queue of our own making
+never becomes usual. If the model itself slows down, the limit falls to there, and climbs again.
 """
 
 import math
-from statistics import fmean
+from statistics import fmean, stdev
 
 START = 4
 FEWEST_SAMPLES = 4
-# Latency as a multiple of the unloaded one. In between, the server is busy and its queue short.
+USUAL_SAMPLES = 32
+# Latency as a multiple of the usual one. In between, the server is busy and its queue short.
 ROOM_BELOW = 1.25
-QUEUE_ABOVE = 1.6
+QUEUE_ABOVE = 1.5
 # Seconds of latency that say more about this host's scheduler than about the server.
 NOISE = 0.025
 # Past this share of the client's timeout, a longer queue would turn into failures.
-NEAR_TIMEOUT = 0.5
+NEAR_TIMEOUT = 0.6
+ROUNDS_BEFORE_A_TRIAL = 4
 
 
 class Concurrency:
@@ -26,18 +31,17 @@ class Concurrency:
         self.ceiling = ceiling
         self.limit = min(ceiling, START)
         self.round = 0
-        self._timeout = timeout
+        self._near_timeout = NEAR_TIMEOUT * timeout
         self._samples: list[float] = []
-        self._unloaded: float | None = None
+        self._usual: list[float] = []
         self._doubling = True
-        self._expected_below: float | None = None
+        self._rounds_held = 0
 
     def pushed_back(self, begun_in: int, reason: str) -> str | None:
         """A 429 or a timeout. Calls of one round are refused together, and count as one sign."""
         if begun_in != self.round:
             return None
         self._doubling = False
-        self._expected_below = None
         return self._move(math.ceil(self.limit / 2), reason)
 
     def answered(self, begun_in: int, seconds: float) -> str | None:
@@ -47,45 +51,48 @@ class Concurrency:
         if len(self._samples) < max(self.limit, FEWEST_SAMPLES):
             return None
         latency = fmean(self._samples)
-        unloaded = self._update_unloaded(latency)
-        load = latency / (unloaded + NOISE)
-        if load > QUEUE_ABOVE:
-            return self._shorten_queue(latency, unloaded, load)
-        if load < ROOM_BELOW:
-            step = self.limit if self._doubling else math.ceil(self.limit / 4)
-            # Even if all the new calls only queue, they must still be answered in time.
-            safe = int(self.limit * NEAR_TIMEOUT * self._timeout / max(latency, NOISE))
-            limit = max(min(self.limit + step, safe), self.limit + (latency < self._near_timeout))
-            return self._move(limit, f"latency is steady at {latency:.2f}s")
+        if self.limit <= START:
+            self._learn(latency)
+        usual = fmean(self._usual)
+        load = latency / (usual + NOISE)
+        # Answers differ in length, so a high mean counts only as far as chance cannot explain it.
+        error = math.hypot(_relative_error(self._samples), _relative_error(self._usual))
+        if self.limit > START and load / (1 + error) > QUEUE_ABOVE:
+            self._doubling = False
+            # A little more than the server's slots, so that it never waits for us.
+            limit = max(math.ceil(self.limit * max(ROOM_BELOW / load, 0.5)), START)
+            reason = f"latency rose from {usual:.2f}s to {latency:.2f}s, so the server is queueing"
+            return self._move(min(limit, self.limit - 1), reason)
+        if load / (1 + error) < ROOM_BELOW:
+            return self._grow(latency)
         return self._move(self.limit, "")
 
-    @property
-    def _near_timeout(self) -> float:
-        return NEAR_TIMEOUT * self._timeout
+    def _learn(self, latency: float) -> None:
+        if self._usual and not 1 / QUEUE_ABOVE < latency / fmean(self._usual) < QUEUE_ABOVE:
+            del self._usual[:-FEWEST_SAMPLES]
+        self._usual = [*self._usual, *self._samples][-USUAL_SAMPLES:]
 
-    def _update_unloaded(self, latency: float) -> float:
-        if self._unloaded is None:
-            # Even the first round may queue, but its quickest call did not.
-            self._unloaded = min(self._samples)
-        elif self.limit == 1 or latency > (self._expected_below or math.inf):
-            # Sending less did not help, so there was no queue: the model itself is slower.
-            self._unloaded = latency
-        else:
-            self._unloaded = min(self._unloaded, latency)
-        self._expected_below = None
-        return self._unloaded
-
-    def _shorten_queue(self, latency: float, unloaded: float, load: float) -> str | None:
-        self._doubling = False
-        # A little more than the server's slots, so that it never waits for us.
-        limit = max(math.ceil(self.limit / load * ROOM_BELOW), math.ceil(self.limit / 2))
-        if limit < self.limit:
-            self._expected_below = latency * (1 + limit / self.limit) / 2
-        reason = f"latency rose from {unloaded:.2f}s to {latency:.2f}s, so the server is queueing"
-        return self._move(limit, reason)
+    def _grow(self, latency: float) -> str | None:
+        step = self.limit if self._doubling else math.ceil(self.limit / 4)
+        # Even if all the new calls only queue, they must still be answered in time.
+        slower_half = fmean(sorted(self._samples)[len(self._samples) // 2 :])
+        safe = int(self.limit * self._near_timeout / max(slower_half, NOISE))
+        self._rounds_held += safe <= self.limit
+        # A slow model is not always a full one, and only trying can tell.
+        trial = self._rounds_held >= ROUNDS_BEFORE_A_TRIAL
+        limit = max(min(self.limit + step, safe), self.limit + trial)
+        return self._move(limit, f"latency is steady at {latency:.2f}s")
 
     def _move(self, limit: int, reason: str) -> str | None:
         before, self.limit = self.limit, max(1, min(limit, self.ceiling))
         self._samples.clear()
+        if self.limit == before:
+            return None
         self.round += 1
-        return f"concurrency {before} -> {self.limit}: {reason}" if self.limit != before else None
+        self._rounds_held = 0
+        return f"concurrency {before} -> {self.limit}: {reason}"
+
+
+def _relative_error(samples: list[float]) -> float:
+    """The standard error of the mean, as a share of it."""
+    return stdev(samples) / math.sqrt(len(samples)) / (fmean(samples) + NOISE)

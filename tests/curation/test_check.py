@@ -60,7 +60,7 @@ def test_any_ladder_that_is_accepted_is_in_order_and_any_advice_works():
 
 
 @pytest.mark.parametrize(
-    ("job", "model", "message"),
+    ("job", "keys", "message"),
     [
         ("batch_size = 0", "", "batch_size"),
         ("cost_per_run = 5", "", "input_price"),
@@ -71,8 +71,8 @@ def test_any_ladder_that_is_accepted_is_in_order_and_any_advice_works():
         ('prompt = "absent.txt"', "", "cannot read"),
     ],
 )
-def test_a_wrong_setting_is_named(kitchen, job, model, message):
-    kitchen.configure(job, model)
+def test_a_wrong_setting_is_named(kitchen, job, keys, message):
+    kitchen.configure(job, keys)
     with pytest.raises(ConfigError, match=message):
         load_job(load_config(kitchen.path), "food").check()
 

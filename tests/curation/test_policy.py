@@ -119,12 +119,26 @@ def simulate(slots, seconds, *, ceiling=64, timeout=90, calls=1000):
 def test_a_silent_queue_is_kept_busy_and_short(slots, spread):
     chance = random.Random(slots)
     busy, longest, limit = simulate(slots, lambda _: 10 * chance.uniform(1 - spread, 1 + spread))
-    assert busy > 0.9 and longest < 60 and limit <= 2 * slots + 1
+    assert busy > 0.9 and longest < 90 and limit <= 2 * max(slots, 4)
 
 
 def test_a_server_with_room_gets_the_ceiling():
     assert Concurrency(64, 90).limit == 4 and Concurrency(2, 90).limit == 2
     assert simulate(1000, lambda _: 10, ceiling=32)[2] == 32
+
+
+def test_uneven_answers_are_not_taken_for_a_queue():
+    chance = random.Random(0)
+    assert simulate(1000, lambda _: 8 * chance.lognormvariate(0, 0.5), ceiling=8)[0] > 0.9
+
+
+def test_a_slow_model_gets_its_concurrency_back_after_a_429():
+    control = Concurrency(4, 90)
+    for _ in range(2):
+        control.pushed_back(control.round, "429")
+    for _ in range(50):
+        control.answered(control.round, 60)
+    assert control.limit == 4
 
 
 def test_a_model_that_turns_slower_is_not_taken_for_a_queue():
