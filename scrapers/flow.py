@@ -150,6 +150,9 @@ class Search:
             added = reading.add(report)
         reading.ends_blank = reading.pages > 1 and not (report.postings or report.says_empty)
         reading.short = reading.short or shortfall(len(reading.postings), first.total, capped)
+        # Many lists repeat their last page for any higher number. This one never turned at all.
+        if reading.pages == 2 and report.postings and not added and first.total is None:
+            reading.short = reading.short or "page 2 only repeats page 1"
         if report.needs_browser and not report.postings and reading.pages > 1:
             reading.short = reading.short or f"page {reading.pages} needs scripts"
 

@@ -171,17 +171,19 @@ class _Visit:
     def _extend(self, view: View, stop_at: float) -> View:
         """Click and scroll for as long as that brings postings."""
         rules = self._order.rules
-        for _ in range(rules.max_pages):
+        for rounds in range(rules.max_pages):
             if view.listing.next_url or not (view.listing.more or view.look.scrolls):
                 return view
             if time.monotonic() >= stop_at or len(self._found) >= MAX_POSTINGS:
                 raise ScrapeError("the list goes on beyond what the browser clock has room for")
             with step("more", timeout=rules.render):
-                self._tab.ask_for_more(view)
+                clicked = self._tab.ask_for_more(view)
                 after = self._settle(min(time.monotonic() + PATIENCE * rules.render, stop_at))
             if after is None:
                 raise ScrapeError("asking for more postings led to another site")
             if not self._take(after):
+                if clicked and after.listing.more and not (rounds or self._tab.was_prompted):
+                    raise ScrapeError("its button for more postings does nothing")
                 return after
             view = after
         raise ScrapeError(f"stopped at max_pages ({rules.max_pages})")

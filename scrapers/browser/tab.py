@@ -139,12 +139,19 @@ class Tab:
         url = frame.url if frame.url.startswith("http") else self.page.url
         return View(frame, look, html, read_page(html, url, self._order.selector))
 
-    def ask_for_more(self, view: View) -> None:
-        """Click the list's control, or else scroll to its end."""
+    @property
+    def was_prompted(self) -> bool:
+        """Whether any of our clicks and scrolls has led to a request."""
+        return bool(self._prompted)
+
+    def ask_for_more(self, view: View) -> bool:
+        """Click the list's control, or else scroll to its end. Says whether it clicked."""
         self._acting, self._navigations = True, 0
         selector = view.listing.more_selector
-        if not selector or self._ask(view.frame, f"press({json.dumps(selector)})") is False:
-            self._ask(view.frame, "scroll()")
+        if selector and self._ask(view.frame, f"press({json.dumps(selector)})") is not False:
+            return True
+        self._ask(view.frame, "scroll()")
+        return False
 
     def _ask(self, frame: Frame, call: str) -> object:
         """Call watch.js. None means that the frame has moved on."""
@@ -164,7 +171,8 @@ class Tab:
         began = [
             at
             for request, at in self._open.items()
-            if request.resource_type in _DATA and self._may_list(request)
+            if (request.resource_type in _DATA and self._may_list(request))
+            or (view.listing.more and _may_wire_controls(request))
         ]
         if now - self._data_at < HANDLING:
             began.append(now)
@@ -191,6 +199,11 @@ class Tab:
         if _TRACKER_WORDS.search(request.url.partition("?")[0]):
             return False
         return _shape(request.url) in self._answered or request in self._prompted
+
+
+def _may_wire_controls(request: Request) -> bool:
+    """A click does nothing until the script behind the button has arrived."""
+    return request.resource_type == "script" and not _TRACKER_WORDS.search(request.url)
 
 
 def _shape(url: str) -> str:

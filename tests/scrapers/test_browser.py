@@ -46,6 +46,7 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
             ),
             12,
         ),
+        "late button": (scripted("show(0, 3)", f'{MORE}<script async src="/app.js"></script>'), 6),
         "frame": (page('<iframe src="/inner"></iframe>'), 3),
         "shadow": (
             page(f"""<div id=x></div><script>
@@ -63,6 +64,7 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
     }
     site.routes = {f"/{n}": html for n, (html, _) in enumerate(pages.values())}
     site.routes |= {"/slow": slowly({}), "/hang": site.hang, "/api/list": {}}
+    site.routes["/app.js"] = slowly("function more(b) { show(3, 6); b.remove() }")
     site.routes["/inner"] = scripted("setTimeout(() => show(0, 3), 100)")
     scraping.prepare({name: {"url": f"/{n}", "browser": "yes"} for n, name in enumerate(pages)})
     details = {name: item["detail"] for name, item in scraping.run().items()}
@@ -75,8 +77,9 @@ def test_a_list_that_the_browser_could_not_finish_is_incomplete(scraping, site):
         "/endless": scripted("let n = 1; show(0, 3); const more = () => show(3 * n, 3 * ++n)", MORE),
         "/broken": scripted("show(0, 3); const more = () => fetch('/data')", MORE),
         "/data": Reply(status=500),
+        "/dead": scripted("show(0, 3); const more = () => {}", MORE),
     }
-    scraping.prepare({name: f"/{name}" for name in ("endless", "broken")}, ONE_BROWSER, "max_pages = 3")
+    scraping.prepare({name: f"/{name}" for name in ("endless", "broken", "dead")}, ONE_BROWSER, "max_pages = 3")
     items = scraping.run()
     assert {item["outcome"] for item in items.values()} == {"incomplete"}, items
     assert "max_pages" in items["endless"]["detail"]
