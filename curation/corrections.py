@@ -20,7 +20,7 @@ def corrected(vocabulary: Vocabulary, answer: dict[str, Any], words: Sequence[st
             if word.lstrip().startswith("{"):
                 fields |= json.loads(word)
             elif equals and name in vocabulary.fields:
-                fitting = (value for value in _readings(text) if checker.allows(name, value))
+                fitting = (value for value in _readings(text) if not checker.objection(name, value))
                 fields[name] = next(fitting, text)
             else:
                 raise ValueError(f'"{word}" is not FIELD=VALUE for {", ".join(vocabulary.fields)}')

@@ -32,7 +32,7 @@ DEFAULT_MINING_CLOCK = 280.0
 TERMS_IN_A_DRY_RUN = 20
 
 
-class MineSettings(JobSettings, kw_only=True):
+class MineSettings(JobSettings, frozen=True, kw_only=True):
     into: str | None = None
     catalog: Path | None = None
     format: Literal["csv", "jsonl"] | None = None

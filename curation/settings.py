@@ -17,7 +17,7 @@ _OUR_PARAMETERS = ("model", "messages", "response_format", "stream")
 _ENDPOINT = "/chat/completions"
 
 
-class ModelSettings(Settings, kw_only=True):
+class ModelSettings(Settings, frozen=True, kw_only=True):
     base_url: str
     name: Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]+\Z")]
     api_key_env: str | None = None
@@ -71,7 +71,7 @@ class ModelSettings(Settings, kw_only=True):
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
 
-class CurateSettings(JobSettings, kw_only=True):
+class CurateSettings(JobSettings, frozen=True, kw_only=True):
     model: ModelSettings
     batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 40
     concurrency: Positive = 4

@@ -28,8 +28,10 @@ _INSTEAD = {"oneOf": '; use "anyOf"', "nullable": '; add "null" to "type"'}
 
 def objections(schema: Schema) -> list[str]:
     """Every reason to refuse a valid JSON Schema as one row's answer, each with its place."""
-    if schema.get("type") != "object" or "anyOf" in schema or not schema.get("properties"):
-        return ['the top must be "type": "object" with "properties", and no "anyOf"']
+    if schema.get("type") != "object" or not schema.get("properties"):
+        return ['the top must be "type": "object" with "properties"']
+    if choices := sorted(schema.keys() & {"anyOf", "enum", "const", "$ref"}):
+        return [f'the top cannot have "{choices[0]}"']
     nodes = list(_walk(schema, "#", _LEVELS_AROUND_A_ROW))
     found = [
         f'#/properties: "{name}" is taken, because each answer repeats its row\'s id and term'

@@ -15,28 +15,37 @@ MAX_ANSWER_LENGTH = 100_000
 # A server that ignores response_format leaves the model to its Markdown habits.
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 _UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 class Checker:
     """Checks one row's fields against the job's schema."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
-        self._names = list(schema["properties"])
-        self._validator = Draft202012Validator(
-            schema, format_checker=Draft202012Validator.FORMAT_CHECKER
-        )
+        whole = Draft202012Validator(schema, format_checker=Draft202012Validator.FORMAT_CHECKER)
+        # Field by field, because a batch repeats most values, and each need be checked only once.
+        self._validators = {
+            name: whole.evolve(schema=part) for name, part in schema["properties"].items()
+        }
+        self._passed: set[tuple[str, str]] = set()
 
-    def allows(self, name: str, value: Any) -> bool:
-        errors = self._validator.iter_errors({name: value})
-        return not any(error.absolute_path for error in errors)
+    def objection(self, name: str, value: Any) -> str | None:
+        if name not in self._validators:
+            return f"{name}: the schema has no such field"
+        if (seen := (name, repr(value))) not in self._passed:
+            for error in self._validators[name].iter_errors(value):
+                return f"{'.'.join(map(str, [name, *error.absolute_path]))}: {error.message}"
+            self._passed.add(seen)
+        return None
 
     def encode(self, fields: dict[str, Any]) -> str:
         """The fields as the JSON to store. Raises ValueError with the reason if they are wrong."""
-        for error in self._validator.iter_errors(fields):
-            place = ".".join(map(str, error.absolute_path))
-            raise ValueError(f"{place}: {error.message}" if place else error.message)
-        ordered = {name: fields[name] for name in self._names}
-        text = json.dumps(ordered, ensure_ascii=False, allow_nan=False)
+        for name, value in fields.items():
+            if reason := self.objection(name, value):
+                raise ValueError(reason)
+        if missing := [name for name in self._validators if name not in fields]:
+            raise ValueError(f"required, but missing: {', '.join(missing)}")
+        text = _ENCODER.encode({name: fields[name] for name in self._validators})
         if len(text) > MAX_ANSWER_LENGTH:
             raise ValueError(f"the answer is longer than {MAX_ANSWER_LENGTH:,} characters")
         if _UNSTORABLE.search(text):

@@ -68,7 +68,7 @@ def test_a_bad_row_is_named_and_the_rest_are_imported(kitchen):
 def test_set_checks_the_schema_and_keeps_the_other_fields(any_kitchen):
     kitchen = any_kitchen
     kitchen.configure()
-    with pytest.raises(InputError, match="'allergens' is a required"):
+    with pytest.raises(InputError, match="missing: allergens, vegan"):
         terms(kitchen, "set", "Ghee", "canonical=ghee")
     terms(kitchen, "set", "Ghee", "canonical=330", "allergens=milk, nuts", "vegan=yes")
     terms(kitchen, "set", "ghee", "vegan=no")
