@@ -1,11 +1,14 @@
 """In a child: read one page, or one answer of a board's API, over plain HTTP."""
 
+import email
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from html import unescape
 from urllib.parse import urljoin, urlsplit
+
+import requests
 
 from scrapers.boards import Request
 from scrapers.boards.registry import boards, find_boards
@@ -15,7 +18,7 @@ from scrapers.net.client import Client, Response
 from scrapers.net.documents import challenged, page_text, refusal
 from scrapers.orders import MAX_REDIRECTS, Failure, Order, Report, ScrapeError
 from scrapers.pages import read_page
-from supervisor import step
+from supervisor import ConfigError, step
 
 PAGE_TYPES = "text/html, application/xhtml+xml, */*;q=0.5"
 API_TYPES = "application/json, application/xml;q=0.9, */*;q=0.5"
@@ -25,8 +28,6 @@ _REFRESH = re.compile(
     re.IGNORECASE,
 )
 _NOSCRIPT = re.compile(r"<noscript\b.*?(?:</noscript>|\Z)", re.IGNORECASE | re.DOTALL)
-
-boards()  # before the fork
 
 
 def read(order: Order) -> Report:
@@ -149,3 +150,19 @@ def _unreadable(order: Order, body: bytes, error: Exception) -> Failure:
         return challenged(order.url)
     reason = f"{type(error).__name__}: {error}"[:200]
     return Failure(f"{order.url} did not answer with a list of postings ({reason})")
+
+
+def _rehearse() -> None:
+    """Before the fork, do once what each child would otherwise do first: load, compile, cache."""
+    rows = "".join(f'<li><a href="/jobs/{n}">Engineer {n}</a> <i>Oslo</i></li>' for n in range(9))
+    html = f"<html><body><h1>Jobs</h1><ul>{rows}</ul></body></html>"
+    url = "https://example.com/careers"
+    read_page(html, url)
+    with suppress(ConfigError):  # The job has reported a board that can't be loaded.
+        find_boards(html, url)
+    robots.require_allowed("User-agent: *\nDisallow: /private*$", url)
+    requests.Request("GET", url, {"Accept": PAGE_TYPES}).prepare()
+    email.message_from_string("Content-Type: text/html\n\n")
+
+
+_rehearse()

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from scrapers.catalog import Company, company_at
+from scrapers.catalog import Company, _selector, _url
 from scrapers.closing import judge
 from scrapers.flow import Search
 from scrapers.net.addresses import origin_of
@@ -11,7 +11,7 @@ from scrapers.orders import Order, Report, Rules
 from scrapers.posting import Posting
 from scrapers.reading import Known
 from scrapers.tasks import single_task
-from supervisor import Outcome, in_child, run_task, step
+from supervisor import InputError, Outcome, in_child, run_task, step
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,13 @@ def scrape(
     rules = Rules(chromium=chromium, sandbox=sandbox)
     found: Scraped = read(company, rules) if in_child() else run_task(single_task(company, rules))
     return found
+
+
+def company_at(url: str, selector: str | None) -> Company:
+    try:
+        return Company("company", _url(url), selector=_selector(selector or ""))
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def read(company: Company, rules: Rules) -> Scraped:
