@@ -82,6 +82,15 @@ def read_catalog(path: str | Path, country: str | None = None) -> Catalog:
     return Catalog(companies, [supervisor.printable(problem) for problem in problems])
 
 
+def company_at(url: str, selector: str | None = None) -> Company:
+    """A company for one address, checked as a catalog's row is. Raises InputError."""
+    try:
+        url = _url(url.strip())
+        return Company(urlsplit(url).hostname or url, url, selector=_selector(selector or ""))
+    except ValueError as error:
+        raise supervisor.InputError(supervisor.printable(str(error))) from None
+
+
 def _refusal(path: Path, reason: str) -> Exception:
     return supervisor.InputError(supervisor.printable(f"{path}: {reason}"))
 

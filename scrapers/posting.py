@@ -23,6 +23,7 @@ class Posting:
 # Controls, soft hyphens, zero-width spaces, direction marks and lone surrogates. The joiners
 # U+200C and U+200D stay: Persian and the Indic scripts spell words with them.
 _INVISIBLE = re.compile(
+    r"\x1b\[[\d;]*m|"  # a terminal's colour code
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060"
     r"\u2066-\u2069\ufeff\ud800-\udfff]"
 )

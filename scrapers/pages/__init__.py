@@ -52,8 +52,10 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     else:
         how = "links" if any(card.url for card in cards) else "text"
     next_url, control = continuation(page, cards)
-    if next_url or control:
-        return Listing(postings, how, next_url, bool(control), control and selector_of(control))
+    if next_url:
+        return Listing(postings, how, next_url)
+    if control:
+        return Listing(postings, how, more=True, more_selector=selector_of(control))
     whole = None if selector else absence.listing_link(page, beside=len(postings))
     return Listing(postings, how, more=states_more(page, len(postings)), listing_url=whole)
 
@@ -95,6 +97,8 @@ def _combine(declared: list[Posting], shown: list[Posting], url: str) -> list[Po
             location, department = posting.location or twin.location, posting.department
             posting = replace(posting, location=location, department=department or twin.department)
             posting = posting if own_address else replace(posting, key=twin.key, url=twin.url)
+        elif not own_address and len(declared) > 1 and any(p.url != url for p in shown[:1]):
+            continue  # written once and forgotten, while the list of links moved on
         elif not own_address and len(declared) == 1 and _is_slogan(posting.title, bool(shown)):
             continue
         combined.append(posting)

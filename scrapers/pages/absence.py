@@ -29,7 +29,8 @@ _TRACKER = re.compile(
 )
 _LOADS = re.compile(
     r"fetch\(|xmlhttprequest|\$\.(?:ajax|get|post)|\.load\(|axios|innerhtml|insertadjacent|\.html\("
-    r"|textcontent|\.append(?:child)?\(|document\.write|replacechildren|location(?:\.href|\.replace)? ?[=(]"
+    r"|textcontent|\.append(?:child)?\(|document\.write|replacechildren"
+    r"|location(?:\.href|\.replace)? ?[=(]"
 )
 _APPLICATION = re.compile(r"__next|/_next/|__nuxt|/_nuxt/|___gatsby|ng-(?:app|version)|v-for=|wix")
 _MOUNT = re.compile(r"(?:^|\s)(?:root|app|--next|--nuxt)(?:\s|$)|loading|spinner|skeleton|results")

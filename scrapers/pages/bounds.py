@@ -59,14 +59,13 @@ def _height(one: Element, other: Element) -> int:
     ours: Element | None = one
     theirs: Element | None = other
     while ours and theirs and ours is not theirs and height < MAX_HEIGHT:
-        # Markup that is left unclosed puts each card inside the one before.
-        height += ours.depth >= theirs.depth
-        if abs(ours.depth - theirs.depth) > MAX_HEIGHT:
+        lead = ours.depth - theirs.depth
+        if abs(lead) > MAX_HEIGHT:
             return MAX_HEIGHT
-        ours, theirs = (
-            ours.parent if ours.depth >= theirs.depth else ours,
-            theirs.parent if theirs.depth >= ours.depth else theirs,
-        )
+        if lead >= 0:
+            ours, height = ours.parent, height + 1
+        if lead <= 0:
+            theirs = theirs.parent
     return max(0, height)
 
 
@@ -77,7 +76,7 @@ def _lone_card(lineage: list[Element]) -> Element:
         if card.tag in ("li", "tr", "article", "details") and not _only_acts(card):
             break
         inside = list(islice(outer.node.traverse(), _LONE_CARD_NODES + 1))
-        headings = [node for node in inside if node.tag in HEADINGS]
+        headings = [node for node in inside if node.tag in HEADINGS and node.tag != "dt"]
         if len(inside) > _LONE_CARD_NODES or outer.tag == "main" or any(map(_heads_list, headings)):
             break
         if len({node.tag for node in headings}) < len(headings) and not _only_acts(card):

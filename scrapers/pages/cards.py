@@ -104,6 +104,8 @@ def _wording_merit(text: str) -> float | None:
     lower = text.lower()
     if lower in words.BADGE or "{{" in text or not words.WORD.search(lower) or is_action(lower):
         return None
+    if words.JOB_AD_SECTION.fullmatch(lower):
+        return None
     if words.NEXT.fullmatch(lower.strip("›»→> ")) or words.MORE.fullmatch(lower):
         return None
     if words.names_role(lower):

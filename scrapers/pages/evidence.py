@@ -11,6 +11,7 @@ from scrapers.pages.markup import Page, short_text
 
 ENOUGH = 3.0
 _SAMPLE = 6
+_PROSE = 30  # characters before a link that make it part of a sentence
 _MENU = re.compile(
     r"(?:^|\s)(?:(?:site|main|page|global|top|mobile|primary|sub|mega|dropdown)-?)?"
     r"(?:nav|navbar|navigation|menu|footer|breadcrumbs?|sidebar|cookie|social)\b"
@@ -25,13 +26,16 @@ class Context:
     here: Address
     about_jobs: bool  # the page's address or title says so
     in_menus: set[str]
+    wrappers: set[int]  # the elements around the main content, whatever they are called
 
     @classmethod
     def of(cls, page: Page, outline: Outline) -> "Context":
         title = page.tree.css_first("title")
         name = f"{page.url} {short_text(title) if title else ''}".lower()
         about_jobs = bool(words.JOB.search(name) or words.CAREER.search(name))
-        return cls(Address.of(page.url), about_jobs, outline.in_menus)
+        main = page.tree.css_first("main") or page.tree.css_first("h1")
+        wrappers = set(map(id, page.element(main).lineage(50))) if main else set()
+        return cls(Address.of(page.url), about_jobs, outline.in_menus, wrappers)
 
 
 def is_other_page(title: str) -> bool:
@@ -40,14 +44,14 @@ def is_other_page(title: str) -> bool:
     if words.SECTION.fullmatch(lower.rstrip(".!?")) or is_place(title):
         return True
     listing = words.ALL_JOBS.fullmatch(lower) or words.COUNT.search(lower)
-    return bool(listing) and (lower.endswith("jobs") or not words.names_role(lower))
+    return bool(listing) and ("jobs" in lower or not words.names_role(lower))
 
 
 def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
     """Points for and against; a list of jobs has ENOUGH."""
     sample = items[:: max(1, len(items) // _SAMPLE)]
     points = sum(_card_points(card) + _link_points(spot, context) for spot, card in sample)
-    points = points / len(sample) + _place_points(sample[0][0], sample[0][1])
+    points = points / len(sample) + _place_points(*sample[0], context)
     points += 0.5 if len(items) > 1 else -0.5
     return points + 0.5 * context.about_jobs + _has_columns([card for _, card in sample])
 
@@ -65,8 +69,13 @@ def is_vacancy(spot: Spot, card: Card) -> bool:
         words.GENDERS.search(text)
         or words.TERMS.search(text)
         or words.APPLY.search(text)
+        or _has_ad_sections(card)
         or any(map(words.OPENINGS.search, headings[-2:]))
     )
+
+
+def _has_ad_sections(card: Card) -> bool:
+    return any(len(p.lower) < 30 and words.JOB_AD_SECTION.match(p.lower) for p in card.details)
 
 
 def _card_points(card: Card) -> float:
@@ -78,6 +87,8 @@ def _card_points(card: Card) -> float:
         + 1.5 * bool(words.TERMS.search(f"{title} {short}"))
         + 1.0 * bool(card.location)
         + 1.5 * bool(words.APPLY.search(short))
+        + 1.0 * _has_ad_sections(card)
+        - 1.0 * (card.title[0].islower() and card.title[:2].islower())
         - 5.0 * is_other_page(card.title)
         - 3.0 * is_sentence(title)
         - 4.0 * bool(words.COUNT.search(short))
@@ -102,19 +113,21 @@ def _link_points(spot: Spot, context: Context) -> float:
     elif words.CAREER.search(address.host + folders) or words.JOB.search(
         address.host + address.path
     ):
-        points = 1.0
+        points = 0.9
     else:
-        points = 1.0 * bool(below and here.path)
+        points = 0.9 * bool(below and here.path)
     points += 1.0 * spot.has_id
     last = beyond.rpartition("/")[2]
     if not kinds.isdisjoint(words.EDITORIAL) and not words.JOB.search(last):
         points -= 2.0 if words.JOB.search(folders) else 5.0
     elif not kinds.isdisjoint(words.TAXONOMY):
         points -= 3.0
-    return points - 2.0 * (spot.element.get("href") in context.in_menus)
+    before = spot.element.node.prev
+    in_prose = before is not None and len((before.text_content or "").strip()) > _PROSE
+    return points - 1.5 * in_prose - 2.0 * (spot.element.get("href") in context.in_menus)
 
 
-def _place_points(spot: Spot, card: Card) -> float:
+def _place_points(spot: Spot, card: Card, context: Context) -> float:
     """What the list's surroundings say."""
     around = spot.element.lineage(12)
     near = around[: spot.element.depth - card.element.depth + 3]
@@ -122,7 +135,8 @@ def _place_points(spot: Spot, card: Card) -> float:
     title = card.title.lower()
     headings = [text for text in spot.headings if text != title]
     points = 1.5 * bool(words.JOB.search(names)) - 2.0 * bool(_STORY.search(names))
-    if any(element.tag == "aside" or _MENU.search(element.hint) for element in around):
+    own = [element for element in around if id(element) not in context.wrappers]
+    if any(element.tag == "aside" or _MENU.search(element.hint) for element in own):
         points -= 3.5
     if headings and words.EDITORIAL_HEADING.search(headings[-1]):
         return points - 3.0

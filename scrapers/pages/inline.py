@@ -12,7 +12,6 @@ from scrapers.pages.markup import Element, Page, short_text
 from scrapers.pages.pieces import HEADINGS
 
 _MAX_TITLE = 100
-_MAX_SIBLINGS = 2000
 
 
 def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
@@ -24,6 +23,7 @@ def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
         groups[spot.element.build(), spot.element.hint[:12]].append(spot)
     cards: list[Card] = []
     taken: set[int] = set()
+    searched: set[tuple[int, str]] = set()
     for spots in groups.values():
         spots = [s for s in spots if not any(id(e) in taken for e in s.element.lineage(12))]
         items = read_cards(spots, {})
@@ -33,7 +33,7 @@ def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
         # Once a list has titles in headings, plain text is what they describe.
         if cards and spots[0].element.tag not in HEADINGS:
             continue
-        for spot, card in read_cards(_with_siblings(page, items), {}):
+        for spot, card in read_cards(_with_siblings(page, items, searched), {}):
             role = words.names_role(card.title.lower())
             if is_vacancy(spot, card) and (role or _could_be_title(card.title)):
                 cards.append(card)
@@ -50,10 +50,15 @@ def _titles(page: Page, outline: Outline) -> list[Spot]:
             headings = outline.headings.get(node.mem_id, headings)
             continue
         text = (node.text_content or "").strip()
-        if not 2 < len(text) <= _MAX_TITLE or not words.names_role(text.lower()):
+        parent = node.parent if 2 < len(text) <= _MAX_TITLE else None
+        if parent is None or parent.mem_id in outline.framed:
             continue
-        parent = node.parent
-        if parent is None or parent.mem_id in outline.framed or not _could_be_title(text):
+        if not words.names_role(lower := text.lower()):
+            # Page builders often have bold text stand for a heading.
+            if parent.tag in ("b", "strong") and words.ALL_JOBS.fullmatch(lower):
+                headings = (*headings[-1:], lower)
+            continue
+        if not _could_be_title(text):
             continue
         element = page.element(parent)
         around = element.lineage(4)
@@ -77,16 +82,16 @@ def _is_capitalised(text: str) -> bool:
     return small <= 1 and not text[0].islower() and not text.endswith(".")
 
 
-def _with_siblings(page: Page, items: list[Item]) -> list[Spot]:
+def _with_siblings(page: Page, items: list[Item], searched: set[tuple[int, str]]) -> list[Spot]:
     """The rows of a list whose titles name no known role are jobs all the same."""
     known = {id(card.element): spot for spot, card in items}
     spots: dict[int, Spot] = {}
-    parents: set[int] = set()
+
     for spot, card in items:
         parent = card.element.parent
-        if parent and id(parent) not in parents:
-            parents.add(id(parent))
-            for node in islice(parent.node.iter(), _MAX_SIBLINGS):
+        if parent and (id(parent), card.element.tag) not in searched:
+            searched.add((id(parent), card.element.tag))
+            for node in parent.node.iter():
                 row = page.element(node) if node.tag == card.element.tag else None
                 if row and (twin := known.get(id(row)) or _counterpart(page, row, spot, card)):
                     spots[id(twin.element)] = twin

@@ -104,10 +104,11 @@ def read_outline(page: Page) -> Outline:
                 found.links.append(Spot(page.element(node), headings, url, address))
         elif tag[0] == "h" and tag[1:].isdigit():
             text = short_text(node).lower()[:100]
-            # A job's own heading opens no section, whatever its rank.
-            if not words.names_role(text):
-                above = [heading for heading in above if heading[0] < tag] + [(tag, text)]
-                found.headings[node.mem_id] = headings = tuple(text for _, text in above)
+            # A job's own headings open no section, whatever their rank.
+            if words.names_role(text) or words.JOB_AD_SECTION.match(text):
+                continue
+            above = [heading for heading in above if heading[0] < tag] + [(tag, text)]
+            found.headings[node.mem_id] = headings = tuple(text for _, text in above)
     return found
 
 

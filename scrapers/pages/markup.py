@@ -1,80 +1,36 @@
-"""Parsing a page within bounds, and asking where an element stands in it."""
+"""A parsed page: its elements, their names and text, and where its links lead."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import urljoin, urlsplit
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
-MAX_DEPTH = 256
-MAX_ATTRIBUTES = 200
+from scrapers.pages.parsing import MAX_DEPTH, parse
+
 MAX_URL = 2000
-_MAX_OPEN_FORMATTING = 12
-_FEW_TAGS = 2500
 
-_TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*+)[^>]*+>?",
-    re.DOTALL | re.IGNORECASE,
-)
-_LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{4000}")
-_ATTRIBUTE = re.compile(r"""[^\s=/>]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?""")
-_NEVER_NEST = frozenset(
-    {"a", "area", "base", "body", "br", "col", "embed", "head", "hr", "html", "img", "input"}
-    | {"link", "meta", "option", "p", "param", "source", "track", "wbr", "li", "td", "th", "tr"}
-)
-_FORMATTING = frozenset(
-    {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
-)
 _PLAIN_ADDRESS = re.compile(r"(https?://[a-z0-9.-]+)?/(?!/)(?!.*/\.)[\w/.%=&?~+,-]*", re.ASCII)
+_NAMING = frozenset(
+    {
+        "class",
+        "id",
+        "itemprop",
+        "itemtype",
+        "data-testid",
+        "data-test",
+        "data-qa",
+        "data-ui",
+        "data-field",
+    }
+    | {"data-label", "data-title", "data-th", "data-automation-id", "data-framer-name"}
+)
 _DIGIT = re.compile(r"\d")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HIDING = re.compile(r"(?:^|\s)(?:hidden|hide|d-none|[\w-]+-(?:hide|hidden|invisible))(?:\s|$)")
 _SHOWING = re.compile(r":(?:block|flex|grid|inline)|d-\w\w-|overflow-")
 _NOT_DISPLAYED = re.compile(r"display:\s*none|visibility:\s*hidden")
-
-
-def parse(html: str) -> LexborHTMLParser:
-    if html.count("<") > _FEW_TAGS or _LONG_TAG.search(html):
-        html = _flatten(html)
-    return LexborHTMLParser(html.encode(errors="replace"))
-
-
-def _flatten(html: str) -> str:
-    """Drop the tags that nest too deep, and keep their text and links.
-
-    HTML's parsing rules search the open elements at each tag and a tag's attributes at each
-    attribute, so either in excess takes quadratic time.
-    """
-    stack: list[str] = []
-    opened: Counter[str] = Counter()
-    formatting: Counter[str] = Counter()
-
-    def keep(match: re.Match[str]) -> str:
-        tag, name = match[0], (match[3] or "").lower()
-        if name and len(tag) > 4000 and len(parts := _ATTRIBUTE.findall(tag)) > MAX_ATTRIBUTES:
-            tag = " ".join(parts[:MAX_ATTRIBUTES]) + ">"
-        if not name or name in _NEVER_NEST:
-            return tag
-        if name in _FORMATTING:  # these open again by themselves until their own end tag
-            if not match[2] and formatting.total() >= _MAX_OPEN_FORMATTING:
-                return ""
-            formatting[name] = max(0, formatting[name] + (-1 if match[2] else 1))
-        elif match[2]:
-            # An end tag that skips an open element may be ignored, so it counts for one at most.
-            if opened[name] and name in stack[-3:]:
-                while (closed := stack.pop()) != name:
-                    opened[closed] -= 1
-                opened[name] -= 1
-        elif len(stack) >= MAX_DEPTH:
-            return " "
-        elif not (tag.endswith("/>") and opened["svg"]):
-            stack.append(name)
-            opened[name] += 1
-        return tag
-
-    return _TAG.sub(keep, html)
 
 
 class Element:
@@ -183,12 +139,6 @@ def hint_of(attributes: dict[str, str | None]) -> str:
 @lru_cache(maxsize=2048)
 def _as_words(names: str) -> str:
     return _CAMEL.sub("-", names).lower().replace("_", "-")
-
-
-_NAMING = frozenset(
-    {"class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-ui", "data-field"}
-    | {"data-label", "data-title", "data-th", "data-automation-id", "data-framer-name"}
-)
 
 
 def short_text(node: LexborNode, limit: int = 40) -> str:

@@ -11,12 +11,18 @@ from scrapers.pages.links import Address, href_of
 from scrapers.pages.markup import Element, Page, short_text
 from scrapers.posting import url_key
 
-_CONTROLS = ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next], [class*=load-more], [class*=loadmore i], [id*=load-more], [id*=loadmore i])"
+_CONTROLS = (
+    ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next],"
+    " [class*=load-more], [class*=loadmore i], [id*=load-more], [id*=loadmore i])"
+)
 _ARROWS = (">", "›", "→", "❯", "▶", "»", ">>")  # beside a single one, a double means "last"
 _PAGER = re.compile(r"pagin|pager|paging|page-(?:num|link|item|nav)")
 _NEXT_NAME = re.compile(r"\bnext\b")
 _MORE_NAME = re.compile(r"load-?more|infinite-?scroll|more-(?:jobs|results)")
-_SLIDES = re.compile(r"carousel|slide|swiper|slick|splide|gallery|\bowl-|testimonial|calendar")
+_OTHER_WIDGET = re.compile(
+    r"carousel|slide|swiper|slick|splide|gallery|\bowl-|testimonial|calendar|cookie|consent|filter"
+    r"|facet|\bnews|\bblog"
+)
 _DISABLED = re.compile(r"(?<![\w:])(?:disabled|inactive)(?!:)")
 _CURRENT = re.compile(r"\b(?:active|current|selected)\b")
 _PAGE_NUMBER = re.compile(
@@ -29,12 +35,14 @@ _SPAN = re.compile(
 _FEWEST_BEFORE_SCROLL = 5
 _NUMBER = re.compile(r"\d{1,4}")
 _MAX_PAGER_NODES = 30
+_ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
 _MAX_LABEL = 40
 
 
 def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | None]:
     """The next page's address, or else the control that has a script show more."""
     in_cards = {id(card.element) for card in cards}
+    with_list = {id(outer) for card in cards[-1:] for outer in card.element.lineage(30)}
     here = Address.of(page.url)
     numbered: list[tuple[int, Element]] = []
     onward: list[tuple[int, Element]] = []
@@ -52,7 +60,8 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
     control = None
     for _, element in sorted(onward, key=lambda pair: pair[0]):
         around = element.lineage(8)
-        if _is_idle(around) or any(id(outer) in in_cards for outer in around):
+        apart = [outer for outer in around if id(outer) not in with_list]
+        if _is_off(around) or _is_foreign(apart) or any(id(outer) in in_cards for outer in around):
             continue
         url = page.resolve(href_of(element.node))
         if not url or url_key(url) == url_key(page.url) or Address.of(url) == here:
@@ -70,7 +79,9 @@ def states_more(page: Page, shown: int) -> bool:
     """Whether a page with no way onward says that the list is longer, as endless ones do."""
     if shown < _FEWEST_BEFORE_SCROLL or not page.tree.body:
         return False
-    text = "\n" + page.tree.body.text(separator="\n").lower()
+    # A count is short, but may be split over several texts.
+    lines = page.tree.body.text(separator="\n", strip=True).lower().split("\n")
+    text = "\n".join(["", *[line for line in lines if 0 < len(line) < 60], ""])
     for match in _SPAN.finditer(text):
         first, last, total = int(match[1] or 1), int(match[2]), int(re.sub(r"\D", "", match[3]))
         if last - first + 1 == shown:
@@ -92,7 +103,7 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
         return 1
     if words.MORE.fullmatch(bare):
         return 3
-    outer = node.parent.attrs.get("class") if node.parent else None
+    outer = node.parent.attrs.get("class") if node.parent and node.tag != "html" else None
     if bare and not _ONWARD_CLASS.search(
         f"{attributes.get('class')} {attributes.get('id')} {outer}"
     ):
@@ -105,9 +116,6 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
     if _NEXT_NAME.search(names) and (in_pager or attributes.get("href", "#") != "#"):
         return 1
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
-
-
-_ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
 
 
 def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Element | None:
@@ -151,9 +159,15 @@ def _is_current(element: Element, here: Address) -> bool:
     )
 
 
-def _is_idle(around: list[Element]) -> bool:
-    """Whether a control is switched off, or turns something other than the list."""
-    return any(_SLIDES.search(element.hint) for element in around[:4]) or any(
+def _is_foreign(around: list[Element]) -> bool:
+    """Whether a control turns something other than the list."""
+    names = " ".join(element.hint for element in around[:5])
+    turns_list = _MORE_NAME.search(names) or any(href_of(first.node) for first in around[:1])
+    return bool(_OTHER_WIDGET.search(names)) and not turns_list
+
+
+def _is_off(around: list[Element]) -> bool:
+    return any(
         "disabled" in element.attributes
         or element.get("aria-disabled") == "true"
         or _DISABLED.search(element.hint)

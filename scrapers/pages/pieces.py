@@ -152,7 +152,12 @@ class _Splitter:
         if value.strip() and (not label or words.names_role(name)):
             return text
         self._caption = label or Label.OTHER
-        return text[len(text) - len(value) :].strip()
+        # "Requirements:" captions no field, and tells that this is a job.
+        return (
+            name
+            if not value and words.JOB_AD_SECTION.match(name)
+            else text[len(text) - len(value) :].strip()
+        )
 
 
 def _runs_on(node: LexborNode, tag: str, run: str, prominent: bool) -> bool:

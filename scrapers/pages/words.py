@@ -84,8 +84,9 @@ _ROLE_ENDINGS = tuple(
 )
 _ROLE_INSIDE = re.compile(
     _any("""
-    エンジニア デザイナー マネージャー スタッフ 担当 [業務合術]職 工程[师師] 经理 經理 专员 專員 主管
-    助理 [实實][习習]生 [设設][计計][师師] 总监 개발자 엔지니어 매니저 디자이너 담당 مهندس مدير מהנדס מנהל
+    エンジニア デザイナー マネージャー スタッフ 担当 [業務合術]職 工程[师師] 经理 經理 专员 專員
+    主管 助理 [实實][习習]生 [设設][计計][师師] 总监 개발자 엔지니어 매니저 디자이너 담당 مهندس مدير
+    מהנדס מנהל
     """)
 )
 # (m/w/d), H/F and their like.
@@ -133,7 +134,8 @@ TERMS = re.compile(
     (?:full|part)[-_]?time permanent temporary contract fixed[-_]term freelance hybride? on-?site
     vollzeit teilzeit festanstellung (?:un)?befristet cdi cdd temps_(?:plein|partiel) h[ií]brido
     tiempo_(?:completo|parcial) jornada_\w+ tempo_(?:pieno|integral|indeterminato) voltijd deeltijd
-    heltid deltid fuldtid kokoaikainen \w+_etat полная_занятость 正社員 契約社員 全职 全職 兼职 정규직
+    heltid deltid fuldtid kokoaikainen \w+_etat полная_занятость 正社員 契約社員 全职 全職 兼职
+    정규직
     """)
     + r"\b"
 )
@@ -142,8 +144,8 @@ PLACE_LABEL = re.compile(
     _any(r"""
     locat locali[sztcd] \bcity \bplace\b(?!-) \bcountry \boffices?\b \bregion standort \bort\b
     (?:arbeits|einsatz|dienst)ort \blieu \bville\b ubicaci ciudad \blocal\b cidade \bsede\b luogo
-    plaats \bsted\b arbeidssted sijainti lokali[sz]a miejsce \bmiasto город 勤務地 地[点點区區] 근무지
-    map-?(?:marker|pin)
+    plaats \bsted\b arbeidssted sijainti lokali[sz]a miejsce \bmiasto город 勤務地 地[点點区區]
+    근무지 map-?(?:marker|pin)
     """)
 )
 DEPARTMENT_LABEL = re.compile(
@@ -154,8 +156,8 @@ DEPARTMENT_LABEL = re.compile(
 )
 TITLE_LABEL = re.compile(
     _any(r"""
-    tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b(?!-(?:rel|abs|st)) \brole\b \bposte\b puesto
-    bezeichnung \bstelle\b functie stanowisko должность 名[稱称] 職種
+    tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b(?!-(?:rel|abs|st))
+    \brole\b \bposte\b puesto bezeichnung \bstelle\b functie stanowisko должность 名[稱称] 職種
     """)
 )
 REGIONS = _set("europe americas asia emea apac latam dach nordics")
@@ -164,19 +166,19 @@ PLACES = (
     amsterdam athens atlanta austin bangalore bangkok barcelona beijing bengaluru berlin bogotá
     boston bremen bristol brussels bucharest budapest cambridge chicago cologne copenhagen dallas
     delhi denver dresden dubai dublin düsseldorf edinburgh frankfurt geneva hamburg hannover
-    helsinki hong_kong houston hyderabad istanbul jakarta köln kraków kyiv lagos leeds leipzig lisboa
-    lisbon london los_angeles lyon madrid manchester melbourne miami milan milano montreal mumbai
-    munich münchen nairobi new_york new_york_city nyc oslo paris porto prague praha pune roma rome
-    rotterdam san_francisco são_paulo seattle seoul shanghai singapore stockholm stuttgart sydney
-    taipei tallinn tel_aviv tokyo toronto utrecht vancouver vienna warsaw warszawa wien zurich zürich
-    argentina australia austria belgium brazil canada china denmark deutschland españa finland
-    france germany india ireland israel italia italy japan mexico nederland netherlands norway
-    österreich poland portugal schweiz spain sweden switzerland uk united_kingdom united_states us
-    usa worldwide anywhere remote remote_first fully_remote alabama alaska arizona arkansas
-    california colorado connecticut florida georgia idaho illinois indiana iowa kansas kentucky
-    louisiana maine maryland massachusetts michigan minnesota missouri montana nebraska nevada
-    new_jersey new_mexico north_carolina ohio oklahoma oregon pennsylvania south_carolina tennessee
-    texas utah virginia washington wisconsin ontario quebec alberta british_columbia
+    helsinki hong_kong houston hyderabad istanbul jakarta köln kraków kyiv lagos leeds leipzig
+    lisboa lisbon london los_angeles lyon madrid manchester melbourne miami milan milano montreal
+    mumbai munich münchen nairobi new_york new_york_city nyc oslo paris porto prague praha pune roma
+    rome rotterdam san_francisco são_paulo seattle seoul shanghai singapore stockholm stuttgart
+    sydney taipei tallinn tel_aviv tokyo toronto utrecht vancouver vienna warsaw warszawa wien
+    zurich zürich argentina australia austria belgium brazil canada china denmark deutschland españa
+    finland france germany india ireland israel italia italy japan mexico nederland netherlands
+    norway österreich poland portugal schweiz spain sweden switzerland uk united_kingdom
+    united_states us usa worldwide anywhere remote remote_first fully_remote alabama alaska arizona
+    arkansas california colorado connecticut florida georgia idaho illinois indiana iowa kansas
+    kentucky louisiana maine maryland massachusetts michigan minnesota missouri montana nebraska
+    nevada new_jersey new_mexico north_carolina ohio oklahoma oregon pennsylvania south_carolina
+    tennessee texas utah virginia washington wisconsin ontario quebec alberta british_columbia
 """)
     | REGIONS
 )
@@ -185,13 +187,12 @@ CAPTIONS = _set("""
     team category abteilung bereich title job_title position posted date_posted closing_date
 """)
 ADDRESSES_READER = re.compile(
-    r"\b(?:you|your|we|our|i|my|me|with|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]"
+    r"\b(?:you|your|we|our|i|my|me|with|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]|^become"
 )
 JOB_AD_SECTION = re.compile(
     _any(r"""
-    (?:key_|main_|job_|role_)?(?:responsibilit|requirements|qualifications|description|summary)
-    reports?_to reporting experience become aufgaben profil anforderungen missions?\b
-    (?:open|general|spontaneous)_appl no_
+    (?:key_|main_|job_|role_)?(?:responsibilities|requirements|qualifications|description|summary)
+    reports?_to reporting_to (?:deine_|ihre_)?aufgaben (?:dein_|ihr_)?profil\b anforderungen
     """)
 )
 # What career sites call their other pages, and the fields that they sort jobs into.
@@ -204,10 +205,11 @@ SECTION = re.compile(
     kontakt über_uns life_(?:at|in)_.* work(?:ing)?_(?:at|with|for)_.* arbeiten_bei_.* why_.*
     how_(?:we|to)_.* who_we_.* what_we_.* meet_.* diversity(?:,?_.*inclusion)? inclusion
     (?:hiring|application|interview|recruit\w+)_(?:process|tips) bewerbungs\w+ (?:job_)?alerts?
-    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_(?:&|and)_graduates)? graduates early_careers? internships professionals studierende schüler\w*
-    berufserfahrene absolvent\w* engineering sales marketing design product operations finance
-    legal technology it hr human_resources support customer_(?:service|success|support) vertrieb
-    english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
+    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_(?:&|and)_graduates)?
+    graduates early_careers? internships professionals studierende schüler\w* berufserfahrene
+    absolvent\w* engineering sales marketing design product operations finance legal technology it
+    hr human_resources support customer_(?:service|success|support) vertrieb english deutsch
+    français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
     """)
 )
 _JOBS = _any(r"""
@@ -232,13 +234,14 @@ EDITORIAL_HEADING = re.compile(
 )
 NO_JOBS = re.compile(
     _any(rf"""
-    \b(?:no|0)_(?:(?:current|open|available|active|job|new|vacant|career)_){{0,3}}(?:{_JOBS}|vacancy)\b
-    (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting)
-    all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen)
-    aucune?_(?:offre|poste) pas_d(?:['’]offre|e_poste)
-    (?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
-    nessuna_posizione ei_(?:ole_)?avoimia brak_(?:\w+_)?ofert нет_(?:\w+_)?вакансий вакансий_нет
-    募集(?:は|を)?(?:して|行って)(?:おり|い)ません (?:求人|職種|ポジション)はありません [暂暫][无無]\w{{0,4}}[职職]
+   
+   
+   
+   
+   
+   
+   
+    \b(?:no|0)_(?:(?:current|open|available|active|job|new|vacant|career)_){{0,3}}(?:{_JOBS}|vacancy)\b (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting) all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen) aucune?_(?:offre|poste) pas_d(?:['’]offre|e_poste) (?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS} nessuna_posizione ei_(?:ole_)?avoimia brak_(?:\w+_)?ofert нет_(?:\w+_)?вакансий вакансий_нет 募集(?:は|を)?(?:して|行って)(?:おり|い)ません (?:求人|職種|ポジション)はありません [暂暫][无無]\w{{0,4}}[职職]
     """)
 )
 NEXT = re.compile(
@@ -255,7 +258,8 @@ MORE = re.compile(
     (?:load|show|view|see|display)_(?:\d+_)?more(?:_(?:{_JOBS}|results))? more_(?:{_JOBS}|results)
     (?:mehr|weitere)(?:_\w+)?_(?:laden|anzeigen) weitere_{_JOBS} (?:voir|charger|afficher)_plus.*
     plus_d['’]offres (?:cargar|mostrar|ver|carregar)_m(?:ás|ais)(?:_\w+)? (?:carica|mostra)_altr.*
-    (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.* (?:pokaż|załaduj)_więcej
-    (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多 더_?보기
+    (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.*
+    (?:pokaż|załaduj)_więcej (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多
+    더_?보기
     """)
 )

@@ -38,6 +38,9 @@ _OTHER_FORMATS = {
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 # The apostrophe that keeps a spreadsheet from running a cell, as write_rows adds it.
 _FORMULA_GUARD = re.compile(r"'(?=[-=+@])")
+# An empty row, DOS's end-of-file mark, or the fence round a table that was pasted from Markdown.
+_NO_VALUE = re.compile(r"\x1a*|```\w*")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _UNCLOSED_QUOTE = "a quotation mark opens a cell and nothing closes it"
 # After an unclosed quote, the lines that it took in are read again. This bounds how often.
 _MAX_REREADS = 50
@@ -207,7 +210,7 @@ def _rows(
     first = min(header.positions.values())
     blank = dict.fromkeys(columns, "")
     for number, cells, problem in _records(lines, header.separator, whole_lines=width == 1):
-        if not problem and not "".join(cells).strip().strip("\x1a"):
+        if not problem and _NO_VALUE.fullmatch("".join(cells).strip()):
             continue
         cells += [""] * (width - len(cells))
         repeats_header = header.line and _fold(cells[first][:100]) == header.cells[first]
@@ -225,7 +228,7 @@ def _rows(
 
 
 def _clean(cell: str) -> str:
-    cell = storable(cell).strip()
+    cell = storable(_COLOUR_CODE.sub("", cell)).replace("\xa0", " ").strip()
     return cell[1:] if _FORMULA_GUARD.match(cell) else cell
 
 

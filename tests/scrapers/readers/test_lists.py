@@ -167,11 +167,11 @@ def test_structure_is_enough_in_a_language_with_no_words_here(folder, names):
     "html",
     [
         '<a href="/jobs/berlin">Berlin</a><a href="/jobs/paris">Paris</a>',
-        '<a href="/jobs/robots"><h3>Robots</h3>4 open roles</a><a href="/jobs/ai"><h3>AI</h3>1 job</a>',
+        '<a href="/jobs/bots"><h3>Bots</h3>4 open roles</a><a href="/jobs/ai"><h3>AI</h3>1 job</a>',
         '<a href="/jobs?team=Robots">Robots</a><a href="/jobs?team=Legal">Legal</a>',
         '<a href="/team/a"><h3>A. B.</h3>Chief Engineer</a><a href="/team/c"><h3>C. D.</h3>CFO</a>',
         '<a href="/products/pm">Password Manager</a><a href="/products/tm">Tag Manager</a>',
-        '<a href="/careers/stories/101">Engineer abroad</a><a href="/careers/stories/102">Intern</a>',
+        '<a href="/careers/stories/101">Lead abroad</a><a href="/careers/stories/102">Intern</a>',
         '<div id="menu"><a href="/jobs/kitchen">Kitchen</a><a href="/jobs/bar">Bar</a></div>',
         '<div class="footer"><a href="/jobs/kitchen">Kitchen</a><a href="/jobs/bar">Bar</a></div>',
         '<a href="/careers/ethos">Ethos</a><a href="/careers/campus">Campus</a>',

@@ -39,6 +39,7 @@ TRACKER = """<script src="https://www.googletagmanager.com/gtag/js"></script>
         ("", '<a href="https://other.example/jobs?page=2">Next</a>', None),
         ("", '<div class="carousel"><button>Next</button></div>', None),
         ("", "<button disabled>Load more</button><button hidden>Show more</button>", None),
+        ("", '<div class="filters"><button>Show more</button></div>', None),
         ("", "<p>Showing 1–5 of 5</p><p>5 jobs</p>", None),
         ("?page=2", "<p>Showing 6–10 of 10</p>", None),
     ],

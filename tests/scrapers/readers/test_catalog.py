@@ -1,0 +1,111 @@
+import json
+
+import pytest
+
+from scrapers.catalog import Company, company_at, read_catalog
+from supervisor import InputError
+
+CLEAN = (
+    "name,url,country\nMüller & Söhne,https://m.example/jobs,DE\nCafé,https://c.example,France\n"
+)
+COMPANIES = [
+    Company("Müller & Söhne", "https://m.example/jobs", "DE"),
+    Company("Café", "https://c.example", "France"),
+]
+OBJECTS = [{"name": c.name, "url": c.url, "country": c.country} for c in COMPANIES]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, country=None, name="companies.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_catalog(path, country)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        "\ufeffOur list,,\n,,\n" + CLEAN.replace("\nC", "\n,,\n\nC"),
+        CLEAN.replace("name,url,country", " Company ,Careers URL,COUNTRY"),
+        CLEAN.replace("https://", ""),
+        f"```csv\n{CLEAN}```\n",
+        json.dumps(OBJECTS),
+        json.dumps({"companies": OBJECTS}).encode("utf-8-sig"),
+        json.dumps(
+            {o["name"]: {"Careers_URL": o["url"], "country": o["country"]} for o in OBJECTS}
+        ),
+    ],
+)
+def test_a_catalog_however_it_was_saved(read, content):
+    catalog = read(content)
+    assert (catalog.companies, catalog.problems) == (COMPANIES, [])
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        (",https://x.example,,", "no name"),
+        ("X,,,", "X has no URL"),
+        ("X,tbd,,", "not a URL"),
+        ("X,jobs@x.example,,", "not a URL"),
+        ("X,file:///etc/hosts,,", "not an http or https URL"),
+        ("X,x.example/a https://y.example,,", "more than one URL"),
+        ("X,x.example,a[,", "not a CSS selector"),
+        ("X,x.example,,maybe", "write yes or no"),
+        ('"X,x.example,,', "quotation mark"),
+    ],
+)
+def test_a_bad_row_is_reported_with_its_line_and_skipped(read, row, reason):
+    catalog = read(f"name,url,selector,browser\n\n{row}\nGood,g.example,li a,JA\n")
+    assert catalog.companies == [Company("Good", "https://g.example", "", "li a", browser=True)]
+    (problem,) = catalog.problems
+    assert problem.startswith("line 3: skipped") and reason in problem
+
+
+def test_rows_for_one_page_are_merged(read):
+    catalog = read("name,url,browser\nA,a.example/jobs,\nA Inc,http://www.a.example/jobs/,yes\n")
+    assert catalog.companies == [Company("A", "https://a.example/jobs", browser=True)]
+    assert catalog.problems == ["line 3: merged: A Inc has the URL of A (line 2)"]
+
+
+def test_one_name_with_two_pages_keeps_both(read):
+    catalog = read("name,url\nA,a.example\na,b.example\n")
+    assert [company.name for company in catalog.companies] == ["A", "a (b.example)"]
+
+
+@pytest.mark.parametrize("country", ["de", "DEU", "germany", "Deutschland", "Allemagne"])
+def test_a_country_by_any_name(read, country):
+    assert read(CLEAN, country).companies == COMPANIES[:1]
+
+
+def test_a_cell_may_list_countries(read):
+    rows = 'name,url,country\nA,a.example,"UK, Ireland"\nB,b.example,"Korea, Republic of"\n'
+    assert [c.name for c in read(rows, "gb").companies] == ["A"]
+    assert [c.name for c in read(rows, "South Korea").companies] == ["B"]
+
+
+@pytest.mark.parametrize(
+    ("content", "country", "message"),
+    [
+        (CLEAN, "Peru", "no company is in the country 'Peru'; it has DE, France"),
+        ("name,url\n", None, "no usable company"),
+        ("name,notes\nA,b\n", None, "no header with a column 'careers_url'"),
+        ('[{"name": "A",]', None, "not valid JSON"),
+        ('[{"name": "A", "url": ["a"]}]', None, "entry 1: skipped: its url is not a single value"),
+    ],
+)
+def test_a_useless_catalog_says_why(read, content, country, message):
+    with pytest.raises(InputError, match=message):
+        read(content, country)
+
+
+def test_a_single_address_is_checked_like_a_row():
+    assert company_at("acme.example/jobs").url == "https://acme.example/jobs"
+    with pytest.raises(InputError, match="not an http or https URL"):
+        company_at("ftp://acme.example")

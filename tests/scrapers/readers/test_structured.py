@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from scrapers.pages import read_page
+from scrapers.posting import Posting
+
+URL = "https://acme.example/careers"
+COOK = {"@type": "JobPosting", "title": "Cook", "url": "/jobs/1"}
+
+
+def script(document):
+    text = document if isinstance(document, str) else json.dumps(document)
+    return f'<script type="application/LD+JSON">{text}</script>'
+
+
+def found(html):
+    return [
+        (p.title, p.url.removeprefix("https://acme.example")) for p in read_page(html, URL).postings
+    ]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        COOK,
+        [None, 3, COOK, COOK],
+        {"@graph": [{"@type": "WebPage", "mainEntity": {"itemListElement": [{"item": COOK}]}}]},
+        {"@type": "ListItem", "url": "/jobs/1", "item": {"@type": "JobPosting", "name": "Cook"}},
+        COOK | {"@type": ["Thing", "https://schema.org/JobPosting"], "title": [{"@value": "Cook"}]},
+        COOK | {"title": "&lt;b&gt;Cook&lt;/b&gt;", "jobLocation": [1, {"address": [[]]}]},
+        '//<![CDATA[\n{"@type": "JobPosting", "title": "Cook\n", "url": "/jobs/1",};\n//]]>',
+    ],
+)
+def test_a_posting_is_found_wherever_it_is(document):
+    assert found(script("{JobPosting") + script(document)) == [("Cook", "/jobs/1")]
+
+
+def test_the_fields():
+    place = {"addressLocality": "Oslo", "addressCountry": {"name": "NO"}}
+    item = COOK | {
+        "jobLocation": [{"address": place}, {"address": "Bergen"}],
+        "jobLocationType": "TELECOMMUTE",
+        "employmentUnit": {"name": "Kitchen"},
+        "datePosted": "2026-03-01T23:00:00-05:00",
+        "description": "<p>Soup &amp; bread</p><ul><li>Daily</li></ul>",
+    }
+    listing = read_page(script(item), URL)
+    assert listing.how == "json-ld"
+    assert listing.postings == [
+        Posting(
+            key="acme.example/jobs/1",
+            title="Cook",
+            url="https://acme.example/jobs/1",
+            location="Oslo, NO; Bergen",
+            remote=True,
+            department="Kitchen",
+            date="2026-03-01",
+            description="Soup & bread\n- Daily",
+        )
+    ]
+
+
+def test_links_give_the_addresses_and_jobs_that_the_data_lacks():
+    bare = [{"@type": "JobPosting", "title": title} for title in ("Cook", "Former Baker")]
+    links = '<p><a href="/jobs/1">Cook</a></p><p><a href="/jobs/2">Waiter</a></p>'
+    assert found(script(bare) + links) == [("Cook", "/jobs/1"), ("Waiter", "/jobs/2")]
+
+
+@pytest.mark.parametrize("url", [None, "/apply", "javascript:alert(1)"])
+def test_jobs_with_one_address_stay_apart(url):
+    items = [COOK | {"title": title, "url": url, "identifier": "acme"} for title in ("A", "B")]
+    postings = read_page(script(items), URL).postings
+    assert len({posting.key for posting in postings}) == 2
+    assert all(posting.url.startswith("https://") for posting in postings)
+
+
+def test_a_slogan_is_no_posting():
+    assert found(script({"@type": "JobPosting", "title": "Join our team"})) == []
