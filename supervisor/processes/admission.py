@@ -1,8 +1,8 @@
 """Who goes next: a weighted semaphore's decisions, apart from its bookkeeping."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from supervisor.processes.messages import Order
 
@@ -55,6 +55,39 @@ class Warm(NamedTuple):
 
 
 W = TypeVar("W", bound=Waiting)
+
+
+class Queue(Generic[W]):
+    """Waiters, in a lane for each group and kind of order. Only a lane's first can go next."""
+
+    def __init__(self) -> None:
+        self._lanes: dict[tuple[Hashable, bool, str | None], OrderedDict[W, None]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._lanes)
+
+    def add(self, waiter: W) -> None:
+        self._lanes.setdefault(_lane(waiter), OrderedDict())[waiter] = None
+
+    def remove(self, waiter: W) -> bool:
+        """Its lane goes to the back, so that lanes take turns."""
+        if waiter not in self._lanes.get(_lane(waiter), ()):
+            return False
+        lane = self._lanes.pop(_lane(waiter))
+        del lane[waiter]
+        if lane:
+            self._lanes[_lane(waiter)] = lane
+        return True
+
+    def firsts(self) -> list[W]:
+        return [next(iter(lane)) for lane in self._lanes.values()]
+
+    def count(self, group: Hashable) -> int:
+        return sum(len(lane) for key, lane in self._lanes.items() if key[0] == group)
+
+
+def _lane(waiter: Waiting) -> tuple[Hashable, bool, str | None]:
+    return waiter.group, waiter.order.browser, waiter.order.preload
 
 
 def choose(

@@ -37,7 +37,7 @@ class Pool:
     ) -> None:
         self.limits = self.caps = limits
         self.slots: list[Slot] = []
-        self.waiting: list[Call] = []
+        self.waiting = admission.Queue[Call]()
         self.orphans = 0
         self.stuck: dict[Slot, str] = {}
         self.admitting = True
@@ -75,7 +75,7 @@ class Pool:
 
     async def _attempt(self, order: Order, group: Hashable, watcher: Watcher) -> Ended:
         call = Call(order, group, watcher, self._loop.create_future())
-        self.waiting.append(call)
+        self.waiting.add(call)
         self.admit()
         cancelled = None
         while not call.done.done():
@@ -83,8 +83,7 @@ class Pool:
                 await asyncio.shield(call.done)
             except asyncio.CancelledError as error:
                 cancelled = error
-                if call in self.waiting:
-                    self.waiting.remove(call)
+                if self.waiting.remove(call):
                     self.admit()
                     raise
                 for slot in self.slots:
@@ -124,7 +123,7 @@ class Pool:
             return reason
         if self.waiting and self.caps != self.limits:
             held = self.held()
-            for call in self.waiting:
+            for call in self.waiting.firsts():
                 if admission.fits(call.order, held, self.limits):
                     return f"it has room for only {self.caps.threads} processes and threads"
         return None
@@ -136,7 +135,7 @@ class Pool:
             warm, now = [slot for slot in self.slots if slot.warm], time.monotonic()
             call, index = admission.choose(
                 # What is past its run's clock is about to be withdrawn, and reads as never started.
-                [call for call in self.waiting if now < (call.order.not_after or math.inf)],
+                [c for c in self.waiting.firsts() if now < (c.order.not_after or math.inf)],
                 [slot.warm for slot in warm if slot.warm],
                 [slot.call.group for slot in self.slots if slot.call],
                 held=self.held(),

@@ -197,6 +197,6 @@ class Execution:
             "total": total,
             "counts": dict(run._counts),
             "note": run._secrets.hide(note),
-            "waiting": sum(call.group is run for call in self._pool.waiting),
+            "waiting": self._pool.waiting.count(run),
             "items": items,
         }

@@ -1,0 +1,105 @@
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.helpers import STEPCLOCK
+
+
+def test_init_writes_a_file_that_works_and_is_never_overwritten(project):
+    assert project.cli("init").returncode == 0
+    assert project.cli("check").returncode == 0
+    assert project.json("runs") == []
+    assert project.cli("run", "hello").returncode == 0
+    assert project.cli("init").returncode == 2
+    assert all(finding["ok"] for finding in project.json("doctor"))
+
+
+def test_a_run_has_the_same_shape_everywhere(any_project):
+    any_project.calls({"good": ["nothing"], "hung": ["sleeps", 0.2], "bad": ["segfaults"]})
+    result = any_project.cli("run", "work", "--json")
+    run = json.loads(result.stdout)
+    assert (result.returncode, run["id"], run["job"], run["status"]) == (1, 1, "work", "partial")
+    outcomes = [(item["name"], item["outcome"], item["step"]) for item in run["items"]]
+    assert outcomes == [("good", "ok", None), ("hung", "timed_out", "stall"), ("bad", "failed", "call")]
+    shown = any_project.json("show", 1)
+    assert [step["name"] for step in shown["items"][1]["steps"]] == ["stall", "call"]
+    assert any_project.json("runs") == [{key: run[key] for key in run if key != "items"}]
+    assert 'job=work run=1 item="hung" step=stall ms=' in any_project.log()
+
+
+def test_the_runs_clock_stops_everything_and_done_counts_only_what_was(project):
+    calls = {"good": ["nothing"], "hung": ["sleeps", 100], "unreached": ["nothing"]}
+    project.calls(calls, "[limits]\nchildren = 1", timeout="4s")
+    run = project.json("run", "work")
+    assert (run["status"], run["counts"]) == ("timed_out", {"ok": 1, "timed_out": 1, "skipped": 1})
+    assert '"hung" in step "stall"' in run["reason"]
+    assert project.leftovers() == []
+
+
+def test_only_and_failed_redo_part_of_a_run(project):
+    project.calls({"A": ["nothing"], "B": ["fails_unless", "b"], "C": ["fails_unless", "c"]})
+    project.serve()
+
+    def redo(*flags):
+        return [item["name"] for item in project.json("run", "work", *flags)["items"]]
+
+    assert redo() == ["A", "B", "C"]
+    project.write("b", "")
+    assert redo("--only", "b") == ["B"]
+    assert redo("--failed") == ["C"]
+    misspelt = project.cli("run", "work", "--only", "Z")
+    assert (misspelt.returncode, "no item is named" in misspelt.stderr) == (2, True)
+
+
+def test_the_timeline_singles_out_the_hung_item_with_its_stack(project):
+    project.calls({**{f"fine {n}": ["nothing"] for n in range(40)}, "Hung GmbH": ["sleeps", 1]})
+    project.cli("run", "work")
+    shown = project.cli("show", 1).stdout
+    bars = {line.split("│")[0].strip(): line.count("█") for line in shown.splitlines() if "█" in line}
+    assert max(bars, key=bars.get) == "Hung GmbH"
+    assert all(words in shown for words in ("26 more (26 ok)", 'step "stall" timed out', "in sleeps"))
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "words"),
+    [
+        (("run", "helo"), 2, 'did you mean "hello"?'),
+        (("run", "hello", "--failed"), 2, "a command job has no --failed"),
+        (("run", "hello", "--until-done"), 2, "a command job has no --until-done"),
+        (("show", "99"), 2, "there is no run 99"),
+        (("stauts",), 2, 'did you mean "status"?'),
+        (("check", "-c", "missing.toml"), 2, "cannot read"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_with_json_one_value(project, args, status, words):
+    project.configure('[jobs.hello]\nkind = "command"\ncommand = ["true"]')
+    result = project.cli(*args, "--json")
+    assert result.returncode == status
+    assert words in result.stderr
+    assert words in json.loads(result.stdout)["error"]
+
+
+def test_doctor_says_what_is_wrong_and_how_to_mend_it(project):
+    project.write("file", "")
+    project.configure('log_dir = "file/logs"\n[jobs.a]\nkind = "command"\ncommand = ["no-such"]')
+    project.write("supervisor-4.2.egg-info", "Name: supervisor\nVersion: 4.2\n")
+    project.env["PYTHONPATH"] = str(project.path)
+    failed = [finding for finding in project.json("doctor") if not finding["ok"]]
+    assert [finding["subject"] for finding in failed] == ["package", "log_dir", "a: program"]
+    assert all(finding["remedy"] for finding in failed)
+
+
+def test_a_terminal_gets_a_progress_bar(project):
+    project.calls({"quick": ["nothing"], "slow": ["sleeps", 1.5]})
+    ours, theirs = pty.openpty()
+    env = {**project.env, "TERM": "xterm", "COLUMNS": "120"}
+    subprocess.run([STEPCLOCK, "run", "work"], cwd=project.path, env=env, stderr=theirs, timeout=60)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
+        while True:
+            shown += terminal.read(4096)
+    assert b"1/2 done; slow: stall" in shown
