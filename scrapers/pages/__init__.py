@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from scrapers.pages import absence, words
 from scrapers.pages.cards import Card
 from scrapers.pages.evidence import Context
-from scrapers.pages.inline import inline_cards
+from scrapers.pages.inline import inline_cards, unlinked_neighbours
 from scrapers.pages.links import read_outline
 from scrapers.pages.lists import linked_cards, selected_cards
 from scrapers.pages.markup import Page, selector_of
@@ -65,7 +65,7 @@ def _job_cards(page: Page) -> list[Card]:
     context = Context.of(page, outline)
     linked = linked_cards(outline, context)
     if len(linked) > 1 or any(words.names_role(card.title.lower()) for card in linked):
-        return linked
+        return linked + unlinked_neighbours(page, linked)
     return inline_cards(page, outline, context) or linked
 
 

@@ -14,7 +14,8 @@ from scrapers.posting import Posting, iso_date, url_key
 MAX_TITLE = 200
 _MAX_FIELD = 120
 
-_TAIL = re.compile(r"(.+)(?: [-–—] (.+)|, ([^,]+)| \(([^()]+)\))")
+_DASHED = re.compile(r"(.+) [-–—] (.+)")
+_QUALIFIER = re.compile(r".+(?:, | \()([^,()]+)\)?")
 _TOWN_AND_STATE = re.compile(r"[^\W\d][\w .'-]{1,30}, [A-Z]{2}(?:,? [A-Z0-9]{2,5}){0,2}")
 _PLACE_PARTS = re.compile(r" ?(?:[,;/()|]| - | or | and | & ) ?")
 _LEADING_ACTION = re.compile(
@@ -152,13 +153,12 @@ def _read_details(card: Card) -> None:
 def _set_title(card: Card, text: str) -> None:
     action = _LEADING_ACTION.match(text)
     title = _TRAILING_ACTION.sub("", text[action.end() :] if action else text).rstrip(" :,–—-")
-    if match := _TAIL.fullmatch(title):
-        # A dash sets a place apart; after a comma or in brackets it is part of the job's name.
-        place = match[2]
-        if place and (place == card.location or (not card.location and _is_only_place(place))):
-            title, card.location = match[1], place
-        elif not card.location and _is_only_place(match[3] or match[4] or ""):
-            card.location = match[3] or match[4]
+    # A dash sets a place apart; after a comma or in brackets it is part of the job's name.
+    dashed, qualifier = _DASHED.fullmatch(title), _QUALIFIER.fullmatch(title)
+    if dashed and (dashed[2] == card.location or (not card.location and _is_only_place(dashed[2]))):
+        title, card.location = dashed.groups()
+    elif qualifier and not card.location and _is_only_place(qualifier[1]):
+        card.location = qualifier[1]
     card.title = title.strip() or text
 
 

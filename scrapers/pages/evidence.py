@@ -18,6 +18,7 @@ _MENU = re.compile(
 )
 # "position-relative" and its like are layout.
 _LAYOUT = re.compile(r"position-(?:rel|abs|st|fix|top|bot|left|right|cent)\w*")
+_JOB_BOX = re.compile(r"(?:job|vacanc|opening|stellen)\w*-?(?:list|item|card|offer|post|row|s\b)")
 _STORY = re.compile(r"\b(?:blog|news|story|stories|testimonial|quote|member|person|author|bio)s?\b")
 
 
@@ -70,6 +71,7 @@ def is_vacancy(spot: Spot, card: Card) -> bool:
         or words.TERMS.search(text)
         or words.APPLY.search(text)
         or _has_ad_sections(card)
+        or any(_JOB_BOX.search(outer.hint) for outer in card.element.lineage(2))
         or any(map(words.OPENINGS.search, headings[-2:]))
     )
 

@@ -5,11 +5,11 @@ from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.bounds import Item, read_cards
-from scrapers.pages.cards import Card, is_sentence
+from scrapers.pages.cards import Card, fill, is_sentence
 from scrapers.pages.evidence import ENOUGH, Context, is_other_page, is_vacancy, weigh
-from scrapers.pages.links import Outline, Spot
+from scrapers.pages.links import Outline, Spot, href_of
 from scrapers.pages.markup import Element, Page, short_text
-from scrapers.pages.pieces import HEADINGS
+from scrapers.pages.pieces import HEADINGS, MAX_NODES, split
 
 _MAX_TITLE = 100
 
@@ -39,6 +39,33 @@ def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
                 cards.append(card)
                 taken.add(id(card.element))
     return cards
+
+
+def unlinked_neighbours(page: Page, linked: list[Card]) -> list[Card]:
+    """In a list of links, the jobs that have none, as when one is applied for by mail."""
+    taken = {card.element.node.mem_id for card in linked}
+    models = {id(card.element.parent): card.element for card in linked if card.details}
+    cards = []
+    for model in models.values():
+        for node in model.parent.node.iter() if model.parent and model.get("class") else ():
+            if node.mem_id in taken or node.tag != model.tag:
+                continue
+            row = page.element(node)
+            leads = any(
+                page.resolve(href_of(inner))
+                for inner in islice(node.traverse(), MAX_NODES)
+                if inner.is_element_node
+            )
+            if row.get("class") == model.get("class") and not leads and not row.is_hidden():
+                cards.append(Card(row, None, split([node])))
+    fill(cards)
+    return [card for card in cards if words.names_role(card.title.lower()) and _invites(card)]
+
+
+def _invites(card: Card) -> bool:
+    """A job that is filled loses its link too, and then has no button left."""
+    inside = islice(card.element.node.traverse(), MAX_NODES)
+    return any(node.tag in ("a", "button") and "disabled" not in node.attributes for node in inside)
 
 
 def _titles(page: Page, outline: Outline) -> list[Spot]:

@@ -10,14 +10,18 @@ from selectolax.lexbor import LexborNode
 from scrapers.pages import words
 from scrapers.pages.markup import Element, Page, short_text
 
-_LINKS = 'a[href], [data-href], [data-url], [data-link], [onclick*="location"], [onclick*="open("]'
+_LINKS = (
+    "a[href], [data-href], [data-url], [data-link], [role=link], [role=button],"
+    ' [onclick*="location"], [onclick*="open("]'
+)
+_ADDRESS_ATTRIBUTE = re.compile(r"href|data-(?!im|icon|bg|video|share)[\w-]*?(?:href|url|link)")
 _SCRIPTED_ADDRESS = re.compile(r"""(?:location(?:\.href)?\s*=|(?:open|assign)\()\s*['"]([^'"]+)""")
 _FRAME = "nav, header, footer, [role=navigation], [role=contentinfo], [role=banner], [role=menu]"
 _CONTENT = frozenset({"article", "li", "tr", "a", "details"})
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/?#]*)([^?#]*)\??([^#]*)#?(.*)", re.I | re.DOTALL)
 _NEVER_A_JOB = re.compile(
     r"\.(?:jpe?g|png|gif|webp|svg|mp4|zip|css|js|ics|rss|xml)$|/(?:sharer?|intent|sharearticle)\b"
-    r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$|^/cdn-cgi/"
+    r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$"
 )
 _PAGING = frozenset(
     {"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from"}
@@ -114,8 +118,9 @@ def read_outline(page: Page) -> Outline:
 
 def href_of(node: LexborNode) -> str | None:
     attributes = node.attributes
-    for name in ("href", "data-href", "data-url", "data-link"):
-        if (value := attributes.get(name)) and value != "#" and not value.startswith("javascript"):
+    for name in ("href", *attributes):
+        value = attributes.get(name) if _ADDRESS_ATTRIBUTE.fullmatch(name) else None
+        if value and value != "#" and not value.startswith("javascript"):
             return value
     scripted = _SCRIPTED_ADDRESS.search(attributes.get("onclick") or "")
     return scripted[1] if scripted else None

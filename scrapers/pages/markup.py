@@ -101,7 +101,8 @@ class Page:
     def resolve(self, href: str | None) -> str | None:
         """The http or https address that `href` leads to."""
         href = (href or "").strip()
-        if not href or len(href) > MAX_URL or "{{" in href or "${" in href:
+        # A template's blank, and Cloudflare's disguise for an e-mail address, lead nowhere.
+        if not href or len(href) > MAX_URL or "{{" in href or "${" in href or "/cdn-cgi/" in href:
             return None
         if self._origin and (plain := _PLAIN_ADDRESS.fullmatch(href)):
             return href if plain[1] else self._origin + href

@@ -84,7 +84,7 @@ class _Splitter:
                 run += text if run or not text.isspace() else ""
             elif tag[0] == "-":
                 continue
-            elif _runs_on(node, tag, run, heading or linked):
+            elif _runs_on(node, tag, run, heading, linked):
                 run += " " if tag == "br" else short_text(node)
             else:
                 if run:
@@ -160,17 +160,23 @@ class _Splitter:
         )
 
 
-def _runs_on(node: LexborNode, tag: str, run: str, prominent: bool) -> bool:
+def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) -> bool:
     """Whether an element is part of the text before it, and starts no piece of its own."""
     if tag == "br":
         following = node.next
         rest = (following.text_content or "").strip() if following is not None else ""
-        return prominent and (rest[:1] == "(" or rest[:1].islower() or run.rstrip()[-1:] in "&-,/")
+        return (heading or linked) and (
+            rest[:1] == "(" or rest[:1].islower() or run.rstrip()[-1:] in "&-,/"
+        )
     if tag == "mark" or not run:
         return tag == "mark"
     if tag in ("span", "small"):
         text = short_text(node).lower()
-        return len(text) < 16 and bool(words.GENDERS.search(text))
+        if len(text) < 16 and words.GENDERS.search(text):
+            return True
+        before = run.strip().lower()
+        completes = words.names_role(text) and not words.names_role(before)
+        return heading and (text.startswith("(") or (completes and before not in words.BADGE))
     plain = tag in _STRESS and not node.attributes.get("class")
     return plain and not short_text(node).endswith(":")
 

@@ -79,6 +79,7 @@ LINKED = {
         "{}",
         '<div><h3>Group {n}</h3><ul><li><a href="/jobs/{s}">{t}</a><p>{p}</p></li></ul></div>',
     ),
+    "address in data": ("{}", '<div role="button" data-job-url="/jobs/{n}"><p>{t}</p>{p}</div>'),
     "routes": ("{}", '<div><a href="#/jobs/{n}">{t}</a><p>{p}</p></div>'),
     "unclosed": ("{}", '<div class="job"><a href="/jobs/{n}">{t}</a><p class="city">{p}</p>'),
     "documents": (
@@ -186,6 +187,13 @@ def test_what_only_resembles_a_list_of_jobs(html):
     assert titles(html) == []
 
 
+def test_a_job_among_links_may_have_only_a_mail_address():
+    row = '<div class="r"><h3>{}</h3><p>Oslo</p>{}</div>'
+    html = row.format("Cook", '<a href="/jobs/100">Apply</a>') + row.format("Baker", "Filled")
+    html += row.format("Waiter", '<a href="mailto:a@acme.example">Write</a>')
+    assert titles(html) == ["Cook", "Waiter"]
+
+
 def test_a_list_may_lead_to_several_hosts():
     html = """<ul><li><a href="/jobs/100">Data Engineer</a> Berlin</li>
     <li><a href="https://forms.example/x">Sommelier</a> Paris</li>
@@ -199,6 +207,9 @@ def test_a_list_may_lead_to_several_hosts():
         ("Cook - Berlin", "Cook", "Berlin"),
         ("Cook | Berlin | Full-time", "Cook", "Berlin"),
         ("Cook (Remote)", "Cook (Remote)", "Remote"),
+        ("Cook - Burlington, MA", "Cook", "Burlington, MA"),
+        ("<h3>Cook<span class='q'> (Pastry)</span></h3>", "Cook (Pastry)", None),
+        ("<h3>Line <span class='q'>Cook</span><span>Oslo</span></h3>", "Line Cook", "Oslo"),
         ("Cook - Night Shift", "Cook - Night Shift", None),
         ("Sales Lead - EMEA", "Sales Lead - EMEA", None),
         ("Team Lead: Payments", "Team Lead: Payments", None),
