@@ -72,7 +72,8 @@ class Search:
         return BoardRef(name, slug) if slug and name in boards() and self._uses_boards else None
 
     async def _page(self, url: str, browser: bool, links: int = MAX_LINKS_FOLLOWED) -> Reading:
-        report = await self._arrive(self._page_order(url, browser), stop_at_board=True)
+        order = self._page_order(url, browser)
+        report = await self._arrive(order, stop_at_board=True)
         if self._uses_boards and (ref := recognise(report.moved_to or report.url)):
             return await self._hosted(ref, report.moved_to or report.url)
         reading = Reading(url, browser=browser, failure=report.failure)
@@ -81,6 +82,8 @@ class Search:
         reading.add(report)
         if board := await self._board_on(report):
             return board
+        if browser and order.seeks_boards and self._tried and not report.postings:
+            return await self._page(url, True, links)  # It was left for a board that won't answer.
         self._hold(reading)
         if report.needs_browser and not browser and not report.next:
             rendered = await self._page(report.url, True, links)
@@ -88,7 +91,7 @@ class Search:
                 return rendered
         elif report.listing_url and links and not (report.says_empty or self._company.selector):
             return await self._page(report.listing_url, self._company.browser, links - 1)
-        await self._follow_pages(reading, report, self._page_order(url, browser))
+        await self._follow_pages(reading, report, replace(order, seeks_boards=False))
         return reading
 
     async def _hosted(self, ref: BoardRef, url: str) -> Reading:

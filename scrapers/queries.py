@@ -75,4 +75,6 @@ def _mentions(row: sa.RowMapping, words: list[str]) -> bool:
 
 
 def _record(row: sa.RowMapping, columns: Sequence[str]) -> dict[str, Any]:
-    return {name: row[name] and iso(row[name]) if name in _INSTANTS else row[name] for name in columns}
+    return {
+        name: row[name] and iso(row[name]) if name in _INSTANTS else row[name] for name in columns
+    }

@@ -51,7 +51,9 @@ class Reading:
         before = len(self.postings)
         for posting in report.postings:
             if self.is_full:
-                self.short = f"stopped at the limit for one company, {len(self.postings):,} postings"
+                self.short = (
+                    f"stopped at the limit for one company, {len(self.postings):,} postings"
+                )
                 break
             if posting.key not in self.postings:
                 self.postings[posting.key] = posting

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
+from scrapers import fetch
 from scrapers.catalog import Company, _selector, _url
 from scrapers.closing import judge
 from scrapers.flow import Search
@@ -89,8 +90,6 @@ class _InProcess:
         return True
 
     async def send(self, order: Order) -> Report:
-        from scrapers import fetch  # Not in a caller that only waits for its child.
-
         if order.robots is None:
             origin = origin_of(order.url)
             if origin not in self._robots:

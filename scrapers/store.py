@@ -40,7 +40,9 @@ def enrol(
     for name, company in listed.items():
         facts = {"url": _public(company.url), "country": company.country, "listed": True}
         if (row := stored.get(name)) is None:
-            added.append(facts | {"job": job, "name": name, "open_postings": 0, "failure_streak": 0})
+            added.append(
+                facts | {"job": job, "name": name, "open_postings": 0, "failure_streak": 0}
+            )
         elif (row.url, row.country, row.listed) != tuple(facts.values()):
             changed.append(facts | {"row": row.id})
     gone = [row for name, row in stored.items() if row.listed and name not in listed]
@@ -88,7 +90,11 @@ def save(
 
 
 def _merge(
-    connection: sa.Connection, company: int, found: dict[str, dict[str, Any]], closes: bool, now: float
+    connection: sa.Connection,
+    company: int,
+    found: dict[str, dict[str, Any]],
+    closes: bool,
+    now: float,
 ) -> int:
     """Add, refresh, reopen and close. Returns how many postings are then open."""
     unseen = {row.key: row for row in connection.execute(_STORED, {"company": company})}
@@ -121,7 +127,9 @@ def _renamed(
     old = {key: (url_key(row.url), row.title) for key, row in unseen.items()}
     new_counts, old_counts = Counter(new.values()), Counter(old.values())
     rows = {mark: unseen[key] for key, mark in old.items()}
-    return {key: rows[mark] for key, mark in new.items() if new_counts[mark] == old_counts[mark] == 1}
+    return {
+        key: rows[mark] for key, mark in new.items() if new_counts[mark] == old_counts[mark] == 1
+    }
 
 
 def _each(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Any]) -> None:

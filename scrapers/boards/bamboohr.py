@@ -37,6 +37,8 @@ def _read(slug: str, row: dict[str, Any]) -> Posting | None:
         f"https://{slug}.bamboohr.com/careers/{clean_text(row.get('id'))}",
         location=base.place(row.get("location"), "city", "state")
         or base.place(row.get("atsLocation"), "city", "state", "province", "country"),
-        remote=_REMOTE_BY_LOCATION_TYPE.get(clean_text(row.get("locationType")), row.get("isRemote")),
+        remote=_REMOTE_BY_LOCATION_TYPE.get(
+            clean_text(row.get("locationType")), row.get("isRemote")
+        ),
         department=row.get("departmentLabel"),
     )

@@ -94,7 +94,9 @@ async def _connect(url: str, named_host: str, tunnel: bool) -> tuple[_Streams, S
         proxy = urlsplit(upstream)
         streams = await _connect_to_proxy(proxy)
         if tunnel:
-            await _open_tunnel(streams, f"[{host}]:{port}" if ":" in host else f"{host}:{port}", proxy)
+            await _open_tunnel(
+                streams, f"[{host}]:{port}" if ":" in host else f"{host}:{port}", proxy
+            )
         return streams, proxy
     try:
         *others, last = await asyncio.to_thread(addresses.resolve, host, port, named_host)
@@ -140,7 +142,9 @@ async def _exchange(browser: _Streams, site: _Streams, *, last_answer: bool) -> 
             copy.cancel()
 
 
-async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter, header: bytes = b"") -> None:
+async def _copy(
+    source: asyncio.StreamReader, sink: asyncio.StreamWriter, header: bytes = b""
+) -> None:
     with suppress(*_BROKEN):
         if header:
             sink.write(await source.readline() + header)

@@ -148,7 +148,7 @@ class _Visit:
         tab, order = self._tab, self._order
         url, main = tab.page.url, tab.views.get(tab.page.main_frame)
         if url.startswith("chrome-error:"):
-            raise self._not_loaded(tab.navigation and tab.navigation.failure or "an error page")
+            raise self._not_loaded((tab.navigation and tab.navigation.failure) or "an error page")
         if origin_of(url) != origin_of(order.url):
             self._report.moved_to = None if self._found else url
             return False

@@ -23,7 +23,8 @@ _LIST_WORDS = re.compile(
     re.IGNORECASE,
 )
 _TRACKER_WORDS = re.compile(
-    r"track|analytic|collect|beacon|pixel|telemetry|metric|\b(?:events?|logs?|rum|ping)\b", re.IGNORECASE
+    r"track|analytic|collect|beacon|pixel|telemetry|metric|\b(?:events?|logs?|rum|ping)\b",
+    re.IGNORECASE,
 )
 _DATA = ("xhr", "fetch", "document")
 # How Playwright says that a frame navigated or went away while it was being asked.

@@ -29,7 +29,9 @@ def refusal(response: Response) -> Failure:
         return challenged(response.url)
     if "html" in response.headers.get("content-type", "html"):
         with suppress(ScrapeError):
-            if read_page(_decode(response.head(ERROR_PAGE_BYTES), response), response.url).challenge:
+            if read_page(
+                _decode(response.head(ERROR_PAGE_BYTES), response), response.url
+            ).challenge:
                 return challenged(response.url)
     return failure
 
@@ -42,5 +44,7 @@ def _decode(body: bytes, response: Response) -> str:
     if charset := _CHARSET.search(response.headers.get("content-type", "")):
         with suppress(LookupError, UnicodeError):
             # On the web, Latin-1 means Windows-1252.
-            return body.decode("cp1252" if charset[1].lower() == "iso-8859-1" else charset[1], "replace")
+            return body.decode(
+                "cp1252" if charset[1].lower() == "iso-8859-1" else charset[1], "replace"
+            )
     return LexborHTMLParser(body, encoding=True).raw_html.decode("utf-8", "replace")

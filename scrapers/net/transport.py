@@ -42,7 +42,10 @@ def tls_context() -> ssl.SSLContext:
 
 def proxy_for(url: str) -> str | None:
     """The proxy that the environment sets for `url`, NO_PROXY counted."""
-    if not any(f"{kind}_proxy" in os.environ or f"{kind.upper()}_PROXY" in os.environ for kind in ("http", "https", "all")):
+    if not any(
+        f"{kind}_proxy" in os.environ or f"{kind.upper()}_PROXY" in os.environ
+        for kind in ("http", "https", "all")
+    ):
         return None  # the full search costs as much as a request on a fast network
     proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"

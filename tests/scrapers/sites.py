@@ -35,7 +35,9 @@ def redirect(target, status=302):
 
 
 def cards(numbers):
-    return "".join(f'<li><a href="/jobs/{n}-engineer">Software Engineer {n}</a></li>' for n in numbers)
+    return "".join(
+        f'<li><a href="/jobs/{n}-engineer">Software Engineer {n}</a></li>' for n in numbers
+    )
 
 
 def page(body):

@@ -61,7 +61,9 @@ def test_a_page_with_its_own_list_ignores_a_link_to_a_partners_board(site):
 def test_a_board_under_the_companys_own_name_is_known_by_its_assets(site):
     site.routes |= {
         "https://jobs.acme.example/": page('<img src="https://images.teamtailor-cdn.com/a.png">'),
-        "https://jobs.acme.example/jobs.json": ROUTES["https://acme.teamtailor.com/jobs.json?page=2"],
+        "https://jobs.acme.example/jobs.json": ROUTES[
+            "https://acme.teamtailor.com/jobs.json?page=2"
+        ],
     }
     assert scrape("https://jobs.acme.example/").source == "teamtailor:jobs.acme.example"
 

@@ -24,7 +24,10 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
         "late timer": (scripted("setTimeout(() => show(0, 3), 2500)"), 3),
         "slow data": (scripted("fetch('/slow').then(() => show(0, 3))"), 3),
         "slow rest": (scripted("show(0, 3); fetch('/slow?page=2').then(() => show(3, 6))"), 6),
-        "batches": (scripted("for (let n = 0; n < 4; n++) setTimeout(show, 250 * n, 0, 3 * n + 3)"), 12),
+        "batches": (
+            scripted("for (let n = 0; n < 4; n++) setTimeout(show, 250 * n, 0, 3 * n + 3)"),
+            12,
+        ),
         "never idle": (
             scripted(
                 "show(0, 3); fetch('/hang'); setInterval(() => document.title = Date.now(), 5)",
@@ -74,12 +77,16 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
 
 def test_a_list_that_the_browser_could_not_finish_is_incomplete(scraping, site):
     site.routes = {
-        "/endless": scripted("let n = 1; show(0, 3); const more = () => show(3 * n, 3 * ++n)", MORE),
+        "/endless": scripted(
+            "let n = 1; show(0, 3); const more = () => show(3 * n, 3 * ++n)", MORE
+        ),
         "/broken": scripted("show(0, 3); const more = () => fetch('/data')", MORE),
         "/data": Reply(status=500),
         "/dead": scripted("show(0, 3); const more = () => {}", MORE),
     }
-    scraping.prepare({name: f"/{name}" for name in ("endless", "broken", "dead")}, ONE_BROWSER, "max_pages = 3")
+    scraping.prepare(
+        {name: f"/{name}" for name in ("endless", "broken", "dead")}, ONE_BROWSER, "max_pages = 3"
+    )
     items = scraping.run()
     assert {item["outcome"] for item in items.values()} == {"incomplete"}, items
     assert "max_pages" in items["endless"]["detail"]
@@ -91,7 +98,12 @@ def test_through_the_users_proxy_a_boards_api_is_noticed_and_used_next_time(scra
     site.routes = {
         "https://acme.example/": scripted(f"fetch({hidden})"),
         greenhouse_api("acme"): greenhouse(1, 2),
-        "http://plain.example/": scripted("show(0, 3)"),
+        "http://plain.example/": scripted(
+            f"fetch({hidden.replace('acme', 'off')}).catch(() => 0); setTimeout(show, 300, 0, 3)"
+        ),
+        "https://boards-api.greenhouse.io/v1/boards/off/jobs": Reply(
+            status=404, headers={"Access-Control-Allow-Origin": "*"}
+        ),
         "https://untrusted.example/": scripted("show(0, 3)"),
     }
     scraping.behind_proxy()
@@ -147,11 +159,3 @@ def test_scrape_runs_in_an_executor(direct, site):
     with supervisor.Executor(max_workers=1, timeout=60) as executor:
         found = executor.submit(scrapers.scrape, site.url).result()
     assert (found.outcome, found.source, len(found.postings)) == ("ok", "browser", 3)
-
-
-def test_the_headless_shell_is_preferred(tmp_path, monkeypatch):
-    for name in ("chromium", "chromium-headless-shell"):
-        (tmp_path / name).touch(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert launch.find_program(None) == str(tmp_path / "chromium-headless-shell")
-    assert launch.find_program("chromium") == str(tmp_path / "chromium")

@@ -1,7 +1,7 @@
 """Each bad site costs only its own company. Every address here is a server of the test's own."""
 
-import gzip
 import json
+import zlib
 from ipaddress import ip_address
 
 import psutil
@@ -22,7 +22,11 @@ def rendered(path):
 
 def bomb():
     """A gigabyte, as a megabyte."""
-    return Reply(gzip.compress(b" " * (16 << 20)) * 64, headers={"Content-Encoding": "gzip"})
+    packer = zlib.compressobj(wbits=31)
+    first, more = (
+        packer.compress(b"a " * (1 << 19)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in "12"
+    )
+    return Reply(first + more * 1023, headers={"Content-Encoding": "gzip"})
 
 
 def test_each_fault_costs_only_its_company(scraping, site):
@@ -58,7 +62,9 @@ def test_each_fault_costs_only_its_company(scraping, site):
     )
     items = scraping.run()
     for name, (_, outcome, detail) in expected.items():
-        assert (items[name]["outcome"], detail in items[name]["detail"]) == (outcome, True), items[name]
+        assert (items[name]["outcome"], detail in items[name]["detail"]) == (outcome, True), items[
+            name
+        ]
     assert len(site.asked("/spin")) == 1
 
 
@@ -85,7 +91,9 @@ def test_a_renderers_crash_or_a_bomb_in_the_browser_costs_only_its_company(scrap
     assert not list(scraping.project.temp.iterdir())
 
 
-def test_a_page_cannot_lead_to_a_private_host_that_the_catalog_did_not_name(scraping, site, new_site):
+def test_a_page_cannot_lead_to_a_private_host_that_the_catalog_did_not_name(
+    scraping, site, new_site
+):
     inner = new_site("127.0.0.2")
     inner.routes["/"] = JOBS
     reach = f"""fetch("{inner.url}/").catch(() => {{}}); navigator.sendBeacon("{inner.url}/");
@@ -107,7 +115,9 @@ def test_a_page_cannot_lead_to_a_private_host_that_the_catalog_did_not_name(scra
 
     assert (inner.connections, site.asked("/unnamed")) == (0, [])
     for name in refused:
-        assert (items[name]["outcome"], "private" in items[name]["detail"]) == ("failed", True), name
+        assert (items[name]["outcome"], "private" in items[name]["detail"]) == ("failed", True), (
+            name
+        )
     assert "only http and https" in items["file"]["detail"]
     assert set(scraping.postings()) == {"next", "parts"}
 

@@ -140,7 +140,9 @@ def test_filters_and_exports(any_scraping, site):
     assert "'=SUM(1) ÖKO Engineer 7" in [row["title"] for row in rows]
     assert "hunter2" not in exported + scraping.project.log()
 
-    chosen = cli("postings", "list", "--company", "ärzte", "--text", "öko", "--since", "1h", "--json")
+    chosen = cli(
+        "postings", "list", "--company", "ärzte", "--text", "öko", "--since", "1h", "--json"
+    )
     assert numbers(json.loads(chosen.stdout)) == [7]
     assert cli("postings", "list", "--since", "2999-01-01").stdout == "no postings\n"
     assert "Software Engineer 4" in cli("postings", "list", "--company", "left", "--all").stdout

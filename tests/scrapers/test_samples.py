@@ -47,7 +47,9 @@ def _replay(folder, samples):
         for sample in samples:
             if sample.get("request_body", {}).get("token") == token:
                 path = folder / sample["file"]
-                return Reply(path.read_bytes(), sample["status"], {"Content-Type": TYPES[path.suffix]})
+                return Reply(
+                    path.read_bytes(), sample["status"], {"Content-Type": TYPES[path.suffix]}
+                )
         return Reply(status=404)
 
     return answer

@@ -1,0 +1,100 @@
+"""`check`, `doctor`, a dry run, `scrape URL`, and finding and sandboxing the browser."""
+
+import os
+
+import pytest
+
+import supervisor
+from scrapers.browser import launch
+from scrapers.orders import Rules
+from tests.scrapers.sites import listing
+
+NOBODY = 65534
+
+
+def job_of(scraping):
+    return supervisor.load_job(
+        supervisor.load_config(scraping.project.path / "stepclock.toml"), "jobs"
+    )
+
+
+def test_clocks_left_out_fit_inside_those_that_are_set(scraping):
+    scraping.prepare({"Acme": "/"}, head='[clocks]\nbrowser = "5s"')
+    clocks = {rung.name: rung.seconds for rung in job_of(scraping).ladder()}
+    assert clocks == {"http": 3.2, "render": 4, "browser": 5, "company": 300, "run": 2700}
+
+    scraping.prepare({"Acme": "/"}, head='[clocks]\nhttp = "20s"\ncompany = "10s"')
+    with pytest.raises(supervisor.ConfigError, match="smallest value that would do is 21s"):
+        job_of(scraping)
+
+
+def test_check_and_a_dry_run_name_bad_rows_and_fetch_nothing(scraping, site):
+    scraping.prepare({"Acme": "/", "Bad": "ftp://x", "Board": "jobs.lever.co/acme"})
+    job = job_of(scraping)
+    (warning,) = job.check()
+    assert "line 3" in warning
+    assert job.dry_run({"only": ["board"]}).splitlines()[0] == "Board: lever:acme"
+    assert not site.connections
+
+
+def test_a_missing_catalog_fails_the_run_and_says_so(scraping):
+    scraping.prepare({"Acme": "/"})
+    (scraping.project.path / "companies.csv").unlink()
+    run = scraping.project.json("run", "jobs")
+    assert (run["status"], "companies.csv" in run["reason"]) == ("failed", True)
+
+
+def test_doctor_starts_the_browser_under_a_clock(scraping):
+    scraping.prepare({"Acme": "/"})
+    assert [(f.subject, f.ok) for f in job_of(scraping).diagnose()] == [
+        ("catalog", True),
+        ("browser", True),
+    ]
+    scraping.project.write("stuck", "#!/bin/sh\nsleep 100\n").chmod(0o755)
+    scraping.prepare({"Acme": "/"}, '[clocks]\nrender = "1s"', 'chromium = "./stuck"')
+    assert 'step "launch" timed out' in job_of(scraping).diagnose()[1].detail
+
+
+def test_scrape_shows_what_it_found_and_how(project, site):
+    site.routes["/"] = listing([1, 2, 3])
+    result = project.cli("scrape", site.url)
+    assert result.returncode == 0, result.stderr
+    for text in ("Software Engineer 3", "ok: 3 postings via page", "reader: links"):
+        assert text in result.stdout
+    refused = project.cli("scrape", "file:///etc/hostname")
+    assert (refused.returncode, "not an http or https URL" in refused.stderr) == (2, True)
+
+
+def test_the_headless_shell_is_preferred(tmp_path, monkeypatch):
+    for name in ("chromium", "chromium-headless-shell"):
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert launch.find_program(None) == str(tmp_path / "chromium-headless-shell")
+    assert launch.find_program("chromium") == str(tmp_path / "chromium")
+
+
+def test_with_no_browser_anywhere_the_advice_says_how_to_get_one(scraping, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
+    scraping.prepare({"Acme": "/"})
+    assert "playwright install" in job_of(scraping).diagnose()[1].remedy
+
+
+def test_anyone_but_root_gets_the_sandbox_or_advice(temp):
+    """The stand-in browser fails as Chromium does on such a host, unless it is told not to try."""
+    browser = temp / "browser"
+    browser.write_text(
+        '#!/bin/sh\ncase "$*" in *--no-sandbox*) echo unsandboxed >&2;;\n'
+        '*) echo "FATAL: No usable sandbox!" >&2;; esac; exit 1\n'
+    )
+    browser.chmod(0o755)
+
+    def probe(sandbox):
+        os.geteuid = lambda: NOBODY
+        launch.probe(Rules(chromium=str(browser), sandbox=sandbox))
+
+    with supervisor.Executor(2, timeout=60) as executor:
+        on, off = (executor.submit(probe, sandbox) for sandbox in (True, False))
+    assert isinstance(on.exception(), supervisor.HostError)
+    assert "sandbox = false" in str(on.exception())
+    assert "unsandboxed" in str(off.exception())
