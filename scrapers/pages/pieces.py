@@ -85,7 +85,7 @@ class _Splitter:
             elif tag[0] == "-":
                 continue
             elif _runs_on(node, tag, run, heading, linked):
-                run += " " if tag == "br" else short_text(node)
+                run += _spaced(node)
             else:
                 if run:
                     self._add(run, f"{slot}:{position}", linked, heading)
@@ -158,6 +158,12 @@ class _Splitter:
             if not value and words.JOB_AD_SECTION.match(name)
             else text[len(text) - len(value) :].strip()
         )
+
+
+def _spaced(node: LexborNode) -> str:
+    """An element's text, with the spaces at its ends."""
+    inside = islice(node.traverse(include_text=True), 20)
+    return "".join(" " if n.tag == "br" else (n.text_content or "")[:2000] for n in inside)
 
 
 def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) -> bool:
