@@ -43,7 +43,11 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     cards = selected_cards(page, selector) if selector else _job_cards(page)
     shown = _unique([card.posting(url) for card in cards])
     postings = _combine(declared, shown, url)
-    if not postings:
+    # A standing invitation is often the only part of the list that needs no script.
+    only_invites = not selector and all(words.INVITATION.search(p.title.lower()) for p in postings)
+    if not postings or (
+        only_invites and absence.awaits_list(page, absence.survey_scripts(scripts))
+    ):
         return _explain(page, html, absence.survey_scripts(scripts))
     if selector:
         how = "selector"

@@ -34,6 +34,7 @@ _LOADS = re.compile(
 )
 _APPLICATION = re.compile(r"__next|/_next/|__nuxt|/_nuxt/|___gatsby|ng-(?:app|version)|v-for=|wix")
 _MOUNT = re.compile(r"(?:^|\s)(?:root|app|--next|--nuxt)(?:\s|$)|loading|spinner|skeleton|results")
+_DECORATION = re.compile(r"icon|image|divider|spacer|overlay|backdrop|background|\bbg\b|\bmap\b")
 _HOLDERS = ":is(div, ul, ol, tbody, table, section, main)"
 _WAITING = re.compile(
     r"\bloading\b[\w ]{0,20}(?:\.\.\.|…)|loading (?:\w+ )?(?:jobs|positions|roles|openings)|\{\{"
@@ -126,8 +127,7 @@ def needs_scripts(page: Page, html: str, text: str, scripts: Scripts, explained:
             and any(map(_MOUNT.search, _empty_holders(page)))
         )
     empty = _empty_holders(page)
-    for_jobs = any(words.JOB.search(name.replace("position-", "")) for name in empty)
-    if for_jobs or (scripts.about_jobs and scripts.writing):
+    if _holds_jobs(empty) or (scripts.about_jobs and scripts.writing):
         return True
     if explained:
         return False
@@ -141,6 +141,15 @@ def needs_scripts(page: Page, html: str, text: str, scripts: Scripts, explained:
     )
 
 
+def awaits_list(page: Page, scripts: Scripts) -> bool:
+    """Whether a script has yet to fill an element that is named for jobs."""
+    return scripts.any and _holds_jobs(_empty_holders(page))
+
+
+def _holds_jobs(names: list[str]) -> bool:
+    return any(words.JOB.search(name.replace("position-", "")) for name in names)
+
+
 def _empty_holders(page: Page) -> list[str]:
     """The names of elements that wait to be filled. A `#` leads one that a script can look up."""
     names = [
@@ -148,7 +157,7 @@ def _empty_holders(page: Page) -> list[str]:
         for node in page.tree.root.traverse()  # type: ignore[union-attr]
         if node.first_child is None and "-" in (node.tag or "").lstrip("-")
     ]
-    names = [f"#{name}" for name in names if "icon" not in name]
+    names = [f"#{name}" for name in names]
     for node in page.tree.css(f"{_HOLDERS}:not(:has(> * > *))"):
         text = short_text(node, 8).lower()
         if len(text) < 40 and (not text or _WAITING.search(text)):
@@ -156,7 +165,7 @@ def _empty_holders(page: Page) -> list[str]:
             data = " ".join(f"{k} {v}"[:80] for k, v in attributes.items() if k.startswith("data-"))
             mark = "#" if attributes.get("id") or node.tag in ("ul", "tbody") else ""
             names.append(f"{mark} {hint_of(attributes)} {data.lower()}")
-    return names
+    return [name for name in names if not _DECORATION.search(name)]
 
 
 def framed_page(page: Page) -> str | None:

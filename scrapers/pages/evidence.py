@@ -8,6 +8,7 @@ from scrapers.pages import words
 from scrapers.pages.cards import Card, is_place, is_sentence
 from scrapers.pages.links import Address, Outline, Spot
 from scrapers.pages.markup import Page, short_text
+from scrapers.pages.pieces import HEADINGS
 
 ENOUGH = 3.0
 _SAMPLE = 6
@@ -18,7 +19,7 @@ _MENU = re.compile(
 )
 # "position-relative" and its like are layout.
 _LAYOUT = re.compile(r"position-(?:rel|abs|st|fix|top|bot|left|right|cent)\w*")
-_JOB_BOX = re.compile(r"(?:job|vacanc|opening|stellen)\w*-?(?:list|item|card|offer|post|row|s\b)")
+
 _STORY = re.compile(r"\b(?:blog|news|story|stories|testimonial|quote|member|person|author|bio)s?\b")
 
 
@@ -65,15 +66,25 @@ def promise(spots: list[Spot], context: Context) -> float:
 def is_vacancy(spot: Spot, card: Card) -> bool:
     """Whether something tells a job from the role of a person in a team or a testimonial."""
     text = " | ".join(piece.lower for piece in card.pieces if len(piece.lower) < 100)
-    headings = [heading for heading in spot.headings if heading != card.title.lower()]
     return bool(
         words.GENDERS.search(text)
         or words.TERMS.search(text)
         or words.APPLY.search(text)
         or _has_ad_sections(card)
-        or any(_JOB_BOX.search(outer.hint) for outer in card.element.lineage(2))
-        or any(map(words.OPENINGS.search, headings[-2:]))
+        or any(words.JOB_BOX.search(outer.hint) for outer in card.element.lineage(2))
+        or _is_under_openings(spot, card)
     )
+
+
+def _is_under_openings(spot: Spot, card: Card) -> bool:
+    *outer, nearest = ["", *(text for text in spot.headings if text != card.title.lower())]
+    if words.OPENINGS.search(nearest):
+        return True
+    if spot.element.tag in HEADINGS and words.JOIN_US.search(nearest):
+        return True
+    # Plain text under another heading may be a person's role under their name.
+    prominent = spot.url or spot.element.tag in HEADINGS or is_other_page(nearest)
+    return bool(prominent and outer and words.OPENINGS.search(outer[-1]))
 
 
 def _has_ad_sections(card: Card) -> bool:
@@ -90,6 +101,7 @@ def _card_points(card: Card) -> float:
         + 1.0 * bool(card.location)
         + 1.5 * bool(words.APPLY.search(short))
         + 1.0 * _has_ad_sections(card)
+        + 1.0 * bool(words.JOB_BOX.search(card.element.hint))
         - 1.0 * (card.title[0].islower() and card.title[:2].islower())
         - 5.0 * is_other_page(card.title)
         - 3.0 * is_sentence(title)
@@ -142,7 +154,7 @@ def _place_points(spot: Spot, card: Card, context: Context) -> float:
         points -= 3.5
     if headings and words.EDITORIAL_HEADING.search(headings[-1]):
         return points - 3.0
-    return points + 1.5 * any(map(words.OPENINGS.search, headings[-2:]))
+    return points + 1.5 * _is_under_openings(spot, card)
 
 
 def _has_columns(cards: list[Card]) -> bool:

@@ -15,12 +15,13 @@ _MAX_TITLE = 100
 
 
 def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
-    """With no links to go by, a list must have titles that name roles, and a sign of a vacancy."""
+    """With no links to go by, each job needs a sign that it is a vacancy."""
     groups: dict[object, list[Spot]] = defaultdict(list)
     for spot in _titles(page, outline):
         if spot.element.tag == "h1" or any(e.tag == "h1" for e in spot.element.lineage(3)):
             return _single(page, spot)
-        groups[spot.element.build(), spot.element.hint[:12]].append(spot)
+        groups[_kind(spot)].append(spot)
+    _add_other_headings(page, outline, groups)
     cards: list[Card] = []
     taken: set[int] = set()
     searched: set[tuple[int, str]] = set()
@@ -39,6 +40,28 @@ def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
                 cards.append(card)
                 taken.add(id(card.element))
     return cards
+
+
+def _kind(spot: Spot) -> object:
+    return spot.element.build(), spot.element.hint[:12]
+
+
+def _add_other_headings(page: Page, outline: Outline, groups: dict[object, list[Spot]]) -> None:
+    """Headings that name no known role count where the markup calls each one's box a job."""
+    known = {kind: {id(spot.element) for spot in spots} for kind, spots in groups.items()}
+    boxed: dict[object, list[Spot]] = defaultdict(list)
+    for node in page.tree.css(":is(h2, h3, h4, h5, summary)"):
+        element = page.element(node)
+        in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.lineage(4))
+        if in_box and node.mem_id not in outline.framed and _could_be_title(short_text(node)[:200]):
+            spot = Spot(element, outline.headings.get(node.mem_id, ())[:-1])
+            boxed[_kind(spot)].append(spot)
+    for kind, spots in boxed.items():
+        titles = {short_text(spot.element.node) for spot in spots}
+        covers = known.get(kind, set()) <= {id(spot.element) for spot in spots}
+        # Beside a list of known roles, other headings are its groups or its adverts' sections.
+        if covers and len(titles) > 1 and (kind in known or not known):
+            groups[kind] = spots
 
 
 def unlinked_neighbours(page: Page, linked: list[Card]) -> list[Card]:

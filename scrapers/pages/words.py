@@ -27,6 +27,9 @@ _JOB = _any("""
     职位 職位 職缺 岗位 공고 وظائف وظيفة משרות
 """)
 JOB = re.compile(_JOB)
+JOB_BOX = re.compile(
+    r"(?:job|vacanc|vacatur|opening|stellen)\w*-?(?:list|item|card|offer|post|row|s\b)"
+)
 CAREER = re.compile(
     _any("""
     career karrier karri[aä]r carri[eè]re carrer[a] carreira karier kariyer cariere recruit recrut
@@ -220,6 +223,8 @@ _JOBS = _any(r"""
 OPENINGS = re.compile(
     rf"\b{_JOBS}\b|hiring|wir suchen|looking for|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
 )
+JOIN_US = re.compile(r"work with us|join (?:us|our team|the team)|rejoignez|únete")
+INVITATION = re.compile(r"(?:open|general|unsolicited) (?:appl|sollic)|initiativ|spontan|espont")
 ALL_JOBS = re.compile(
     rf"\W*(?:\w+\W+){{0,4}}{_JOBS}(?: (?:in|at|bei|chez|en|by|d['’]emploi|de|aperte|abertas)\b.*)?"
     r"[\W\d]*|(?:job ?(?:search|board|suche|börse|portal)|careers?|karriere|carrières?)\W*"

@@ -179,12 +179,19 @@ def test_structure_is_enough_in_a_language_with_no_words_here(folder, names):
         '<a href="/jobs/search">Search jobs</a><a href="/jobs/alerts">Job alerts</a>',
         '<a href="/jobs?page=2">2</a><a href="/jobs?page=3">3</a><a href="/jobs?page=2">Next</a>',
         '<li v-for="j in jobs"><a href="/jobs/{{ j.id }}">{{ j.title }}</a></li>',
+        "<h1>Open roles</h1><div><h3>A. B.</h3><p>CEO</p></div><div><h3>C. D.</h3><p>CFO</p></div>",
+        '<div class="jobs"><h3>Free lunch</h3><p>Daily</p><h3>Gym</h3><p>Weekly</p></div>',
         '<template><a href="/jobs/100">Data Engineer</a></template>',
         '<a href="javascript:go(1)">x</a><a href="file:///jobs/100">y</a><a href="http://[">z</a>',
     ],
 )
 def test_what_only_resembles_a_list_of_jobs(html):
     assert titles(html) == []
+
+
+def test_markup_that_names_its_boxes_needs_no_known_role():
+    row = '<div class="vacancy-item"><h3>{}</h3><p>Oslo</p><button>Xyz</button></div>'
+    assert titles(row.format("Bókari") + row.format("Matráður")) == ["Bókari", "Matráður"]
 
 
 def test_a_job_among_links_may_have_only_a_mail_address():
