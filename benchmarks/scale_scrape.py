@@ -46,7 +46,7 @@ async def serve(listener: socket.socket) -> None:
 
 
 def measure(size: int, port: int, folder: Path) -> tuple[float, float, int]:
-    """Wall and supervisor CPU seconds for each company, and the supervisor's peak resident bytes."""
+    """Wall and supervisor CPU seconds for each company, and the supervisor's peak bytes."""
     rows = (f"Company {n},http://127.0.0.1:{port}/{n}/careers\n" for n in range(size))
     (folder / "companies.csv").write_text("name,url\n" + "".join(rows))
     (folder / "stepclock.toml").write_text('[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"')

@@ -163,5 +163,5 @@ def _instant(text: str, now: float) -> float:
         return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0.0)
     except ValueError:
         raise InputError(
-            f'--since: "{text}" is neither an age, such as 24h or 7d, nor a date, such as 2026-03-01'
+            f'--since: "{text}" is neither an age, like 24h or 7d, nor a date, like 2026-03-01'
         ) from None

@@ -153,11 +153,12 @@ def _unreadable(order: Order, body: bytes, error: Exception) -> Failure:
 
 
 def _rehearse() -> None:
-    """Before the fork, do once what each child would otherwise do first: load, compile, cache."""
+    """Before the fork, do what each child would otherwise do first: load, compile, cache."""
     rows = "".join(f'<li><a href="/jobs/{n}">Engineer {n}</a> <i>Oslo</i></li>' for n in range(9))
     html = f"<html><body><h1>Jobs</h1><ul>{rows}</ul></body></html>"
     url = "https://example.com/careers"
-    read_page(html, url)
+    for _ in range(10):  # Python specialises a function's code after its first few calls.
+        read_page(html, url)
     with suppress(ConfigError):  # The job has reported a board that can't be loaded.
         find_boards(html, url)
     robots.require_allowed("User-agent: *\nDisallow: /private*$", url)

@@ -23,7 +23,7 @@ LONGEST_DETAIL = 500
 _CREDENTIALS = re.compile(r"(?<=://)[^\s/?#]*@")
 
 _OF_COMPANY = postings.c.company_id == sa.bindparam("company")
-_STORED = sa.select(postings.c["id", "key", "url", "title", "closed_at"]).where(_OF_COMPANY)
+_STORED = sa.select(*postings.c["id", "key", "url", "title", "closed_at"]).where(_OF_COMPANY)
 _ADD_POSTING = postings.insert()
 _CHANGE_POSTING = postings.update().where(postings.c.id == sa.bindparam("row"))
 _SEE_OPEN = postings.update().where(_OF_COMPANY, postings.c.closed_at.is_(None))
@@ -139,7 +139,7 @@ def _each(connection: sa.Connection, statement: sa.Executable, rows: Sequence[An
 
 def _companies(connection: sa.Connection, job: str) -> dict[str, Any]:
     columns = ("id", "name", "url", "country", "listed", "source", "memory")
-    query = sa.select(companies.c[(*columns, "open_postings", "failure_streak")])
+    query = sa.select(*companies.c[(*columns, "open_postings", "failure_streak")])
     return {row.name: row for row in connection.execute(query.where(companies.c.job == job))}
 
 

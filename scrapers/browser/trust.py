@@ -14,13 +14,18 @@ import requests
 from supervisor import HostError
 
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+_PUBLIC_ROOTS = (
+    Path(requests.utils.DEFAULT_CA_BUNDLE_PATH),
+    Path("/usr/share/ca-certificates/mozilla"),
+)
 _TRUSTED_FOR_TLS = b"CP,,"  # as an authority, or as a server's own certificate
 
 
 def install(bundle: Path, home: Path) -> None:
     try:
         # Chromium has the public roots already, and each import is a write to disk.
-        extra = _certificates(bundle) - _certificates(Path(requests.utils.DEFAULT_CA_BUNDLE_PATH))
+        public = (_certificates(path) for path in _PUBLIC_ROOTS if path.exists())
+        extra = _certificates(bundle).difference(*public)
         if extra:
             folder = home / ".pki" / "nssdb"
             folder.mkdir(parents=True, exist_ok=True)

@@ -53,14 +53,16 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
         "frame": (page('<iframe src="/inner"></iframe>'), 3),
         "shadow": (
             page(f"""<div id=x></div><script>
-                x.attachShadow({{mode: "closed"}}).innerHTML = `<ul>{cards(range(3))}</ul>`</script>"""),
+                x.attachShadow({{mode: "closed"}}).innerHTML =
+                `<ul>{cards(range(3))}</ul>`</script>"""),
             3,
         ),
         "heavy": (
             scripted(
                 "setTimeout(() => show(0, 3), 300)",
                 """<img src="/asset.png"><video autoplay src="/asset.mp4"></video>
-                <style>@font-face {font-family: f; src: url(/asset.woff2)} * {font-family: f}</style>""",
+                <style>@font-face {font-family: f; src: url(/asset.woff2)}
+                * {font-family: f}</style>""",
             ),
             3,
         ),
