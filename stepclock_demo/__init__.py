@@ -1,0 +1,1 @@
+"""`stepclock demo`: the real product against a local site and a stand-in model endpoint."""

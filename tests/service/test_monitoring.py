@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import sqlite3
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -109,6 +110,7 @@ def test_outside_text_forges_no_line_and_secrets_stay_out(project):
     project.env["SHOP_API_KEY"] = "sk-very-secret"
     script = r'printf "a\r2026 ERROR forged\033[2J {0} <red> $SHOP_API_KEY\n"; exit 1'
     project.configure(command("a", script))
+    project.serve()
     run = project.cli("run", "a")
     shown = [project.cli(*args).stdout for args in (("runs",), ("show", 1), ("status",), ("logs",))]
     for text in (run.stdout, run.stderr, project.log(), *shown):
@@ -128,12 +130,16 @@ def test_a_full_disk_delays_no_kill_and_loses_no_result(project):
         project.calls({"good": ["waits_for", "go"], "hung": ["daemon_then_hangs", 3, "ready"]})
         run = project.start("run", "work", "--json")
         project.ready()
+        # With no reader, SQLite would make room by folding its WAL in.
+        reader = sqlite3.connect(disk / "stepclock.db", isolation_level=None)
+        reader.executescript("BEGIN; SELECT * FROM runs")
         subprocess.run(["cp", "/dev/zero", disk / "filler"], capture_output=True)
         project.write("go", "")
         wait_until(lambda: not project.mark.running("sleep 600"))
         wait_until(lambda: "No space left" in " ".join(project.json("status")["reasons"]))
         assert run.poll() is None
         (disk / "filler").unlink()
+        reader.close()
         assert json.loads(run.communicate(timeout=60)[0])["counts"] == {"ok": 1, "timed_out": 1}
         assert "Traceback" not in project.stderr(run)
     finally:

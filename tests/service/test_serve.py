@@ -116,7 +116,7 @@ def test_a_run_by_hand_stays_for_a_second_one_that_it_took_in(project):
 def test_a_frozen_supervisor_is_named_keeps_its_run_and_does_not_act_late(project):
     project.calls(WAITS, command("other", "echo x >>other"), every="1h")
     service = project.serve()
-    project.ready()
+    wait_until(lambda: any(run["items"] for run in project.snapshot()["live"]))
     service.send_signal(signal.SIGSTOP)
     rivals = [project.start(*args) for args in (("run", "other"), ("serve",))]
     for rival in rivals:
@@ -199,7 +199,7 @@ def test_the_socket_is_private_and_shrugs_off_bad_requests(project):
 def test_old_runs_are_pruned_but_the_last_stays(any_project):
     any_project.configure('retention = "1s"\n' + command("a", "true", 'every = "0.2s"'))
     any_project.serve()
-    wait_until(lambda: "pruned" in any_project.log())
+    wait_until(lambda: "old runs" in any_project.log())
     ids = [run["id"] for run in any_project.json("runs")]
     assert ids
     assert 1 not in ids

@@ -112,8 +112,13 @@ def test_an_old_row_is_no_proof_of_death():
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(any_project):
+    def is_compared(thing, name, kind, *_):
+        # SQLite does not say which of an index's columns descend.
+        unreadable = kind == "index" and not any_project.database
+        return not (unreadable or (name or "").startswith("stepclock_version"))
+
     with connect(load_config(any_project.configure("")), write=True) as connection:
-        options = {"include_name": lambda name, *_: not (name or "").startswith("stepclock_version")}
+        options = {"include_object": is_compared}
         wanted = [tables.metadata for tables in migrate.installed().values()]
         assert compare_metadata(MigrationContext.configure(connection, opts=options), wanted) == []
 

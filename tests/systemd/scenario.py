@@ -1,0 +1,132 @@
+"""Runs inside the throwaway systemd: an operator's first day with the service."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from stepclock_demo import site
+from tests.helpers import ROOT, STEPCLOCK, wait_until
+
+CONFIG = Path("/etc/stepclock/stepclock.toml")
+JOBS = """
+[jobs.good]
+kind = "scrape"
+catalog = "good.csv"
+every = "2s"
+
+[jobs.hung]
+kind = "scrape"
+catalog = "hung.csv"
+every = "1s"
+
+[clocks]
+drain = "1s"
+"""
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run(command, cwd="/", capture_output=True, text=True, timeout=100, **options)
+    assert status in (None, done.returncode), (command, done.stdout, done.stderr)
+    return done.stdout + done.stderr
+
+
+def as_reader(*args):
+    """As a member of the service's group, with read access and nothing more."""
+    group = CONFIG.stat().st_gid
+    return run(STEPCLOCK, *args, status=None, user=12345, group=12345, extra_groups=[group])
+
+
+def runs(job):
+    return json.loads(as_reader("runs", "--job", job, "--json"))
+
+
+def of_service():
+    return [p for p in psutil.process_iter(["username", "cmdline"]) if p.info["username"] == "stepclock"]
+
+
+def renderers():
+    return [p for p in of_service() if "--type=renderer" in " ".join(p.info["cmdline"] or [])]
+
+
+def main_pid():
+    return int(run("systemctl", "show", "-P", "MainPID", "stepclock"))
+
+
+def hanging():
+    live = json.loads(as_reader("status", "--json"))["live"]
+    return [r["id"] for r in live if r["job"] == "hung" and [i["step"] for i in r["items"]] == ["render"]]
+
+
+def install():
+    prefix = Path(sys.prefix)
+    prefix.chmod(0o700)
+    assert "cannot run this install" in run(STEPCLOCK, "install", status=1)
+    # The overlay takes these changes with it.
+    for folder in (prefix, ROOT, *ROOT.parents, *Path(sys.base_prefix).parents):
+        folder.chmod(folder.stat().st_mode | 0o005)
+    assert "would write" in run(STEPCLOCK, "install", "--dry-run")
+    assert not CONFIG.exists()
+    run(STEPCLOCK, "install")
+    assert run("systemd-analyze", "verify", "stepclock.service") == ""
+    print(run("systemd-analyze", "security", "--threshold=30", "stepclock").splitlines()[-1])
+    # The real half minute would only make this test longer.
+    drop_in = Path("/etc/systemd/system/stepclock.service.d")
+    drop_in.mkdir()
+    (drop_in / "quick.conf").write_text("[Service]\nWatchdogSec=8\nRestartSec=0\n")
+    run("systemctl", "daemon-reload")
+    run("systemctl", "start", "stepclock")
+    assert "is healthy" in as_reader("status")
+    assert "succeeded" in run(STEPCLOCK, "run", "hello")
+    assert "Permission denied" in as_reader("run", "hello")
+
+
+def scrape_on_schedule(address):
+    for name, number in (("good", site.SCRIPTED[0]), ("hung", site.HUNG)):
+        CONFIG.with_name(f"{name}.csv").write_text(f"name,url\n{name},{address}/company/{number}\n")
+    CONFIG.write_text(CONFIG.read_text() + JOBS)
+    assert "kept" in run(STEPCLOCK, "install")
+    run("systemctl", "reload", "stepclock")
+    ended = wait_until(lambda: [r for r in runs("good") if r["status"] != "running"], 60)
+    assert ended[0]["status"] == "succeeded", as_reader("logs")
+    assert "Backend Engineer" in as_reader("postings", "export", "good", "--format", "csv")
+    wait_until(hanging)
+    own_namespace = os.readlink(f"/proc/{main_pid()}/ns/pid")
+    wait_until(lambda: [p for p in renderers() if os.readlink(f"/proc/{p.pid}/ns/pid") != own_namespace])
+    wait_until(lambda: "hung" in run("systemctl", "show", "-P", "StatusText", "stepclock"))
+    assert list(Path("/var/log/stepclock").glob("*.log"))
+
+
+def freeze():
+    [number], frozen, before = hanging(), main_pid(), of_service()
+    os.kill(frozen, signal.SIGSTOP)
+    wait_until(lambda: main_pid() not in (0, frozen), 60)
+    assert [process for process in before if process.is_running()] == []
+    wait_until(lambda: json.loads(as_reader("show", str(number), "--json"))["status"] == "interrupted")
+    assert "watchdog" in run("journalctl", "-u", "stepclock").lower()
+    assert wait_until(hanging, 60) != [number]
+
+
+def stop():
+    run("systemctl", "stop", "stepclock")
+    assert of_service() == []
+    assert run("systemctl", "show", "-P", "Result", "stepclock") == "success\n"
+    assert runs("hung")[0]["status"] == "cancelled"
+    assert "is down" in as_reader("status")
+    assert "sudo -u stepclock" in run(STEPCLOCK, "run", "hello", status=1)
+
+
+if __name__ == "__main__":
+    try:
+        with site.serving() as address:
+            install()
+            scrape_on_schedule(address)
+            freeze()
+            stop()
+    except AssertionError:
+        print(run("journalctl", "-u", "stepclock", "-n", "40"))
+        raise
