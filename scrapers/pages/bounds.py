@@ -130,6 +130,11 @@ def _following(element: Element, starts: set[int]) -> list[LexborNode]:
     return nodes
 
 
+def _is_other_list(node: LexborNode) -> bool:
+    inside = [inner.tag for inner in islice(node.traverse(), _LONE_CARD_NODES)]
+    return inside.count("a") > 1 or (len(inside) == _LONE_CARD_NODES and node.tag == "div")
+
+
 def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
     """The text for a bare "Apply" link: all back to a heading or the last link, or its label."""
     nodes: list[LexborNode] = []
@@ -137,7 +142,7 @@ def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
         if node.tag == "hr" or (node.tag in HEADINGS and _heads_list(node)):
             break
-        if node.is_element_node and sum(n.tag == "a" for n in islice(node.traverse(), 40)) > 1:
+        if node.tag == "section" or _is_other_list(node):
             break
         nodes.append(node)
         if node.tag in HEADINGS and words.names_role(short_text(node).lower()[:200]):

@@ -38,6 +38,7 @@ class Card:
     pieces: list[Piece]
     shares_url: bool = False  # its link leads to a form for any job
     title: str = ""
+    dashed: bool = False  # the place was cut from the end of the title
     location: str | None = None
     department: str | None = None
     date: str | None = None
@@ -81,6 +82,7 @@ def fill(cards: list[Card]) -> None:
             _read_details(card)
             _set_title(card, best.text)
     _spread_places(cards)
+    _spread_tails(cards)
 
 
 def _merits(card: Card, repeats: Counter[str], cards: int) -> dict[int, float]:
@@ -107,7 +109,7 @@ def _wording_merit(text: str) -> float | None:
         return None
     if words.JOB_AD_SECTION.fullmatch(lower):
         return None
-    if words.NEXT.fullmatch(lower.strip("›»→> ")) or words.MORE.fullmatch(lower):
+    if words.turns_page(lower):
         return None
     if words.names_role(lower):
         return 2.0 - 4 * is_sentence(lower)
@@ -157,6 +159,7 @@ def _set_title(card: Card, text: str) -> None:
     dashed, qualifier = _DASHED.fullmatch(title), _QUALIFIER.fullmatch(title)
     if dashed and (dashed[2] == card.location or (not card.location and _is_only_place(dashed[2]))):
         title, card.location = dashed.groups()
+        card.dashed = True
     elif qualifier and not card.location and _is_only_place(qualifier[1]):
         card.location = qualifier[1]
     card.title = title.strip() or text
@@ -164,6 +167,15 @@ def _set_title(card: Card, text: str) -> None:
 
 def _is_only_place(text: str) -> bool:
     return is_place(text) and text.lower() not in words.REGIONS
+
+
+def _spread_tails(cards: list[Card]) -> None:
+    """Where every title ends in a dash and a name, and many of those are places, all are."""
+    rest = [(card, _DASHED.fullmatch(card.title)) for card in cards if not card.dashed]
+    if 3 * len(rest) <= 2 * len(cards) and all(match and not c.location for c, match in rest):
+        for card, match in rest:
+            if match and not words.names_role(match[2].lower()):
+                card.title, card.location = match.groups()
 
 
 def _spread_places(cards: list[Card]) -> None:

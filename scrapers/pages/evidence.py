@@ -52,10 +52,13 @@ def is_other_page(title: str) -> bool:
 def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
     """Points for and against; a list of jobs has ENOUGH."""
     sample = items[:: max(1, len(items) // _SAMPLE)]
-    points = sum(_card_points(card) + _link_points(spot, context) for spot, card in sample)
-    points = points / len(sample) + _place_points(*sample[0], context)
-    points += 0.5 if len(items) > 1 else -0.5
-    return points + 0.5 * context.about_jobs + _has_columns([card for _, card in sample])
+    cards = [_card_points(card) for _, card in sample]
+    links = [_link_points(spot, context) for spot, _ in sample]
+    columns = _has_columns([card for _, card in sample])
+    points = (sum(cards) + sum(links)) / len(sample) + _place_points(*sample[0], context) + columns
+    if max(cards) <= 0 and not columns and not _in_job_folder(sample[0][0]):
+        points -= 2.0  # the tiles of a careers page have the surroundings of jobs, and no more
+    return points + 0.5 * context.about_jobs + (0.5 if len(items) > 1 else -0.5)
 
 
 def promise(spots: list[Spot], context: Context) -> float:
@@ -73,6 +76,14 @@ def is_vacancy(spot: Spot, card: Card) -> bool:
         or _has_ad_sections(card)
         or any(words.JOB_BOX.search(outer.hint) for outer in card.element.lineage(2))
         or _is_under_openings(spot, card)
+    )
+
+
+def _leads_to_list(text: str) -> bool:
+    return (
+        len(text) < 25
+        and text.startswith(("view ", "see "))
+        and bool(words.ALL_JOBS.fullmatch(text))
     )
 
 
@@ -105,9 +116,23 @@ def _card_points(card: Card) -> float:
         - 1.0 * (card.title[0].islower() and card.title[:2].islower())
         - 5.0 * is_other_page(card.title)
         - 3.0 * is_sentence(title)
+        - 2.0 * bool(words.ADDRESSES_READER.search(title))
+        - 3.0 * any(_leads_to_list(piece.lower) for piece in card.details)
         - 4.0 * bool(words.COUNT.search(short))
         - 3.0 * bool(re.search(r"\bmin(?:ute)?s?\.? (?:read|lese)|(?:^|\| )by \w+ \w+", short))
     )
+
+
+def _in_job_folder(spot: Spot) -> bool:
+    """Whether the address is that of one item among jobs, as /jobs/cook and /job.php?id=4 are."""
+    if not (address := spot.address):
+        return False
+    path = address.path if spot.has_id else address.path.rpartition("/")[0]
+    return bool(words.JOB.search(f"{path} {_parameters(address)} {address.route}"))
+
+
+def _parameters(address: Address) -> str:
+    return " ".join(pair.partition("=")[0] for pair in address.query.lower().split("&"))
 
 
 def _link_points(spot: Spot, context: Context) -> float:
@@ -115,14 +140,12 @@ def _link_points(spot: Spot, context: Context) -> float:
         return -1.0
     here = context.here
     folders = address.path.rpartition("/")[0]
-    names = " ".join(re.findall(r"([^&=]*)=", address.query.lower()))
+    names = _parameters(address)
     # What the page's own address has, every link below it has too.
     beyond = folders.removeprefix(here.path) if address.host == here.host else folders
     kinds = set(words.WORD.findall(f"{beyond} {'' if spot.has_id else names}"))
     below = address.host == here.host and f"{address.path}/".startswith(f"{here.path}/")
-    if words.JOB.search(f"{folders} {names} {address.route}") or (
-        spot.has_id and words.JOB.search(address.host + address.path)
-    ):
+    if _in_job_folder(spot) or (spot.has_id and words.JOB.search(address.host)):
         points = 2.5
     elif words.CAREER.search(address.host + folders) or words.JOB.search(
         address.host + address.path

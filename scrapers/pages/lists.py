@@ -31,6 +31,8 @@ def linked_cards(outline: Outline, context: Context) -> list[Card]:
     for spots in groups.values():
         if all(spot.target in settled for spot in spots) or promise(spots, context) <= _HOPELESS:
             continue
+        if len(spots) < 3 and _turns_page(spots[0]):
+            continue
         if items := _read(spots, nodes):
             lists.append((weigh(items, context), items))
             if lists[-1][0] >= ENOUGH + _CLEAR_LEAD:
@@ -58,6 +60,13 @@ def _read(spots: list[Spot], nodes: dict[str, set[int]]) -> list[Item]:
         # The form is known for one even when a single job is left, so that its key stays.
         card.shares_url = titles[spot.target] > 1 or _is_form(spot, card)
     return items
+
+
+def _turns_page(spot: Spot) -> bool:
+    """A job's own "See more" leads to an address with no page number."""
+    text = short_text(spot.element.node, 8).lower()[:50]
+    numbered = spot.address and re.search(r"page|offset|start|cursor", spot.address.query.lower())
+    return bool(numbered) and words.turns_page(text)
 
 
 def _applies(spot: Spot) -> bool:

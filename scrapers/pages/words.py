@@ -190,7 +190,7 @@ CAPTIONS = _set("""
     team category abteilung bereich title job_title position posted date_posted closing_date
 """)
 ADDRESSES_READER = re.compile(
-    r"\b(?:you|your|we|our|i|my|me|with|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]|^become"
+    r"\b(?:your?|we|our|my|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]|^become"
 )
 JOB_AD_SECTION = re.compile(
     _any(r"""
@@ -211,8 +211,9 @@ SECTION = re.compile(
     .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_(?:&|and)_graduates)?
     graduates early_careers? internships professionals studierende schüler\w* berufserfahrene
     absolvent\w* engineering sales marketing design product operations finance legal technology it
-    hr human_resources support customer_(?:service|success|support) vertrieb english deutsch
-    français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
+    hr human_resources support customer_(?:service|success|support) vertrieb
+    ausbildung praktik(?:um|a) (?:duales_)?studium (?:trainee|graduate).?programm?e?s?
+    english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
     """)
 )
 _JOBS = _any(r"""
@@ -268,3 +269,7 @@ MORE = re.compile(
     더_?보기
     """)
 )
+
+
+def turns_page(text: str) -> bool:
+    return bool(NEXT.fullmatch(text.strip("›»→> ")) or MORE.fullmatch(text))

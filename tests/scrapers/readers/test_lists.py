@@ -103,6 +103,7 @@ INLINE = {
     ),
     "buttons": ("{}", "<div><div>{t}</div><div>{p}</div><button>Apply now</button></div>"),
     "flat headings": ("<h2>We are hiring</h2>{}", "<h3>{t}</h3><p>{p}</p><p>Full-time</p>"),
+    "plain list": ("<h2>Vacancies</h2><ul>{}</ul>", "<li>{t} – {p}</li>"),
     "plain table": (
         "<h2>Vacancies</h2><table><tr><th>Title</th><th>Location</th></tr>{}</table>",
         "<tr><td>{t}</td><td>{p}</td></tr>",
@@ -181,6 +182,9 @@ def test_structure_is_enough_in_a_language_with_no_words_here(folder, names):
         '<li v-for="j in jobs"><a href="/jobs/{{ j.id }}">{{ j.title }}</a></li>',
         "<h1>Open roles</h1><div><h3>A. B.</h3><p>CEO</p></div><div><h3>C. D.</h3><p>CFO</p></div>",
         '<div class="jobs"><h3>Free lunch</h3><p>Daily</p><h3>Gym</h3><p>Weekly</p></div>',
+        '<h2>Opportunities</h2><a href="/careers/a">Retail</a><a href="/careers/b">Logistics</a>',
+        '<a href="/jobs/a">Wir als Arbeitgeber</a><a href="/jobs/b">Deine Vorteile</a>',
+        '<a href="/jobs/a"><h3>Ulm</h3>View jobs</a><a href="/jobs/b"><h3>Gent</h3>View jobs</a>',
         '<template><a href="/jobs/100">Data Engineer</a></template>',
         '<a href="javascript:go(1)">x</a><a href="file:///jobs/100">y</a><a href="http://[">z</a>',
     ],

@@ -22,6 +22,7 @@ TRACKER = """<script src="https://www.googletagmanager.com/gtag/js"></script>
         ("", '<a href="?cursor=abc" aria-label="Nächste Seite"><svg></svg></a>', "?cursor=abc"),
         ("", '<a href="?p=2">次へ</a>', "?p=2"),
         ("", '<a href="?p=2">Load more</a>', "?p=2"),
+        ("", '<p>Lead</p><a href="/jobs/more?page=2">Show 20 more</a>', "/more?page=2"),
         ("", '<li class="next"><a href="?p=2">Xyz</a></li>', "?p=2"),
         ("", '<a href="?p=9">»</a><a href="?p=2">›</a>', "?p=2"),
         ("", '<b>1</b><a href="?s=5">2</a><a href="?s=10">3</a><a href="?s=90">»</a>', "?s=5"),
