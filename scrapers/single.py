@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from scrapers import fetch
-from scrapers.catalog import Company, _selector, _url
+from scrapers.catalog import Company, company_at
 from scrapers.closing import judge
 from scrapers.flow import Search
 from scrapers.net.addresses import origin_of
@@ -12,7 +12,7 @@ from scrapers.orders import Order, Report, Rules
 from scrapers.posting import Posting
 from scrapers.reading import Known
 from scrapers.tasks import single_task
-from supervisor import InputError, Outcome, in_child, run_task, step
+from supervisor import Outcome, in_child, run_task, step
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,6 @@ def scrape(
     rules = Rules(chromium=chromium, sandbox=sandbox)
     found: Scraped = read(company, rules) if in_child() else run_task(single_task(company, rules))
     return found
-
-
-def company_at(url: str, selector: str | None) -> Company:
-    try:
-        return Company("company", _url(url), selector=_selector(selector or ""))
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def read(company: Company, rules: Rules) -> Scraped:

@@ -29,7 +29,9 @@ INHERITED = (
     *("PLAYWRIGHT_BROWSERS_PATH", "PLAYWRIGHT_NODEJS_PATH"),
 )
 SWITCHES = (
-    # Nothing goes around the proxy: not loopback, a look-up, QUIC or WebRTC.
+    # Only a page's context gets a proxy that works, so the browser itself can't call home.
+    # Nothing goes around it: not loopback, a look-up, QUIC or WebRTC.
+    "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
@@ -43,6 +45,8 @@ SWITCHES = (
     "--disable-remote-fonts",
     "--block-new-web-contents",
     "--disable-gpu",
+    # A process for each advertisement would pass the allowance, and a context has no secrets.
+    "--disable-site-isolation-trials",
 )
 _INSTALL = (
     "install chromium-headless-shell, or run `python -m playwright install --only-shell chromium` "
@@ -105,7 +109,7 @@ def _launch(rules: Rules) -> Chromium:
             playwright = sync_playwright().start()
         browser = playwright.chromium.launch(
             executable_path=program,
-            args=[*SWITCHES, f"--proxy-server=http://127.0.0.1:{proxy.port}"],
+            args=SWITCHES,
             chromium_sandbox=_sandboxed(rules),
             env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
             timeout=0,  # The keeper holds the clock.

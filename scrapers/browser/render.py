@@ -46,7 +46,10 @@ def read(order: Order) -> Report:
 def _visit(running: Chromium, order: Order, report: Report, began: float) -> None:
     with step("open", timeout=order.rules.render):
         context = running.browser.new_context(
-            user_agent=order.rules.user_agent, accept_downloads=False, no_viewport=True
+            proxy={"server": f"http://127.0.0.1:{running.proxy.port}", "bypass": "<-loopback>"},
+            user_agent=order.rules.user_agent,
+            accept_downloads=False,
+            no_viewport=True,
         )
         visit = _Visit(running, Tab(context, order), order, report)
     failure = None

@@ -116,11 +116,18 @@ class Tab:
         if main is None:
             self.views = {}
             return None
-        # A frame that has yet to load can't answer, and would keep us waiting.
-        inner = (f for f in self.page.frames[1:] if f.url.startswith(("http", "about:srcdoc")))
-        views = [main, *filter(None, (self._look_at(f, 0) for f in list(inner)[:MAX_FRAMES]))]
+        inner = (self._look_at(frame, 0) for frame in self._frames(bool(main.listing.postings)))
+        views = [main, *filter(None, inner)]
         self.views = {view.frame: view for view in views}
         return max(views, key=lambda view: len(view.listing.postings))
+
+    def _frames(self, has_list: bool) -> list[Frame]:
+        """The inner frames worth asking. Most are advertisements, and any of them may hang."""
+        # One that has yet to load can't answer.
+        loaded = [f for f in self.page.frames[1:] if f.url.startswith(("http", "about:srcdoc"))]
+        likely = [frame for frame in loaded if _names_list(frame.url)]
+        others = [] if has_list else [frame for frame in loaded if frame not in likely]
+        return [*likely, *others][:MAX_FRAMES]
 
     def _look_at(self, frame: Frame, patience: float) -> View | None:
         last, limit = self.views.get(frame), self._order.rules.max_body
@@ -191,15 +198,16 @@ class Tab:
 
     def _may_list(self, request: Request) -> bool:
         """Whether a request for data may bring postings. A page has many that don't."""
-        if request == self.navigation:
-            return True
-        # A tracker's query quotes the page's own address, so only the names in it count.
-        words = re.sub(r"=[^&]*", "=", request.url.split("/", 3)[-1])
-        if _LIST_WORDS.search(words):
+        if request == self.navigation or _names_list(request.url):
             return True
         if _TRACKER_WORDS.search(request.url.partition("?")[0]):
             return False
         return _shape(request.url) in self._answered or request in self._prompted
+
+
+def _names_list(url: str) -> bool:
+    # A tracker's query quotes the page's own address, so only the names in it count.
+    return bool(_LIST_WORDS.search(re.sub(r"=[^&]*", "=", url.split("/", 3)[-1])))
 
 
 def _may_wire_controls(request: Request) -> bool:

@@ -4,6 +4,7 @@
   const later = setTimeout.bind(window);
   const cancel = clearTimeout.bind(window);
   const now = performance.now.bind(performance);
+  const { stringify } = JSON;
   const timers = new Map(); // id -> when it is due
   let version = 1;
   let changedAt = 0;
@@ -37,6 +38,8 @@
       return null;
     };
   }
+
+  window.open = () => null;
 
   const roots = []; // shadow roots, which outerHTML leaves out
   const changed = () => {
@@ -92,19 +95,19 @@
     const html = version === seen ? null : markup();
     const due = [...timers.values()].map((at) => (at === Infinity ? 0 : at - now()));
     // One string: Playwright's own serializer walks an object slowly.
-    return JSON.stringify({
+    return stringify({
       html: html?.length > limit ? null : html?.toWellFormed() ?? null,
       too_large: html?.length > limit,
       url: document.URL,
       version,
       parsing: document.readyState === "loading",
       next_timer: due.length ? due.reduce((a, b) => Math.min(a, b)) / 1000 : null,
-      scrolls: scrolls || !!(window.onscroll || document.onscroll) || !!document.querySelector("[onscroll]"),
+      scrolls: !!(scrolls || onscroll || document.onscroll || document.querySelector("[onscroll]")),
     });
   }
 
   function scroll() {
-    for (const element of document.querySelectorAll("html, body, div, main, section, ul, ol, tbody")) {
+    for (const element of document.querySelectorAll("*")) {
       if (element.scrollHeight > element.clientHeight + 1 && element.clientHeight > 100) {
         element.scrollTo({ top: element.scrollHeight, behavior: "instant" });
       }
