@@ -1,8 +1,9 @@
 """A run's items and steps as bars, so that the one that hung stands out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
@@ -11,54 +12,63 @@ from supervisor.clocks.durations import roughly
 from supervisor.text import printable
 
 Item = dict[str, Any]
-MOST_ROWS, MOST_TROUBLES, MOST_STACKS, MOST_STEPS = 15, 30, 3, 12
-WIDEST_NAME = 28
+MOST_ROWS, MOST_TROUBLES, MOST_STACKS, MOST_STEPS = 8, 30, 3, 12
+NARROWEST_NAME, WIDEST_NAME = 12, 32
+_LIBRARY_FOLDER = re.compile(r'(?<=File ")[^"]*/(?:site-packages|python3\.\d+)/')
+
+
+class _Scale(NamedTuple):
+    names: int  # columns
+    bars: int
+    span: float  # seconds
+
+    def cells(self, start: float, seconds: float) -> range:
+        first = min(int(start / self.span * self.bars), self.bars - 1)
+        last = min(round((start + seconds) / self.span * self.bars), self.bars)
+        return range(first, max(last, first + 1))
+
+    def row(self, name: str, cells: dict[int, str], seconds: float, outcome: str = "") -> str:
+        bar = coloured("".join(cells.get(n, " ") for n in range(self.bars)), outcome)
+        label = set_cell_size(printable(name), self.names)
+        return f"{label} │{bar}│ {seconds:7.2f}s {coloured(outcome)}".rstrip()
 
 
 def draw(items: Sequence[Item], width: int, *, everything: bool) -> Iterator[str]:
     if not items:
         return
-    troubles = sorted(filter(_in_trouble, items), key=lambda item: -item["seconds"])
-    shown = list(items) if everything else _notable(items, troubles)
-    span = max(max(_end(item) for item in items), 0.001)
-    names = min(max(cell_len(printable(item["name"])) for item in shown) + 4, WIDEST_NAME + 4)
-    names = max(names, 16)
-    room = max(width - names - 24, 10)
+    slowest_first = sorted(items, key=lambda item: (not _in_trouble(item), -item["seconds"]))
+    troubles = list(filter(_in_trouble, slowest_first))
+    count = len(items) if everything else min(max(len(troubles), MOST_ROWS), MOST_TROUBLES)
+    shown, rest = slowest_first[:count], slowest_first[count:]
+    longest = max(cell_len(printable(item["name"])) for item in shown)
+    names = min(max(longest, NARROWEST_NAME), WIDEST_NAME)
+    scale = _Scale(names, max(width - names - 24, 10), max(*map(_end, items), 0.001))
     yield ""
-    yield " " * (names + 1) + "0" + roughly(span).rjust(room + 1)
+    yield " " * (names + 1) + "0" + roughly(scale.span).rjust(scale.bars + 1)
     for item in sorted(shown, key=lambda item: (item["start"] is None, item["start"])):
-        outcome = item["outcome"] or ("waiting" if item["start"] is None else "running")
-        whole = _bar(item["start"], _end(item), span, room, "█")
-        yield _row(
-            item["name"], names, coloured(whole, outcome), item["seconds"], coloured(outcome)
-        )
+        yield scale.row(item["name"], _cells(item, scale), item["seconds"], _outcome(item))
         if everything or _in_trouble(item) or len(items) <= MOST_STACKS:
-            for step in sorted(item["steps"], key=lambda s: (s["start"], -s["seconds"]))[
-                -MOST_STEPS:
-            ]:
-                bar = _bar(step["start"], step["start"] + step["seconds"], span, room, "░")
-                yield _row(f"  {step['name']}", names, bar, step["seconds"], "")
-    if left_out := len(items) - len(shown):
-        rest = Counter(i["outcome"] or "open" for i in items) - Counter(
-            i["outcome"] or "open" for i in shown
-        )
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in rest.items())
-        yield f"and {left_out} more ({counts}); --all shows them"
-    yield from _explain(troubles if everything else troubles[:MOST_TROUBLES], everything=everything)
+            steps = sorted(item["steps"], key=lambda step: (step["start"], -step["seconds"]))
+            for step in steps if everything else steps[-MOST_STEPS:]:
+                cells = dict.fromkeys(scale.cells(step["start"], step["seconds"]), "░")
+                yield scale.row(f"  {step['name']}", cells, step["seconds"])
+    if rest:
+        counts = ", ".join(f"{n} {word}" for word, n in Counter(map(_outcome, rest)).items())
+        yield f"and {len(rest)} more ({counts}); --all shows them"
+    for number, item in enumerate(troubles[:count]):
+        in_full = everything or number < MOST_STACKS
+        yield from [""] if in_full or number == MOST_STACKS else []
+        yield _explain(item)
+        yield from _stack(item["stack"] or "", everything=everything) if in_full else ()
+
+
+def _outcome(item: Item) -> str:
+    return item["outcome"] or ("waiting" if item["start"] is None else "running")
 
 
 def _in_trouble(item: Item) -> bool:
-    return item["outcome"] != "ok" and (
-        item["start"] is not None or item["outcome"] not in (None, "skipped")
-    )
-
-
-def _notable(items: Sequence[Item], troubles: list[Item]) -> list[Item]:
-    """What went wrong, and then the slowest of the rest."""
-    rest = sorted(
-        (item for item in items if not _in_trouble(item)), key=lambda item: -item["seconds"]
-    )
-    return troubles[:MOST_TROUBLES] + rest[: max(MOST_ROWS - len(troubles), 0)]
+    never_started = item["start"] is None and item["outcome"] in (None, "skipped")
+    return item["outcome"] != "ok" and not never_started
 
 
 def _end(item: Item) -> float:
@@ -66,29 +76,25 @@ def _end(item: Item) -> float:
     return float(max([(item["start"] or 0) + item["seconds"], *ends]))
 
 
-def _bar(start: float | None, end: float, span: float, room: int, fill: str) -> str:
-    if start is None:
-        return " " * room
-    first = min(int(start / span * room), room - 1)
-    length = max(min(round(end / span * room), room) - first, 1)
-    return (" " * first + fill * length).ljust(room)
+def _cells(item: Item, scale: _Scale) -> dict[int, str]:
+    """Solid while it was in a step, and dotted while it waited for a slot between two."""
+    if item["start"] is None:
+        return {}
+    whole = scale.cells(item["start"], _end(item) - item["start"])
+    busy = [n for step in item["steps"] for n in scale.cells(step["start"], step["seconds"])]
+    return dict.fromkeys(whole, "·") | dict.fromkeys(busy, "█")
 
 
-def _row(name: str, names: int, bar: str, seconds: float, outcome: str) -> str:
-    return f"{set_cell_size(printable(name), names)} │{bar}│ {seconds:7.2f}s {outcome}".rstrip()
+def _explain(item: Item) -> str:
+    detail, step = item["detail"] or _outcome(item), item["step"]
+    where = f' (step "{step}")' if step and f'"{step}"' not in detail else ""
+    return printable(f"{item['name']}: {detail}{where}")
 
 
-def _explain(troubles: Sequence[Item], *, everything: bool) -> Iterator[str]:
-    for number, item in enumerate(troubles):
-        if everything or number <= MOST_STACKS:
-            yield ""
-        detail = item["detail"] or item["outcome"] or "running"
-        step = (
-            f' (step "{item["step"]}")'
-            if item["step"] and f'"{item["step"]}"' not in detail
-            else ""
-        )
-        yield printable(f"{item['name']}: {detail}{step}")
-        if item["stack"] and (everything or number < MOST_STACKS):
-            lines = [line for line in item["stack"].splitlines() if line.strip()]
-            yield from (f"    {printable(line)}" for line in lines)
+def _stack(stack: str, *, everything: bool) -> Iterator[str]:
+    if not everything:
+        # The task's own frames come first. The rest are its helper threads'.
+        others = "Current thread 0x" if stack.startswith("Waiting greenlet") else "Thread 0x"
+        stack = stack.partition(f"\n{others}")[0]
+        stack = _LIBRARY_FOLDER.sub("", stack)
+    return (f"    {printable(line)}" for line in stack.splitlines() if line.strip())

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import math
+import signal
 import time
 from collections.abc import Callable, Hashable
 
@@ -194,6 +195,9 @@ class Pool:
         for slot in self.slots:
             if slot.leaving:
                 continue
+            if slot.call and (slot.call.steps is None or uptime() >= self._lease):
+                # No clock of the call's would tell us in time if this keeper has been stopped.
+                slot.process.send_signal(signal.SIGCONT)
             due = slot.answer_due()
             slot.silent_rounds = slot.silent_rounds + 1 if due and now > due else 0
             if slot.silent_rounds > SILENT_ROUNDS or (

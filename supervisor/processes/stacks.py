@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import os
+import re
 import select
 import signal
 import time
@@ -13,6 +14,7 @@ from supervisor.processes.calling import END_OF_STACK, LONGEST_STACK, finish_sta
 STACK_SIGNAL = signal.SIGRTMIN + 7
 # A child that holds the GIL gives faulthandler's part at once, and never the rest.
 PATIENCE_AFTER_FIRST_PART = 0.02
+_TITLES = ("Fatal", "Waiting greenlet", "Current thread")
 
 
 class Stacks:
@@ -48,11 +50,19 @@ class Stacks:
             self._text += os.read(self.fd, 1 << 16)
 
     def _decode(self) -> str:
+        if not self._text:
+            return ""
         lines = self._text.replace(END_OF_STACK, b"").decode(errors="replace").splitlines()
         ours = os.path.dirname(__file__)
         plumbing = [f'{ours}/{name}.py"' for name in ("keeper", "child", "calling")]
         kept = [line for line in lines if not any(name in line for name in plumbing)]
-        return "\n".join(line for line in kept if not _is_boot(line))[:LONGEST_STACK]
+        parts = re.split(r"\n+(?=\S)", "\n".join(line for line in kept if not _is_boot(line)))
+        return "\n".join(sorted(parts, key=_rank))[:LONGEST_STACK]
+
+
+def _rank(part: str) -> int:
+    """The task's own frames come before those of its helper threads."""
+    return next((n for n, title in enumerate(_TITLES) if part.startswith(title)), len(_TITLES))
 
 
 def _is_boot(line: str) -> bool:

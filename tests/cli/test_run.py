@@ -60,7 +60,7 @@ def test_the_timeline_singles_out_the_hung_item_with_its_stack(project):
     shown = project.cli("show", 1).stdout
     bars = {line.split("│")[0].strip(): line.count("█") for line in shown.splitlines() if "█" in line}
     assert max(bars, key=bars.get) == "Hung GmbH"
-    assert all(words in shown for words in ("26 more (26 ok)", 'step "stall" timed out', "in sleeps"))
+    assert all(words in shown for words in ("33 more (33 ok)", 'step "stall" timed out', "in sleeps"))
 
 
 @pytest.mark.parametrize(

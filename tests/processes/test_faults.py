@@ -103,6 +103,14 @@ def test_keeper_frozen_across_a_deadline(project):
     assert project.leftovers() == []
 
 
+def test_keeper_frozen_while_idle(project):
+    project.calls({"site": ["nothing"]}, timeout="20s")
+    project.serve()
+    project.cli("run", "work")
+    project.mark.keepers()[0].suspend()
+    assert project.json("run", "work")["status"] == "succeeded"
+
+
 def test_supervisor_frozen_across_a_deadline(project):
     supervisor, keeper = start_with_frozen_browser(project, clock=2)
     supervisor.send_signal(signal.SIGSTOP)

@@ -1,0 +1,111 @@
+"""The faults. Each returns whether it found something to hit."""
+
+import contextlib
+import signal
+import subprocess
+import time
+
+import psutil
+
+from tests.soak.world import LEASE
+
+# Out of 1,000. The ones that stop all work for seconds are the rarest.
+WEIGHTS = {
+    "kill child": 230,
+    "freeze child": 60,
+    "kill browser": 170,
+    "freeze browser": 120,
+    "kill keeper": 190,
+    "freeze keeper": 70,
+    "kill supervisor": 15,
+    "kill supervisor and keepers": 15,
+    "freeze supervisor": 30,
+    "freeze supervisor past its lease": 6,
+    "restart PostgreSQL": 12,
+    "cut connection": 55,
+    "silence connection": 12,
+    "fill disk": 15,
+}
+
+
+class Havoc:
+    def __init__(self, world, random):
+        self.world, self.random = world, random
+        self._mending = {}  # what is broken: (until when, how to mend it)
+
+    def strike(self, fault):
+        host = self.random.choice(self.world.hosts)
+        verb, _, noun = fault.partition(" ")
+        if noun in ("child", "browser", "keeper"):
+            with contextlib.suppress(psutil.Error):
+                if victims := self._victims(host, noun):
+                    number = signal.SIGKILL if verb == "kill" else signal.SIGSTOP
+                    self.random.choice(victims).send_signal(number)
+                    return True
+            return False
+        return getattr(self, f"_{verb}")(host, fault)
+
+    def mend(self, *, everything=False):
+        for key, (until, undo) in list(self._mending.items()):
+            if everything or time.monotonic() >= until:
+                del self._mending[key]
+                undo()
+
+    def _for(self, key, seconds, do, undo):
+        if key in self._mending:
+            return False
+        do()
+        self._mending[key] = time.monotonic() + seconds, undo
+        return True
+
+    def _victims(self, host, noun):
+        if noun == "browser":
+            return host.mark.running("chromium") + host.mark.running("playwright/driver")
+        keepers = host.mark.keepers()
+        return keepers if noun == "keeper" else [c for k in keepers for c in k.children()]
+
+    def _kill(self, _, fault):
+        # The other one is never killed, so that a leak has the whole soak to show itself.
+        host = self.world.hosts[0]
+        if host.snapshot().get("pid") != host.service.pid:
+            return False
+        keepers = host.mark.keepers() if "keepers" in fault else []
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for keeper in keepers:
+                with contextlib.suppress(psutil.Error):
+                    keeper.send_signal(number)
+            if number == signal.SIGSTOP:
+                self.world.kill_service(host)
+        return True
+
+    def _freeze(self, host, fault):
+        seconds = LEASE + 2 if "lease" in fault else self.random.uniform(0.2, 2)
+        send = host.service.send_signal
+        return self._for(
+            (host, "frozen"), seconds, lambda: send(signal.SIGSTOP), lambda: send(signal.SIGCONT)
+        )
+
+    def _restart(self, *_):
+        server = self.world.postgres
+        return self._for("server", self.random.uniform(0, 2), server.stop, server.start)
+
+    def _cut(self, host, _):
+        host.relay.cut()
+        return True
+
+    def _silence(self, host, _):
+        return self._for(
+            (host, "silent"),
+            self.random.choice([1, 2, 3, LEASE + 2]),
+            lambda: setattr(host.relay, "silent", True),
+            lambda: setattr(host.relay, "silent", False),
+        )
+
+    def _fill(self, host, _):
+        filler = host.disk / "filler"
+        return host.small and self._for(
+            (host, "full"),
+            self.random.uniform(1, 4),
+            lambda: subprocess.run(["cp", "/dev/zero", filler], capture_output=True),
+            filler.unlink,
+        )
