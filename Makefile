@@ -23,7 +23,7 @@ test-model: .venv/development
 soak: .venv/development browser servers
 	$(BIN)/python -m tests.soak $(ARGS)
 
-bench: .venv/product .venv-peers/ready browser servers
+bench: .venv/development .venv-peers/ready browser servers
 	$(BIN)/python -m benchmarks $(ARGS)
 
 browser: .venv/product

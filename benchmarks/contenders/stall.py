@@ -1,0 +1,108 @@
+"""One task that stalls, under one tool's time limit. The harness watches it from outside."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+RLIMIT_LOCKS = 10
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+def task(fault, timeout, mark, browser):
+    """Written as a careful user would: an exception closes the browser."""
+    deadline = time.monotonic() + timeout
+    resource.setrlimit(RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
+
+    def ready():
+        Path("draft").write_text(json.dumps({"pid": os.getpid(), "deadline": deadline}))
+        Path("draft").rename("ready")
+
+    try:
+        if fault in ("spin", "frozen"):
+            _in_a_browser(fault, browser, ready)
+        elif fault == "gil":
+            ready()
+            sum(range(10**14))
+        else:
+            subprocess.run(["setsid", "-f", "sleep", "600"])
+            ready()
+            time.sleep(600 if fault == "daemon" else 0)
+    finally:
+        Path("ended").touch()
+
+
+def _in_a_browser(fault, browser, ready):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
+        for process in psutil.Process().children(recursive=True) if fault == "frozen" else ():
+            process.suspend()
+        ready()
+        page.evaluate("while (true) {}")
+
+
+def bare(args, url):
+    task(*args)
+
+
+def stepclock(args, url):
+    from supervisor import Executor
+
+    executor = Executor(1, args[1])
+    executor.submit(task, *args).exception()
+    time.sleep(600)
+
+
+def timeout(args, url):
+    inner = [sys.executable, "-m", __spec__.name, "bare", *sys.argv[2:]]
+    os.execvp("timeout", ["timeout", "-k", "1", str(args[1]), *inner])
+
+
+def pebble(args, url):
+    import pebble
+
+    pebble.CONSTS.sleep_unit = 0.001
+    pool = pebble.ProcessPool(1)
+    pool.schedule(task, args, timeout=args[1]).exception()
+    time.sleep(600)
+
+
+def celery(args, url):
+    from celery import Celery
+
+    app = Celery(broker=url)
+    app.conf.task_default_queue = f"q{os.getpid()}"
+    app.task(name="stall", time_limit=args[1])(task).delay(*args)
+    app.worker_main(["worker", "-c1", "--without-mingle"])
+
+
+def rq(args, url):
+    from redis import Redis
+    from rq import Queue, Worker
+
+    queue = Queue(f"q{os.getpid()}", connection=Redis.from_url(url))
+    queue.enqueue(f"{__spec__.name}.task", *args, job_timeout=args[1])
+    Worker([queue]).work()
+
+
+def dramatiq(args, url):
+    import dramatiq
+    from dramatiq.brokers.redis import RedisBroker
+
+    broker = RedisBroker(url=url, namespace=f"n{os.getpid()}")
+    dramatiq.actor(task, broker=broker, time_limit=args[1] * 1000, max_retries=0).send(*args)
+    broker.emit_after("process_boot")
+    dramatiq.Worker(broker, worker_threads=1).start()
+    time.sleep(600)
+
+
+if __name__ == "__main__":
+    tool, args, url = sys.argv[1:]
+    globals()[tool](json.loads(args), url)

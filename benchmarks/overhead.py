@@ -1,0 +1,61 @@
+"""What a contained child costs."""
+
+from functools import partial
+
+from benchmarks import harness, scale_curation
+from benchmarks.harness import Row, contend, interleave
+
+TASKS = 1000
+PEBBLE = "Pebble, sleep_unit=0.001"
+
+
+def _noop(tool, count, *settings):
+    found = contend("noop", tool, count, *settings, peer=tool != "stepclock")
+    assert found["processes"] == count, f"{tool} did not give each task a fresh process"
+    return found["ms"]
+
+
+def _through_a_run():
+    with harness.project() as project:
+        project.plug_in(entry="noop = benchmarks.noop_kind:NoopJob")
+        jobs = (f'[jobs.j{n}]\nkind = "noop"\ncount = {n}\n' for n in (4, TASKS))
+        project.configure("limits.children = 2\n" + "".join(jobs))
+        project.serve()
+        project.cli("run", "j4")
+        run = project.json("run", f"j{TASKS}")
+        assert len({item["detail"] for item in run["items"]}) == run["counts"]["ok"] == TASKS
+        assert project.log().count("step=noop") == 4 + TASKS
+    return run["seconds"] * 1000 / TASKS
+
+
+def tasks(rounds):
+    with harness.redis() as url:
+        contenders = {
+            "bare fork": partial(_noop, "fork", TASKS),
+            "stepclock, Executor": partial(_noop, "stepclock", TASKS),
+            "stepclock, a run": _through_a_run,
+            PEBBLE: partial(_noop, "pebble", TASKS, 0.001),
+            "Pebble": partial(_noop, "pebble", 40),
+            "RQ, --quiet": partial(_noop, "rq", 200, url, "--quiet"),
+            "RQ": partial(_noop, "rq", 200, url),
+            "Celery, -Ofast and no gossip": partial(_noop, "celery", 20, url, "tuned"),
+            "Celery": partial(_noop, "celery", 20, url),
+        }
+        ms = interleave(contenders, rounds, "ms a task")
+
+    def row(measure, name, target):
+        ratio, beside = ms[name] / ms[PEBBLE], f"tuned Pebble {ms[PEBBLE]:.2f} ms"
+        return Row(measure, f"{ms[name]:.2f} ms", beside, f"{ratio:.2f} x", f"≤ {target} x", ratio <= target)
+
+    return [
+        row("No-op task, through `Executor`", "stepclock, Executor", 0.6),
+        row("No-op task, through a run", "stepclock, a run", 1),
+    ]
+
+
+def model(rounds):
+    ideal = 8 / scale_curation.LATENCY
+    measure = {"stepclock": lambda: scale_curation.batches_a_second(600, 8)[0]}
+    rate = interleave(measure, rounds, "batches/s")["stepclock"]
+    share = rate / ideal
+    return [Row("Model batches, 8 at once", f"{rate:.1f}/s", f"ideal {ideal:.0f}/s", f"{share:.1%}", "≥ 95%", share >= 0.95)]

@@ -1,0 +1,99 @@
+"""Scrapes, beside Crawlee and beside a thread pool."""
+
+import time
+from functools import partial
+
+from benchmarks import harness
+from benchmarks.harness import Row, contend, interleave
+from benchmarks.site import POSTINGS
+from tests.faults import chromium
+
+PAGES, COMPANIES, WIDTH = 100, 400, 4
+
+
+def _urls(address, kinds):
+    return [f"{address}/{kind}/{number}/careers" for number, kind in enumerate(kinds)]
+
+
+def _stepclock(urls, *, browser="", head=""):
+    """The seconds that the whole command took, and those until its last good item was stored."""
+    with harness.project() as project:
+        rows = (f"c{number},{url},{browser}\n" for number, url in enumerate(urls))
+        project.write("companies.csv", "name,url,browser\n" + "".join(rows))
+        project.configure(f'{head}\n[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"')
+        project.cli("pause", "all")  # The tables are made once in an install's life.
+        began = time.perf_counter()
+        project.cli("run", "all", "--quiet", timeout=harness.LIMIT)
+        whole = time.perf_counter() - began
+        good = [item for item in project.json("show", 1)["items"] if item["outcome"] == "ok"]
+        stored = project.cli("postings", "export", "all", "--format", "jsonl").stdout.count("\n")
+    assert stored == POSTINGS * len(good) == POSTINGS * sum("/hung/" not in url for url in urls)
+    return whole, max(step["start"] + step["seconds"] for item in good for step in item["steps"])
+
+
+def _crawlee(mode, urls):
+    began = time.perf_counter()
+    assert contend("crawl", mode, chromium(), *urls)["postings"] == POSTINGS * len(urls)
+    return len(urls) / (time.perf_counter() - began)
+
+
+def _threads(how, width, urls):
+    found = contend("threads", how, width, chromium(), *urls, peer=False)
+    assert found["postings"] == POSTINGS * sum("/hung/" not in url for url in urls)
+    return found["seconds"]
+
+
+def render(rounds):
+    """Whole commands, start-up included."""
+    rates = {}
+    with harness.site() as address:
+        for kind in ("scripted", "heavy"):
+            urls = _urls(address, [kind] * PAGES)
+            print(f"  {kind} pages")
+            contenders = {
+                "stepclock": lambda urls=urls: PAGES / _stepclock(urls, browser="yes")[0],
+                "Crawlee": partial(_crawlee, "default", urls),
+                "Crawlee, tuned": partial(_crawlee, "tuned", urls),
+                "Crawlee, tuned, a context for each page": partial(_crawlee, "isolated", urls),
+            }
+            rates[kind] = interleave(contenders, rounds, "pages/s")
+
+    def row(measure, kind, peer, target):
+        ours, theirs = rates[kind]["stepclock"], rates[kind][peer]
+        ratio = ours / theirs
+        return Row(measure, f"{ours:.1f}/s", f"{peer} {theirs:.1f}/s", f"{ratio:.2f} x", f"≥ {target} x", ratio >= target)
+
+    return [
+        row("Rendered pages, bare", "scripted", "Crawlee, tuned", 1.15),
+        row("Rendered pages, with images, fonts and trackers", "heavy", "Crawlee", 2),
+    ]
+
+
+def country(rounds):
+    """Until the 97 are done, from the start of the work."""
+    kinds = ["scripted" if number in range(2, 87, 5) else "plain" for number in range(98)]
+    kinds[40] = "hung"
+    pool = "4 threads, a browser for each page"
+    with harness.site() as address:
+        urls = _urls(address, kinds)
+        contenders = {
+            "stepclock": lambda: _stepclock(urls, head='clocks.render = "10s"')[1],
+            pool: partial(_threads, "render", WIDTH, urls),
+            "4 threads, a browser where it is needed": partial(_threads, "fetch_or_render", WIDTH, urls),
+        }
+        seconds = interleave(contenders, rounds, "s")
+    ours, ratio = f"{seconds['stepclock']:.1f} s", seconds["stepclock"] / seconds[pool]
+    beside = f"thread pool {seconds[pool]:.1f} s"
+    return [Row("97 of 98 companies", ours, beside, f"{ratio:.2f} x", "≤ 0.25 x", ratio <= 0.25)]
+
+
+def http(rounds):
+    with harness.site() as address:
+        urls = _urls(address, ["slow"] * COMPANIES)
+        contenders = {
+            "stepclock": lambda: COMPANIES / _stepclock(urls)[1],
+            "4 threads": lambda: COMPANIES / _threads("fetch", WIDTH, urls),
+        }
+        ours, theirs = interleave(contenders, rounds, "companies/s").values()
+    ratio, beside = ours / theirs, f"thread pool {theirs:.1f}/s"
+    return [Row("Plain companies at 100 ms", f"{ours:.1f}/s", beside, f"{ratio:.2f} x", "≥ 0.8 x", ratio >= 0.8)]

@@ -1,0 +1,83 @@
+"""The service at rest, and `status` over a long history."""
+
+import contextlib
+import sqlite3
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks import harness
+from benchmarks.harness import Row, interleave
+from supervisor.store.sqlite import GUARD_FUNCTION
+from tests.helpers import wait_until
+
+IDLE_FOR = 60
+RUNS, ITEMS = 10_000, 100
+JOBS = """
+[jobs.sites]
+kind = "scrape"
+catalog = "companies.csv"
+every = "6h"
+
+[jobs.words]
+kind = "curate"
+cron = "11 0 1 1 *"
+model = {base_url = "http://127.0.0.1:1/v1", name = "unused"}
+"""
+
+
+def _cpu_seconds(processes):
+    files = [path for p in processes for path in Path(f"/proc/{p.pid}/task").glob("*/schedstat")]
+    return sum(int(path.read_text().split()[0]) for path in files) / 1e9
+
+
+def idle(rounds):
+    """After a scrape that needed the browser."""
+    with harness.site() as address, harness.project() as project:
+        project.write("companies.csv", f"name,url\nc,{address}/scripted/1/careers\n")
+        project.configure(JOBS)
+        project.serve()
+        wait_until(lambda: project.snapshot()["jobs"][0]["last_success"])
+        time.sleep(15)
+        processes, browsers = project.mark.alive(), project.mark.running("chromium")
+        before = _cpu_seconds(processes)
+        time.sleep(IDLE_FOR)
+        core = (_cpu_seconds(processes) - before) / IDLE_FOR
+        memory = sum(process.memory_full_info().pss for process in processes) / 1e6
+    print(f"  {len(processes)} processes, {core:.3%} of a core, {memory:.0f} MB")
+    met = not browsers and core < 0.002 and memory < 80
+    ours = f"{core:.2%} of a core, {memory:.0f} MB PSS"
+    return [Row("Idle service", ours, "", f"{len(browsers)} browsers", "< 0.2%, < 80 MB, 0", met)]
+
+
+def _fill(project):
+    """Poses as the first owner, which is the only way past the guards."""
+    with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db")) as database:
+        database.create_function(GUARD_FUNCTION, 0, lambda: 1)
+        runs = """INSERT INTO runs VALUES (?, 'sites', 'scrape', 'succeeded', NULL, 1, ?, '{}',
+            NULL, 1, datetime('now'), datetime('now'))"""
+        database.executemany(runs, ((run, f'{{"ok": {ITEMS}}}') for run in range(1, RUNS + 1)))
+        items = "INSERT INTO run_items VALUES (?, ?, 'company', 'ok', 0, 1, NULL, NULL, NULL)"
+        database.executemany(items, ((run + 1, n) for run in range(RUNS) for n in range(ITEMS)))
+        database.commit()
+
+
+def _time_status(project):
+    began = time.perf_counter()
+    assert project.cli("status").returncode == 0
+    return (time.perf_counter() - began) * 1000
+
+
+def status(rounds):
+    with harness.project() as empty, harness.project() as full:
+        for project in (empty, full):
+            project.configure(JOBS)
+            project.cli("pause", "sites")
+        _fill(full)
+        for project in (empty, full):
+            project.serve()
+        assert full.json("status")["jobs"][0]["last"]["id"] == RUNS
+        contenders = {"empty": partial(_time_status, empty), "a million items": partial(_time_status, full)}
+        little, much = interleave(contenders, 10 * rounds, "ms").values()
+    ratio = much / little
+    return [Row("`status`, a million items", f"{much:.0f} ms", f"empty {little:.0f} ms", f"{ratio:.2f} x", "≤ 1.2 x", ratio <= 1.2)]
