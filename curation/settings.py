@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -33,7 +34,8 @@ class ModelSettings(Settings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         # These messages leave the value out: it may be a key that was put in the wrong place.
         address = urlsplit(self.base_url)
-        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        usable = re.fullmatch("[!-~]+", self.base_url) and address.hostname and address.port != 0
+        if address.scheme not in ("http", "https") or not usable:
             raise ValueError('base_url is an address such as "http://127.0.0.1:8080/v1"')
         if "@" in address.netloc:
             raise ValueError("base_url cannot hold a login; name the key's variable in api_key_env")

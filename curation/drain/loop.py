@@ -20,6 +20,8 @@ from supervisor import Item, Outcome, Run, RunStatus, Verdict
 LOG_PROGRESS_EVERY = 10.0
 # A batch starts only if the run's clock would allow one this many times slower than the slowest.
 HEADROOM = 2
+# For every so many calls allowed in flight, one more batch may be waiting for its write.
+SAVING_SHARE = 4
 
 
 class Drain:
@@ -34,6 +36,8 @@ class Drain:
         self._until_done = bool(run.options.get("until_done"))
         self._tally = Tally()
         self._batches: dict[asyncio.Task[None], int] = {}  # with the number of rows in each
+        self._saving: set[object] = set()  # those that have only their last write left
+        self._changed = asyncio.Event()
         self._started = self._total = 0
         self._unsettled = self._largest_unsettled = 0  # rows that this pass left open
         self._first_pass = True
@@ -76,7 +80,9 @@ class Drain:
             taken += len(rows)
             self._started += 1
             item = self._run.item(f"batch {self._started}")
-            self._batches[asyncio.create_task(self._batch(item, rows, feed))] = len(rows)
+            task = asyncio.create_task(self._batch(item, rows, feed))
+            task.add_done_callback(lambda _: self._changed.set())
+            self._batches[task] = len(rows)
         while self._batches and not self._stop:
             await self._reap()
         return taken
@@ -84,7 +90,7 @@ class Drain:
     async def _wait_for_room(self, rows: int) -> bool:
         while not self._stop:
             barred = self._gate.meter.bars(rows, beside=sum(self._batches.values()))
-            if not barred and len(self._batches) < self._gate.concurrency.limit:
+            if not barred and self._has_room():
                 barred = self._out_of_time()
             elif self._batches:
                 await self._reap()
@@ -93,6 +99,11 @@ class Drain:
             return not barred
         return False
 
+    def _has_room(self) -> bool:
+        """The next child may start during a write, but answers must not pile up unwritten."""
+        limit = self._gate.concurrency.limit
+        return len(self._batches) - min(len(self._saving), limit // SAVING_SHARE) < limit
+
     def _out_of_time(self) -> str | None:
         """A share ends in good order, rather than be killed with paid calls in flight."""
         if not self._until_done and self._run.time_left() < HEADROOM * self._slowest:
@@ -100,9 +111,11 @@ class Drain:
         return None
 
     async def _reap(self) -> None:
-        done, _ = await asyncio.wait(self._batches, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
+        await self._changed.wait()
+        self._changed.clear()
+        for task in [task for task in self._batches if task.done()]:
             del self._batches[task]
+            self._saving.discard(task)
             if not task.cancelled():
                 task.result()
 
@@ -164,6 +177,9 @@ class Drain:
             backlog.strike(connection, self._run.job, strikes)
 
         if over:
+            if answers:
+                self._saving.add(asyncio.current_task())
+                self._changed.set()
             outcome, detail = inquiry.ending()
             step = "model" if inquiry.cut_short in (Outcome.FAILED, Outcome.TIMED_OUT) else None
             await item.finish(outcome, detail, step, write=save if answers or strikes else None)
@@ -181,7 +197,7 @@ class Drain:
         now, settled = time.monotonic(), self._tally.closed + self._tally.parked
         self._total = max(self._total, settled)
         self._run.report(self._tally.closed, self._total, self._note(now))
-        if now - self._logged >= LOG_PROGRESS_EVERY:
+        if now - self._logged >= LOG_PROGRESS_EVERY and settled < self._total:
             self._logged = now
             self._run.log.info("{}", self._progress(now))
 

@@ -1,1 +1,1 @@
-"""One call to an OpenAI-compatible endpoint. All but `messages` and `tasks` runs in a child."""
+"""One call to an OpenAI-compatible endpoint. All but `tasks` runs in a child."""

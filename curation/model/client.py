@@ -1,19 +1,17 @@
 """A child's whole job: ask, retry what may pass, and return what can be trusted."""
 
-import errno
 import random
 import time
 
 from curation.model.messages import BYTES_PER_TOKEN, Call, Fault, Reply
 from curation.model.responses import interpret
 from curation.model.transport import Expired, Unreachable, post
-from supervisor import HostError, log, printable, step
+from supervisor import log, printable, step
 
 FIRST_BACKOFF = 0.5
 MAX_DETAIL_LENGTH = 300
 # A shorter key is a placeholder such as "ollama", which an honest answer might well contain.
 _SHORTEST_SECRET = 12
-_HOST_IS_SHORT = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 
 
 def ask(call: Call) -> Reply:
@@ -53,9 +51,7 @@ def _attempt(call: Call) -> Reply:
                 fault=Fault.TIMEOUT, detail=detail, retryable=True, timeouts=1, input_tokens=spent
             )
         except Unreachable as error:
-            if getattr(error.__cause__ and error.__cause__.__cause__, "errno", 0) in _HOST_IS_SHORT:
-                raise HostError(f"cannot open a connection: {error}") from None
-            detail = _fit(f"no response from {call.url}: {error}", call.key)
+            detail = _fit(f"no response from {call.url.partition('?')[0]}: {error}", call.key)
             return Reply(fault=Fault.SERVER, detail=detail, retryable=True)
         seconds = time.monotonic() - started
     reply = interpret(call, *response, now=time.time())

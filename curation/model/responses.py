@@ -32,7 +32,7 @@ _MAX_TOKENS = 10**9
 def interpret(
     call: Call, status: int, headers: Mapping[str, str], body: bytes, now: float
 ) -> Reply:
-    """`headers` must ignore case or be in lower case; `now` is in epoch seconds."""
+    """`headers` are in lower case; `now` is in epoch seconds."""
     try:
         document = _table(json.loads(body))
     except (ValueError, RecursionError):

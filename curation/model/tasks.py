@@ -79,6 +79,6 @@ class Requests:
 
 
 def _task(call: Call, name: str, timeout: float) -> Task:
-    return Task(
-        target="curation.model.client:ask", args=(call,), name=name, timeout=timeout, need=NEED
-    )
+    module = "secure" if call.url.startswith("https:") else "client"
+    target = f"curation.model.{module}:ask"
+    return Task(target=target, args=(call,), name=name, timeout=timeout, need=NEED)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import queue
+import ssl
 import threading
 import time
 import zlib
@@ -96,6 +97,11 @@ class MockModel:
         if self._slots:
             self._slots.shutdown(wait=False, cancel_futures=True)
 
+    def use_tls(self, certificate):
+        self._server.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        certificate.configure_cert(self._server.tls)
+        self.url = self.url.replace("http:", "https:")
+
     def asked(self):
         return [term for request in self.requests for term in request.terms]
 
@@ -119,6 +125,13 @@ class MockModel:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
+    tls = None
+
+    def get_request(self):
+        client, address = super().get_request()
+        if self.tls:
+            client = self.tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
+        return client, address
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,9 +1,13 @@
 """Whole runs, with real children and a real database."""
 
 import json
+import threading
+
+import trustme
 
 from tests.curation.kitchen import outcomes, words
 from tests.curation.mock_model import HANG, completion, error, items_for, shifted
+from tests.helpers import wait_until
 
 
 def test_each_row_closes_with_its_own_answer_and_its_source(any_kitchen):
@@ -197,3 +201,27 @@ def test_a_correction_made_during_the_call_outlives_the_answer(any_kitchen):
     row = kitchen.rows()["word 1"]
     assert (json.loads(row.answer), row.manual, row.model) == (mine, True, None)
     assert kitchen.count("closed") == 3
+
+
+def test_https_is_verified_against_the_bundle(kitchen, tmp_path):
+    authority = trustme.CA()
+    kitchen.model.use_tls(authority.issue_cert("127.0.0.1"))
+    kitchen.configure(model="max_retries = 0", fill=words(1))
+    kitchen.project.env.pop("REQUESTS_CA_BUNDLE", None)
+    assert "CERTIFICATE_VERIFY_FAILED" in kitchen.run()["reason"]
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    kitchen.project.env["REQUESTS_CA_BUNDLE"] = str(tmp_path / "ca.pem")
+    assert kitchen.run()["status"] == "succeeded"
+
+
+def test_answers_do_not_pile_up_while_the_database_is_locked(kitchen):
+    locked = threading.Event()
+    kitchen.model.behave = lambda request: not locked.wait(30)
+    kitchen.configure("batch_size = 1", top='clocks.hold = "1.5s"', fill=words(100))
+    process = kitchen.project.start("run", "food")
+    wait_until(lambda: kitchen.model.requests)
+    with kitchen.connect(write=True):
+        locked.set()
+        wait_until(lambda: 'step "save" timed out' in kitchen.project.log())
+        assert len(kitchen.model.requests) <= 10
+    process.wait(30)
