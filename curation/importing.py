@@ -8,7 +8,7 @@ from pathlib import Path
 from curation import backlog
 from curation.mining.messages import LANGUAGE_COLUMNS
 from curation.spelling import Entry, entry_of
-from supervisor import Config, connect, read_table
+from supervisor import Config, InputError, connect, printable, read_table
 
 COLUMNS = {"term": ("term", "terms"), "language": LANGUAGE_COLUMNS}
 # One transaction each, so that a live run's writes get their turn during a large import.
@@ -27,6 +27,8 @@ def import_terms(config: Config, job: str, path: Path, warn: Callable[[str], Non
 
     def entries() -> Iterator[Entry]:
         for row in read_table(path, COLUMNS, ["term"], plain="term"):
+            if row.line == 1 and row.values["term"].casefold() in LANGUAGE_COLUMNS:
+                raise InputError(f"{printable(str(path))}: the header has no column 'term'")
             try:
                 if row.problem:
                     raise ValueError(row.problem)

@@ -40,6 +40,8 @@ def _json_lines(path: Path, names: Sequence[str]) -> Iterator[Product]:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file")
+        if not path.stat().st_size:
+            raise InputError(f"{path}: the file is empty")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             yield from _objects(file, path, names)
     except OSError as error:

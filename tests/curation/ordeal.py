@@ -18,7 +18,8 @@ _AUDIT = {
     "postgresql": [
         """CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS
         $$ BEGIN INSERT INTO closings VALUES (NEW.term); RETURN NULL; END $$""",
-        "CREATE TRIGGER audit AFTER UPDATE OF answer ON terms FOR EACH ROW EXECUTE FUNCTION audit()",
+        """CREATE TRIGGER audit AFTER UPDATE OF answer ON terms
+        FOR EACH ROW EXECUTE FUNCTION audit()""",
     ],
 }
 

@@ -103,8 +103,9 @@ def test_a_write_that_passes_its_clock_is_cancelled(any_kitchen):
     kitchen.configure("batch_size = 1", top='clocks.db = "1s"', fill=words(2))
     with kitchen.connect(write=True) as connection:
         if connection.dialect.name == "sqlite":
-            action = """BEGIN SELECT count(*) FROM
-                (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n); END"""
+            action = """BEGIN SELECT count(*) FROM (
+                WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n
+            ); END"""
         else:
             connection.exec_driver_sql(
                 "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS "
