@@ -70,7 +70,10 @@ def fit_clocks(
         tightest = WorstCase.tightest(retries, timeout)
         name, outer = ("batch", batch) if batch else ("run", run.given)
         if outer and tightest.seconds >= floor:
-            require_above(name, outer, tightest.seconds, f"the client's worst case, {tightest}")
+            derived = format_duration(WorstCase.usual(retries, timeout).seconds)
+            hint = f" (left out, it is derived as {derived})" if batch else ""
+            arithmetic = f"the client's worst case, {tightest}{hint}"
+            require_above(name, outer, tightest.seconds, arithmetic)
         floor = max(floor, tightest.seconds)
     wanted = timeout or min(
         DEFAULT_TIMEOUT, model / _MODEL_OVER_TIMEOUT if model else DEFAULT_TIMEOUT

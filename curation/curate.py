@@ -96,12 +96,13 @@ class CurateJob(Job[CurateSettings]):
             return "No row is open, so there is nothing to send."
         tokens = [round(count * rows / len(first)) for count in requests.estimate(first)]
         cost, ceiling = model.cost(*tokens), self._ceiling(self._wish(options))
+        batches = math.ceil(rows / size)
         body = json.dumps(requests.body(first), ensure_ascii=False, indent=2)
         lines = [
             f"POST {model.url}",
             *body.split("\n"),
             f"This run would take {rows:,} of {waiting:,} open rows, in "
-            f"{math.ceil(rows / size):,} batches, up to {ceiling} at once.",
+            f"{batches:,} batch{'es' * (batches > 1)}, up to {ceiling} at once.",
             f"Roughly {tokens[0]:,} tokens in and {tokens[1]:,} out"
             + ("." if cost is None else f", at a cost of {cost:,.4f}."),
         ]

@@ -120,3 +120,8 @@ def test_the_key_does_not_follow_a_redirect(model):
     model.behave = lambda request: Response(307, b"", {"Location": f"{model.url}/elsewhere"})
     assert ask(call(model.url, key="secret")).fault is Fault.SETUP
     assert len(model.requests) == 1
+
+
+def test_a_key_that_the_server_quoted_is_hidden(model):
+    model.behave = lambda request: error(401, f"{'x' * 250}{request.authorization}")
+    assert "sk-" not in ask(call(model.url, key="sk-not-a-real-key-12345")).detail
