@@ -42,7 +42,10 @@ class Aftermath(NamedTuple):
 
     def __str__(self):
         if self.processes or self.temp or math.isinf(self.late):
-            left = [f"{self.processes} alive" * bool(self.processes), f"{self.temp} temp" * bool(self.temp)]
+            left = [
+                f"{self.processes} alive" * bool(self.processes),
+                f"{self.temp} temp" * bool(self.temp),
+            ]
             return ", ".join(filter(None, left))
         return f"clean, {max(self.late, 0):.2f} s"
 
@@ -59,7 +62,16 @@ def trial(tool, fault, kill_parent, url):
     args = json.dumps([fault, 100 if kill_parent else CLOCK, mark.value, chromium()])
     with harness.project() as place:
         silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        parent = harness.launch(place, "stall", tool, args, url, peer=tool != "stepclock", start_new_session=True, **silent)
+        parent = harness.launch(
+            place,
+            "stall",
+            tool,
+            args,
+            url,
+            peer=tool != "stepclock",
+            start_new_session=True,
+            **silent,
+        )
         try:
             wait_until((place.path / "ready").exists)
             ready, tree = json.loads((place.path / "ready").read_text()), mark.alive()
@@ -91,7 +103,7 @@ def kill(rounds):
                 found += [trial(tool, "frozen", False, url) for _ in range(count)]
     for tool, found in trials.items():
         late, alive = median(t.late for t in found), max(t.processes for t in found)
-        print(f"  {TOOLS[tool]:16} {len(found):4} trials, median {late * 1000:5.0f} ms, up to {alive} alive")
+        print(f"  {TOOLS[tool]:16} {len(found):4} trials, median {late:.3f} s, up to {alive} alive")
     ours = sorted(found.late for found in trials["stepclock"])
     p99, bound = ours[math.ceil(0.99 * len(ours)) - 1], DEFAULT_GRACE + 0.1
     survivors = sum(found.processes for found in trials["stepclock"])

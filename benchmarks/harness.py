@@ -32,16 +32,22 @@ def interleave(contenders, rounds, unit):
         for name, measure in contenders.items():
             samples[name].append(measure())
     for name, found in samples.items():
-        print(f"  {name:42} {median(found):8.2f} {unit}  ({min(found):.2f} to {max(found):.2f})", flush=True)
+        print(
+            f"  {name:42} {median(found):8.2f} {unit}  ({min(found):.2f} to {max(found):.2f})",
+            flush=True,
+        )
     return {name: median(found) for name, found in samples.items()}
 
 
 @contextlib.contextmanager
 def project():
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as temp:
-        with contextlib.closing(Project(Path(folder), Path(temp))) as made:
-            made.env["PYTHONPATH"] = str(ROOT)
-            yield made
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as temp,
+        contextlib.closing(Project(Path(folder), Path(temp))) as made,
+    ):
+        made.env["PYTHONPATH"] = str(ROOT)
+        yield made
 
 
 def launch(place, module, *args, peer=True, **options):
@@ -53,7 +59,9 @@ def launch(place, module, *args, peer=True, **options):
 def contend(module, *args, peer=True):
     """Run a contender to its end. Returns the JSON on its last line."""
     with project() as place:
-        process = launch(place, module, *args, peer=peer, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        process = launch(
+            place, module, *args, peer=peer, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
         output, errors = process.communicate(timeout=LIMIT)
     assert process.returncode == 0, errors
     return json.loads(output.splitlines()[-1])
@@ -76,7 +84,9 @@ def _listening(command, port):
 @contextlib.contextmanager
 def redis():
     port = free_port()
-    with _listening(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], port):
+    with _listening(
+        ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], port
+    ):
         yield f"redis://127.0.0.1:{port}"
 
 

@@ -45,7 +45,14 @@ def tasks(rounds):
 
     def row(measure, name, target):
         ratio, beside = ms[name] / ms[PEBBLE], f"tuned Pebble {ms[PEBBLE]:.2f} ms"
-        return Row(measure, f"{ms[name]:.2f} ms", beside, f"{ratio:.2f} x", f"≤ {target} x", ratio <= target)
+        return Row(
+            measure,
+            f"{ms[name]:.2f} ms",
+            beside,
+            f"{ratio:.2f} x",
+            f"≤ {target} x",
+            ratio <= target,
+        )
 
     return [
         row("No-op task, through `Executor`", "stepclock, Executor", 0.6),
@@ -58,4 +65,13 @@ def model(rounds):
     measure = {"stepclock": lambda: scale_curation.batches_a_second(600, 8)[0]}
     rate = interleave(measure, rounds, "batches/s")["stepclock"]
     share = rate / ideal
-    return [Row("Model batches, 8 at once", f"{rate:.1f}/s", f"ideal {ideal:.0f}/s", f"{share:.1%}", "≥ 95%", share >= 0.95)]
+    return [
+        Row(
+            "Model batches, 8 at once",
+            f"{rate:.1f}/s",
+            f"ideal {ideal:.0f}/s",
+            f"{share:.1%}",
+            "≥ 95%",
+            share >= 0.95,
+        )
+    ]

@@ -61,7 +61,14 @@ def render(rounds):
     def row(measure, kind, peer, target):
         ours, theirs = rates[kind]["stepclock"], rates[kind][peer]
         ratio = ours / theirs
-        return Row(measure, f"{ours:.1f}/s", f"{peer} {theirs:.1f}/s", f"{ratio:.2f} x", f"≥ {target} x", ratio >= target)
+        return Row(
+            measure,
+            f"{ours:.1f}/s",
+            f"{peer} {theirs:.1f}/s",
+            f"{ratio:.2f} x",
+            f"≥ {target} x",
+            ratio >= target,
+        )
 
     return [
         row("Rendered pages, bare", "scripted", "Crawlee, tuned", 1.15),
@@ -79,7 +86,9 @@ def country(rounds):
         contenders = {
             "stepclock": lambda: _stepclock(urls, head='clocks.render = "10s"')[1],
             pool: partial(_threads, "render", WIDTH, urls),
-            "4 threads, a browser where it is needed": partial(_threads, "fetch_or_render", WIDTH, urls),
+            "4 threads, a browser where it is needed": partial(
+                _threads, "fetch_or_render", WIDTH, urls
+            ),
         }
         seconds = interleave(contenders, rounds, "s")
     ours, ratio = f"{seconds['stepclock']:.1f} s", seconds["stepclock"] / seconds[pool]
@@ -96,4 +105,13 @@ def http(rounds):
         }
         ours, theirs = interleave(contenders, rounds, "companies/s").values()
     ratio, beside = ours / theirs, f"thread pool {theirs:.1f}/s"
-    return [Row("Plain companies at 100 ms", f"{ours:.1f}/s", beside, f"{ratio:.2f} x", "≥ 0.8 x", ratio >= 0.8)]
+    return [
+        Row(
+            "Plain companies at 100 ms",
+            f"{ours:.1f}/s",
+            beside,
+            f"{ratio:.2f} x",
+            "≥ 0.8 x",
+            ratio >= 0.8,
+        )
+    ]

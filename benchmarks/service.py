@@ -77,7 +77,19 @@ def status(rounds):
         for project in (empty, full):
             project.serve()
         assert full.json("status")["jobs"][0]["last"]["id"] == RUNS
-        contenders = {"empty": partial(_time_status, empty), "a million items": partial(_time_status, full)}
+        contenders = {
+            "empty": partial(_time_status, empty),
+            "a million items": partial(_time_status, full),
+        }
         little, much = interleave(contenders, 10 * rounds, "ms").values()
     ratio = much / little
-    return [Row("`status`, a million items", f"{much:.0f} ms", f"empty {little:.0f} ms", f"{ratio:.2f} x", "≤ 1.2 x", ratio <= 1.2)]
+    return [
+        Row(
+            "`status`, a million items",
+            f"{much:.0f} ms",
+            f"empty {little:.0f} ms",
+            f"{ratio:.2f} x",
+            "≤ 1.2 x",
+            ratio <= 1.2,
+        )
+    ]

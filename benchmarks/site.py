@@ -15,7 +15,9 @@ SHELL = '<div id="app"></div>'
 
 def _image(side=160):
     def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
 
     noise = random.Random(0)
     rows = b"".join(b"\0" + noise.randbytes(3 * side) for _ in range(side))
@@ -32,16 +34,20 @@ ASSETS = {
 
 def page(kind, path):
     cards = "".join(
-        f'<li class="job"><a href="{path}/jobs/{n}">Software Engineer {n}</a> <span>Berlin</span></li>'
+        f'<li class="job"><a href="{path}/jobs/{n}">Software Engineer {n}</a> '
+        "<span>Berlin</span></li>"
         for n in range(POSTINGS)
     )
     listing = f"<h1>Open positions</h1><ul>{cards}</ul>"
-    scripted = f"{SHELL}<script>document.getElementById('app').innerHTML = {json.dumps(listing)}</script>"
+    scripted = (
+        f"{SHELL}<script>document.getElementById('app').innerHTML = {json.dumps(listing)}</script>"
+    )
     weight = (
-        f"<style>@font-face {{font-family: f; src: url(/font{path})}} body {{font-family: f}}</style>"
+        f"<style>@font-face {{font-family: f; src: url(/font{path}.woff2)}}"
+        + "body {font-family: f}</style>"
         + "".join(f'<img src="/image{path}/{n}.png">' for n in range(20))
         + "".join(f'<script async src="/tracker{path}/{n}.js"></script>' for n in range(2))
-    ).replace(f"/font{path})", f"/font{path}.woff2)")
+    )
     bodies = {"plain": listing, "slow": listing, "scripted": scripted, "heavy": weight + scripted}
     body = (bodies | {"hung": f"{SHELL}<script>while (true) {{}}</script>"}).get(kind)
     return body and f"<!doctype html><title>Careers</title><body>{body}</body>".encode()
@@ -54,8 +60,12 @@ async def answer(reader, writer):
             kind = path.split("/")[1]
             content_type, body = ASSETS.get(kind) or ("text/html; charset=utf-8", page(kind, path))
             await asyncio.sleep(LATENCY.get(kind, 0))
-            head = f"HTTP/1.1 {'200 OK' if body else '404 Not Found'}\r\nContent-Type: {content_type}"
-            writer.write(f"{head}\r\nContent-Length: {len(body or '')}\r\n\r\n".encode() + (body or b""))
+            head = (
+                f"HTTP/1.1 {'200 OK' if body else '404 Not Found'}\r\nContent-Type: {content_type}"
+            )
+            writer.write(
+                f"{head}\r\nContent-Length: {len(body or '')}\r\n\r\n".encode() + (body or b"")
+            )
     writer.close()
 
 

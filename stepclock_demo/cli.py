@@ -82,7 +82,9 @@ def _lay_out(folder: Path, address: str) -> None:
     rows = [f"{name},{address}/company/{n},Germany" for n, name in enumerate(site.COMPANIES)]
     (folder / "companies.csv").write_text("\n".join(["name,url,country", *rows, ""]))
     (folder / "terms.csv").write_text("\n".join(["term", *site.TERMS, ""]))
-    (folder / "stepclock.toml").write_text(_CONFIG.format(address=address, timeout=site.MODEL_TIMEOUT))
+    (folder / "stepclock.toml").write_text(
+        _CONFIG.format(address=address, timeout=site.MODEL_TIMEOUT)
+    )
 
 
 @contextlib.contextmanager
@@ -91,7 +93,9 @@ def _service(folder: Path, env: dict[str, str]) -> Iterator[None]:
         service = subprocess.Popen([PROGRAM, "serve"], env=env, stderr=errors)
     try:
         deadline = time.monotonic() + COMMAND_LIMIT
-        while subprocess.run([PROGRAM, "status"], env=env, capture_output=True, timeout=30).returncode:
+        while subprocess.run(
+            [PROGRAM, "status"], env=env, capture_output=True, timeout=30
+        ).returncode:
             if service.poll() is not None or time.monotonic() > deadline:
                 raise StepclockError(f"the service did not start: {Path(errors.name).read_text()}")
             time.sleep(0.1)
@@ -110,7 +114,9 @@ def _tour(folder: Path, env: dict[str, str]) -> tuple[dict[str, int], str]:
     click.echo("hangs Chromium's renderer.")
     do("run", "germany", "--quiet")
     do("show", "1")
-    click.echo("\nThe endpoint is a stand-in, not a model. It is too slow once, and the retry succeeds.")
+    click.echo(
+        "\nThe endpoint is a stand-in, not a model. It is too slow once, and the retry succeeds."
+    )
     do("terms", "import", "ingredients", "terms.csv")
     do("run", "ingredients", "--until-done")
     do("status")

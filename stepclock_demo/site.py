@@ -20,7 +20,18 @@ _CITIES = ("Berlin", "Hamburg", "Leipzig")
 
 _ALLERGENS = {"milk": ["milk"], "butter": ["milk"], "egg": ["eggs"], "wheat flour": ["gluten"]}
 _FOODS = (*_ALLERGENS, "apple", "carrot", "rice", "salt", "tomato", "lentils", "pepper", "basil")
-_FORMS = ("dried", "fresh", "organic", "ground", "smoked", "roasted", "frozen", "raw", "whole", "fine")
+_FORMS = (
+    "dried",
+    "fresh",
+    "organic",
+    "ground",
+    "smoked",
+    "roasted",
+    "frozen",
+    "raw",
+    "whole",
+    "fine",
+)
 TERMS = [f"{form} {food}" for food in _FOODS for form in _FORMS]
 MODEL_TIMEOUT = 2
 

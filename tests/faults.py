@@ -54,7 +54,9 @@ def browser_frozen(clock, ready=None):
 
 def daemon_then_succeeds(clock=None, ready=None):
     deaf = "trap '' TERM; sleep 600 & echo up; wait"
-    daemon = subprocess.Popen(["setsid", "-f", "env", "-i", "sh", "-c", deaf], stdout=subprocess.PIPE)
+    daemon = subprocess.Popen(
+        ["setsid", "-f", "env", "-i", "sh", "-c", deaf], stdout=subprocess.PIPE
+    )
     Path(tempfile.gettempdir(), "litter").touch()
     return daemon.stdout.readline().decode()
 

@@ -24,6 +24,8 @@ class CallsJob(Job[CallsSettings]):
         function, *args = self.settings.calls[name]
         browser = self.settings.browser
         need = Need(32, 320, None, browser=True) if browser else Need(16, 32)
-        task = Task(target=f"tests.faults:{function}", args=tuple(args), name="call", timeout=120, need=need)
+        task = Task(
+            target=f"tests.faults:{function}", args=tuple(args), name="call", timeout=120, need=need
+        )
         async with run.item(name) as item:
             await item.call(task)

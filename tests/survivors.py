@@ -32,7 +32,10 @@ class Mark:
     def alive(self):
         found = []
         for process in psutil.process_iter():
-            with contextlib.suppress(OSError, psutil.Error), open(f"/proc/{process.pid}/limits") as file:
+            with (
+                contextlib.suppress(OSError, psutil.Error),
+                open(f"/proc/{process.pid}/limits") as file,
+            ):
                 if f" {self.value} " in file.read() and process.status() != "zombie":
                     found.append(process)
         return [process for process in found if process.pid != os.getpid()]
@@ -45,7 +48,7 @@ class Mark:
         return found
 
     def keepers(self):
-        """A child is a fork of its keeper and has the same command line, but not the same parent."""
+        """A child has the command line of its keeper, but not the same parent."""
         found = {process.pid: process for process in self.running("processes.keeper")}
         with contextlib.suppress(psutil.Error):
             return [process for process in found.values() if process.ppid() not in found]

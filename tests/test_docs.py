@@ -32,7 +32,9 @@ def test_each_file_passes_check_and_each_program_runs(project, page):
             done = project.cli("check")
         elif language == "python":
             command = [sys.executable, project.write("example.py", text)]
-            done = subprocess.run(command, cwd=project.path, env=project.env, capture_output=True, text=True)
+            done = subprocess.run(
+                command, cwd=project.path, env=project.env, capture_output=True, text=True
+            )
         else:
             continue
         assert done.returncode == 0, text + done.stderr
@@ -45,7 +47,9 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", path.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
+            ]
 
 
 def test_the_example_job_kind_works(project):
@@ -64,9 +68,22 @@ def test_the_celery_example_outlives_a_frozen_browser(project, pool):
     port = free_port()
     url = f"redis://127.0.0.1:{port}"
     redis = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    worker = [sys.executable, "-m", "celery", "-A", "tasks", "worker", "-c2", "-P", pool, "--without-mingle"]
+    worker = [
+        sys.executable,
+        "-m",
+        "celery",
+        "-A",
+        "tasks",
+        "worker",
+        "-c2",
+        "-P",
+        pool,
+        "--without-mingle",
+    ]
     options = {"cwd": project.path, "env": project.env | {"REDIS_URL": url, "SCRAPE_TIMEOUT": "12"}}
-    servers = [subprocess.Popen([*project.mark.prefix, *command], **options) for command in (redis, worker)]
+    servers = [
+        subprocess.Popen([*project.mark.prefix, *command], **options) for command in (redis, worker)
+    ]
     with site.serving() as address, Celery(broker=url, backend=url) as app:
         wait_until(lambda: subprocess.run(["redis-cli", "-p", str(port), "ping"]).returncode == 0)
         hung = app.send_task("tasks.scrape", [f"{address}/company/{site.HUNG}"])

@@ -13,14 +13,18 @@ def test_the_demo_and_the_unit_work_from_a_wheel(project):
     python, stepclock = home / "bin/python", home / "bin/stepclock"
 
     def run(*command):
-        done = subprocess.run(command, cwd=project.path, env=project.env, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=project.path, env=project.env, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
     run(sys.executable, "-m", "build", "--no-isolation", "--wheel", "--outdir", "dist", ROOT)
     run(sys.executable, "-m", "venv", "--without-pip", home)
     [wheel] = project.path.glob("dist/*.whl")
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel)
+    run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
+    )
     # The dependencies are borrowed. A plain path entry does not bring in the editable checkout.
     [packages] = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))

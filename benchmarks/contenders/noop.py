@@ -33,7 +33,9 @@ def stepclock(count):
     from supervisor import Executor
 
     with Executor(WORKERS, TIMEOUT) as executor:
-        return timed(lambda n: [f.result() for f in [executor.submit(os.getpid) for _ in range(n)]], count)
+        return timed(
+            lambda n: [f.result() for f in [executor.submit(os.getpid) for _ in range(n)]], count
+        )
 
 
 def pebble(count, sleep_unit=None):
@@ -42,7 +44,12 @@ def pebble(count, sleep_unit=None):
     if sleep_unit:
         pebble.CONSTS.sleep_unit = float(sleep_unit)
     with pebble.ProcessPool(WORKERS, max_tasks=1) as pool:
-        return timed(lambda n: [f.result() for f in [pool.schedule(os.getpid, timeout=TIMEOUT) for _ in range(n)]], count)
+        return timed(
+            lambda n: [
+                f.result() for f in [pool.schedule(os.getpid, timeout=TIMEOUT) for _ in range(n)]
+            ],
+            count,
+        )
 
 
 def rq(count, url, *options):
@@ -52,10 +59,16 @@ def rq(count, url, *options):
     queue = Queue(f"q{os.getpid()}", connection=Redis.from_url(url))
 
     def run(count):
-        jobs = queue.enqueue_many([Queue.prepare_data("os.getpid", timeout=TIMEOUT) for _ in range(count)])
+        jobs = queue.enqueue_many(
+            [Queue.prepare_data("os.getpid", timeout=TIMEOUT) for _ in range(count)]
+        )
         return [job.latest_result(timeout=60).return_value for job in jobs]
 
     return _beside([["rq.cli", "worker", "--url", url, *options, queue.name]] * WORKERS, run, count)
+
+
+def _pid():
+    return os.getpid()
 
 
 def celery(count, url, tuned=None):
@@ -63,10 +76,12 @@ def celery(count, url, tuned=None):
 
     app = Celery(broker=url, backend=url)
     app.conf.task_default_queue = f"q{os.getpid()}"
-    task = app.task(name="pid", time_limit=TIMEOUT)(lambda: os.getpid())
+    task = app.task(name="pid", time_limit=TIMEOUT)(_pid)
     if (worker := os.fork()) == 0:
         quick = ["--without-gossip", "--without-mingle", "--without-heartbeat", "-Ofast"]
-        app.worker_main(["-q", "worker", f"-c{WORKERS}", "--max-tasks-per-child=1", *(quick if tuned else [])])
+        app.worker_main(
+            ["-q", "worker", f"-c{WORKERS}", "--max-tasks-per-child=1", *(quick if tuned else [])]
+        )
         os._exit(0)
     try:
         return timed(lambda n: [r.get(120) for r in [task.delay() for _ in range(n)]], count)
@@ -76,7 +91,9 @@ def celery(count, url, tuned=None):
 
 
 def _beside(commands, run, count):
-    workers = [subprocess.Popen([sys.executable, "-m", *c], stdout=subprocess.DEVNULL) for c in commands]
+    workers = [
+        subprocess.Popen([sys.executable, "-m", *c], stdout=subprocess.DEVNULL) for c in commands
+    ]
     try:
         return timed(run, count)
     finally:

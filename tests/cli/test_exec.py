@@ -40,7 +40,9 @@ def test_the_streams_are_the_commands_own(project):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_to_it_ends_the_tree(project, number):
-    process = project.start("exec", "--timeout", "60", "sh", "-c", DAEMON + "echo $$ >ready; sleep 600")
+    process = project.start(
+        "exec", "--timeout", "60", "sh", "-c", DAEMON + "echo $$ >ready; sleep 600"
+    )
     project.ready()
     process.send_signal(number)
     assert process.wait(30) in (128 + number, -number)

@@ -23,7 +23,11 @@ def test_a_run_has_the_same_shape_everywhere(any_project):
     run = json.loads(result.stdout)
     assert (result.returncode, run["id"], run["job"], run["status"]) == (1, 1, "work", "partial")
     outcomes = [(item["name"], item["outcome"], item["step"]) for item in run["items"]]
-    assert outcomes == [("good", "ok", None), ("hung", "timed_out", "stall"), ("bad", "failed", "call")]
+    assert outcomes == [
+        ("good", "ok", None),
+        ("hung", "timed_out", "stall"),
+        ("bad", "failed", "call"),
+    ]
     shown = any_project.json("show", 1)
     assert [step["name"] for step in shown["items"][1]["steps"]] == ["stall", "call"]
     assert any_project.json("runs") == [{key: run[key] for key in run if key != "items"}]
@@ -58,9 +62,13 @@ def test_the_timeline_singles_out_the_hung_item_with_its_stack(project):
     project.calls({**{f"fine {n}": ["nothing"] for n in range(40)}, "Hung GmbH": ["sleeps", 1]})
     project.cli("run", "work")
     shown = project.cli("show", 1).stdout
-    bars = {line.split("│")[0].strip(): line.count("█") for line in shown.splitlines() if "█" in line}
+    bars = {
+        line.split("│")[0].strip(): line.count("█") for line in shown.splitlines() if "█" in line
+    }
     assert max(bars, key=bars.get) == "Hung GmbH"
-    assert all(words in shown for words in ("33 more (33 ok)", 'step "stall" timed out', "in sleeps"))
+    assert all(
+        words in shown for words in ("33 more (33 ok)", 'step "stall" timed out', "in sleeps")
+    )
 
 
 @pytest.mark.parametrize(

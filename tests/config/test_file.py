@@ -52,7 +52,11 @@ def test_paths_are_relative_to_the_file_and_a_windows_file_reads_the_same(tmp_pa
 
 def test_a_short_lease_scales_the_database_clock_down(tmp_path):
     ladder = load(tmp_path, SHARED + '[clocks]\nlease = "6s"').database_ladder()
-    assert [(rung.name, rung.seconds) for rung in ladder] == [("db", 2), ("lease", 6), ("hold", 300)]
+    assert [(rung.name, rung.seconds) for rung in ladder] == [
+        ("db", 2),
+        ("lease", 6),
+        ("hold", 300),
+    ]
 
 
 def test_the_flag_beats_the_variable_which_beats_the_folder(project):

@@ -37,7 +37,12 @@ def enter(project, folder):
 
 @pytest.mark.parametrize(
     ("limits", "browser", "at_once"),
-    [("children = 3", False, 3), ("browsers = 1", True, 1), ("processes = 40", False, 2), ("threads = 40", False, 1)],
+    [
+        ("children = 3", False, 3),
+        ("browsers = 1", True, 1),
+        ("processes = 40", False, 2),
+        ("threads = 40", False, 1),
+    ],
 )
 def test_work_waits_for_each_cap(project, limits, browser, at_once):
     calls = {f"c{n}": ["waits_for", "go", f"ready{n}"] for n in range(6)}
@@ -60,7 +65,10 @@ def test_a_long_queue_does_not_starve_another_job(project):
 
 
 def test_the_supervisors_threads_do_not_grow_with_the_work(project):
-    project.calls({f"c{n}": ["waits_for", "go", f"ready{n}"] for n in range(8)}, "[limits]\nchildren = 8\nprocesses = 200")
+    project.calls(
+        {f"c{n}": ["waits_for", "go", f"ready{n}"] for n in range(8)},
+        "[limits]\nchildren = 8\nprocesses = 200",
+    )
     supervisor = psutil.Process(project.serve().pid)
     idle = supervisor.num_threads()
     project.start("run", "work")

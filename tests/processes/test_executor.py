@@ -55,7 +55,8 @@ def test_a_tasks_own_timeout_error_is_not_a_step_timeout(executor):
 
 
 @pytest.mark.parametrize(
-    ("call", "code"), [((faults.segfaults,), -signal.SIGSEGV), ((os._exit, 3), 3), ((sys.exit, 0), 0)]
+    ("call", "code"),
+    [((faults.segfaults,), -signal.SIGSEGV), ((os._exit, 3), 3), ((sys.exit, 0), 0)],
 )
 def test_a_crash_is_its_own_error(executor, call, code):
     error = executor.submit(*call).exception()
@@ -152,7 +153,10 @@ def test_100_timeouts_leave_the_counts_where_they_began(mark):
 
 
 def test_the_host_programs_own_children_are_neither_reaped_nor_signalled(executor):
-    with subprocess.Popen(["sh", "-c", "exit 7"]) as exited, subprocess.Popen(["sleep", "60"]) as living:
+    with (
+        subprocess.Popen(["sh", "-c", "exit 7"]) as exited,
+        subprocess.Popen(["sleep", "60"]) as living,
+    ):
         assert type(executor.submit(faults.daemon_then_hangs, 0.1).exception()) is StepTimeout
         assert (exited.wait(), living.poll()) == (7, None)
         living.kill()

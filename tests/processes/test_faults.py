@@ -55,7 +55,9 @@ def only_item(supervisor):
     return item
 
 
-@pytest.mark.parametrize("fault", ["page_spins", "browser_frozen", "daemon_then_hangs", "holds_the_gil"])
+@pytest.mark.parametrize(
+    "fault", ["page_spins", "browser_frozen", "daemon_then_hangs", "holds_the_gil"]
+)
 def test_a_stall_is_killed_whole_and_named(project, fault):
     project.calls({"site": [fault, 0.5]}, browser=True)
     [item] = project.json("run", "work")["items"]
@@ -89,7 +91,9 @@ def test_keeper_killed(project):
     # The item is tried again after a host error, and this time it finds nothing to do.
     keeper.kill()
     wait_until(lambda: not any(process.is_running() for process in tree) and not folder.exists())
-    assert "host_error: its keeper was killed" in wait_until(lambda: "host_error" in project.log() and project.log())
+    assert "host_error: its keeper was killed" in wait_until(
+        lambda: "host_error" in project.log() and project.log()
+    )
     project.cli("cancel", 1)
     supervisor.terminate()
     assert supervisor.wait(60) == 0

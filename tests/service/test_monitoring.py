@@ -88,7 +88,9 @@ def test_no_line_is_lost_or_doubled_at_rotation(project):
     shown = project.cli("logs", "--run", 1).stdout.splitlines()
     assert [int(line.split()[-1]) for line in shown if "OUTPUT" in line] == list(range(1, 901))
     files = project.path.glob("state/logs/*.jsonl*")
-    texts = [gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files]
+    texts = [
+        gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files
+    ]
     records = [json.loads(line) for text in texts for line in text.splitlines()]
     assert sum(r["level"] == "OUTPUT" and (r["job"], r["run"]) == ("a", 1) for r in records) == 900
     assert project.cli("logs", "--job", "b", "-n", 1).stdout.count("job=b run=2 run succeeded") == 1

@@ -47,7 +47,11 @@ def test_summer_time_neither_drops_nor_doubles_a_daily_run(restart):
 
 
 def test_an_hourly_job_runs_in_both_passes_of_the_repeated_hour():
-    assert fired("15 * * * *", ticking("2027-10-31T01:30", 3 * HOUR)) == ["10-31 02:15", "10-31 02:15", "10-31 03:15"]
+    assert fired("15 * * * *", ticking("2027-10-31T01:30", 3 * HOUR)) == [
+        "10-31 02:15",
+        "10-31 02:15",
+        "10-31 03:15",
+    ]
 
 
 def test_missed_slots_run_once():

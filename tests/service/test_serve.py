@@ -67,7 +67,9 @@ def test_sigterm_lets_live_work_end_and_starts_no_more(project):
 
 
 def test_sigterm_kills_what_outlasts_the_drain(project):
-    project.calls({"site": ["daemon_then_hangs", 100, "ready"]}, '[clocks]\ndrain = "0.3s"', every="1h")
+    project.calls(
+        {"site": ["daemon_then_hangs", 100, "ready"]}, '[clocks]\ndrain = "0.3s"', every="1h"
+    )
     service = project.serve()
     project.ready()
     service.terminate()
@@ -145,10 +147,14 @@ def test_cancel_status_and_ps(project):
     project.calls({"site": ["daemon_then_hangs", 100, "ready"]}, every="1h")
     project.serve()
     child = project.ready()
-    wait_until(lambda: [i for r in project.snapshot()["live"] for i in r["items"] if i["step"] == "stall"])
+    wait_until(
+        lambda: [i for r in project.snapshot()["live"] for i in r["items"] if i["step"] == "stall"]
+    )
     status = project.cli("status")
     assert status.returncode == 0
-    assert all(word in status.stdout for word in ("healthy", "site", "stall", "left", "children 1/4"))
+    assert all(
+        word in status.stdout for word in ("healthy", "site", "stall", "left", "children 1/4")
+    )
     [tree] = project.json("ps")
     assert {child} < {process["pid"] for process in tree["processes"]}
     assert "sleep" in project.cli("ps").stdout

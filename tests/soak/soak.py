@@ -37,7 +37,9 @@ def soak(*, seed, faults, tasks, limit, say=lambda text: None):
         figures["runs"] = dict(sql(world.url, "SELECT status, count(*) FROM runs GROUP BY 1"))
         figures["rows closed"] = world.count("closings")
         violations = _violations(world, terms)
-        violations["faults or tasks short of the goal"] = int(struck.total() < faults or figures["tasks"] < tasks)
+        violations["faults or tasks short of the goal"] = int(
+            struck.total() < faults or figures["tasks"] < tasks
+        )
         (memory, later_memory), (fds, later_fds) = growth.values()
         violations["growth in memory"] = int(later_memory > memory * MEMORY_GROWTH)
         violations["growth in descriptors"] = int(later_fds > fds + DESCRIPTOR_GROWTH)
@@ -108,10 +110,14 @@ def _violations(world, terms):
         "overlaps": count(f"runs WHERE job = 'exclusive' AND reason ~ 'status {OVERLAP}'"),
         "runs left running": count("runs WHERE status = 'running'"),
         "items left open": count("run_items WHERE outcome IS NULL"),
-        "rows lost": terms - count("terms WHERE state <> 'parked'") + max(reported - len(closed), 0),
+        "rows lost": terms
+        - count("terms WHERE state <> 'parked'")
+        + max(reported - len(closed), 0),
         "rows closed twice": count("closings") - len(closed),
         "rows with another's answer": sum(json.loads(a) != answer_for(t) for t, a in closed),
-        "postings closed by a fault": count("postings WHERE closed_at IS NOT NULL OR reopened_at IS NOT NULL"),
+        "postings closed by a fault": count(
+            "postings WHERE closed_at IS NOT NULL OR reopened_at IS NOT NULL"
+        ),
         "tracebacks": sum("Traceback" in line for line in _own_lines(world)),
     }
 
@@ -131,10 +137,15 @@ def _unrecorded(world, job, file):
 def _own_lines(world):
     """The supervisors' standard error, but for what they say of an item's child."""
     files = [path for host in world.hosts for path in host.path.glob("stderr-*")]
-    return [line for path in files for line in path.read_text().splitlines() if " item=" not in line]
+    return [
+        line for path in files for line in path.read_text().splitlines() if " item=" not in line
+    ]
 
 
 def _evidence(world):
-    left = [*(p.as_dict(["pid", "status", "cmdline"]) for h in world.hosts for p in h.mark.alive()), *world.temp.iterdir()]
+    left = [
+        *(p.as_dict(["pid", "status", "cmdline"]) for h in world.hosts for p in h.mark.alive()),
+        *world.temp.iterdir(),
+    ]
     odd = [line for line in _own_lines(world) if " INFO " not in line and " WARNING " not in line]
     return "\n".join(map(str, [*left, *odd[-200:]]))

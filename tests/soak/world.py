@@ -51,7 +51,7 @@ timeout = "2s"
 
 [jobs.exclusive]
 kind = "command"
-command = ["flock", "-n", "-F", "-E", "{overlap}", "../lock", "sh", "-c", "echo x >>../ran; exec sleep 0.2"]
+command = ["flock", "-nFE{overlap}", "../lock", "sh", "-c", "echo x >>../ran; exec sleep 0.2"]
 every = "0.1s"
 
 [jobs.each-second]
@@ -75,7 +75,8 @@ CREATE TRIGGER audit AFTER UPDATE OF answer ON terms FOR EACH ROW EXECUTE FUNCTI
 CREATE TABLE markings (run bigint, pid int, at float, lease_over boolean, by_owner boolean);
 CREATE FUNCTION marking() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO markings SELECT NEW.id, pid, extract(epoch FROM clock_timestamp()),
-        lease_until < clock_timestamp(), id = stepclock_me() FROM run_owners WHERE id = NEW.owner_id;
+        lease_until < clock_timestamp(), id = stepclock_me()
+    FROM run_owners WHERE id = NEW.owner_id;
     RETURN NULL; END $$;
 CREATE TRIGGER audit AFTER UPDATE ON runs FOR EACH ROW EXECUTE FUNCTION marking();
 """

@@ -16,12 +16,13 @@ from tests.helpers import wait_until
 from tests.postgres import sql
 
 WAITS = {"site": ["waits_for", "go", "ready"]}
-COLUMNS = "id, job, kind, 'failed', reason, success, counts, options, slot, owner_id, started_at, ended_at"
+COLUMNS = "id, job, kind, 'failed', '', success, counts, options, slot, owner_id, started_at, NULL"
 ON_BOTH = [
     "UPDATE runs SET status = 'failed'",
     "UPDATE runs SET status = 'interrupted'",
     "DELETE FROM runs",
-    f"INSERT INTO runs SELECT {COLUMNS} FROM runs WHERE true ON CONFLICT (id) DO UPDATE SET status = 'failed'",
+    f"INSERT INTO runs SELECT {COLUMNS} FROM runs WHERE true "
+    "ON CONFLICT (id) DO UPDATE SET status = 'failed'",
     "UPDATE run_owners SET ended_at = started_at",
     "UPDATE run_items SET outcome = 'ok'",
 ]
@@ -38,7 +39,13 @@ def test_the_sqlite_shell_reads_and_cannot_write(project):
     start_live_run(project)
 
     def shell(statement):
-        command = ["sqlite3", "-cmd", ".timeout 30000", project.path / "state/stepclock.db", statement]
+        command = [
+            "sqlite3",
+            "-cmd",
+            ".timeout 30000",
+            project.path / "state/stepclock.db",
+            statement,
+        ]
         return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
     for statement in (*ON_BOTH, f"REPLACE INTO runs SELECT {COLUMNS} FROM runs"):
@@ -81,7 +88,9 @@ def test_another_supervisor_cannot_touch_a_frozen_owners_run(any_project):
     sweep = Work(lambda connection: journal.interrupt_dead(connection, rival.owner, 0))
     assert rival.apply([sweep]) == {sweep: []}
     for status in ("failed", "interrupted"):
-        refused = rival.apply([Work(lambda c, s=status: c.execute(schema.runs.update(), {"status": s}))])
+        refused = rival.apply(
+            [Work(lambda c, s=status: c.execute(schema.runs.update(), {"status": s}))]
+        )
         assert "owner" in str(refused.error)
     rival.close()
     assert any_project.json("show", 1)["status"] == "running"

@@ -32,7 +32,9 @@ def statuses(url):
 
 
 def test_two_that_start_at_once_migrate_safely_and_run_each_slot_once(hosts):
-    jobs = command("cron", "true", 'cron = "* * * * * *"') + command("every", "sleep 0.1", 'every = "0.1s"')
+    jobs = command("cron", "true", 'cron = "* * * * * *"') + command(
+        "every", "sleep 0.1", 'every = "0.1s"'
+    )
     for host in hosts:
         host.configure('[clocks]\ndb = "8s"\n' + jobs)
     services = [host.start("serve") for host in hosts]
@@ -44,7 +46,9 @@ def test_two_that_start_at_once_migrate_safely_and_run_each_slot_once(hosts):
         service.terminate()
     assert [service.wait(60) for service in services] == [0, 0]
     for job in ("cron", "every"):
-        runs = sql(url, "SELECT slot, started_at, ended_at FROM runs WHERE job = %s ORDER BY id", [job])
+        runs = sql(
+            url, "SELECT slot, started_at, ended_at FROM runs WHERE job = %s ORDER BY id", [job]
+        )
         assert len({slot for slot, *_ in runs}) == len(runs)
         assert all(earlier[2] <= later[1] for earlier, later in pairwise(runs))
     assert "ERROR" not in hosts[0].log() + hosts[1].log()
@@ -68,7 +72,11 @@ def test_cancel_and_pause_work_from_a_host_that_does_not_own_the_run(hosts):
 
 def test_a_frozen_owner_loses_its_children_first_then_its_run_and_is_fenced(hosts):
     frozen, other = hosts
-    frozen.calls({"site": ["daemon_then_hangs", 100, "ready"]}, SHORT_LEASE + command("next", "true"), every="1h")
+    frozen.calls(
+        {"site": ["daemon_then_hangs", 100, "ready"]},
+        SHORT_LEASE + command("next", "true"),
+        every="1h",
+    )
     other.configure(SHORT_LEASE)
     other.serve()
     service = frozen.serve()
@@ -95,7 +103,11 @@ def test_an_outage_shorter_than_the_lease_ends_no_run_and_loses_no_result(projec
     try:
         run = project.start("run", "work", "--json")
         child = project.ready()
-        {"restart": server.stop, "cut": relay.cut, "silence": lambda: setattr(relay, "silent", True)}[outage]()
+        {
+            "restart": server.stop,
+            "cut": relay.cut,
+            "silence": lambda: setattr(relay, "silent", True),
+        }[outage]()
         project.write("go", "")
         wait_until(lambda: not os.path.exists(f"/proc/{child}"))
         if outage != "cut":
@@ -120,7 +132,9 @@ def test_a_server_that_is_not_there_is_a_clear_error_without_the_password(projec
 
 
 def test_a_sqlite_state_is_copied_whole(project, postgres):
-    curate = '[jobs.c]\nkind = "curate"\n[jobs.c.model]\nbase_url = "http://127.0.0.1:1"\nname = "m"'
+    curate = (
+        '[jobs.c]\nkind = "curate"\n[jobs.c.model]\nbase_url = "http://127.0.0.1:1"\nname = "m"'
+    )
     calls = {"good": ["nothing"], "hung": ["sleeps", 0.1]}
     project.calls(calls, curate)
     project.cli("run", "work")

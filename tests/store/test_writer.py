@@ -50,7 +50,11 @@ def test_a_statement_past_its_clock_is_really_cancelled(any_project):
             await execute("SELECT pg_sleep(600)" if any_project.database else ENDLESS)
         await execute("INSERT INTO t VALUES (1)")
         if any_project.database:
-            assert not sql(any_project.database, "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()")
+            assert not sql(
+                any_project.database,
+                "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' "
+                "AND datname = current_database()",
+            )
 
     assert drive(any_project, scenario) == [1]
 

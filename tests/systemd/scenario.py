@@ -46,7 +46,9 @@ def runs(job):
 
 
 def of_service():
-    return [p for p in psutil.process_iter(["username", "cmdline"]) if p.info["username"] == "stepclock"]
+    return [
+        p for p in psutil.process_iter(["username", "cmdline"]) if p.info["username"] == "stepclock"
+    ]
 
 
 def renderers():
@@ -59,7 +61,11 @@ def main_pid():
 
 def hanging():
     live = json.loads(as_reader("status", "--json"))["live"]
-    return [r["id"] for r in live if r["job"] == "hung" and [i["step"] for i in r["items"]] == ["render"]]
+    return [
+        r["id"]
+        for r in live
+        if r["job"] == "hung" and [i["step"] for i in r["items"]] == ["render"]
+    ]
 
 
 def install():
@@ -96,7 +102,9 @@ def scrape_on_schedule(address):
     assert "Backend Engineer" in as_reader("postings", "export", "good", "--format", "csv")
     wait_until(hanging)
     own_namespace = os.readlink(f"/proc/{main_pid()}/ns/pid")
-    wait_until(lambda: [p for p in renderers() if os.readlink(f"/proc/{p.pid}/ns/pid") != own_namespace])
+    wait_until(
+        lambda: [p for p in renderers() if os.readlink(f"/proc/{p.pid}/ns/pid") != own_namespace]
+    )
     wait_until(lambda: "hung" in run("systemctl", "show", "-P", "StatusText", "stepclock"))
     assert list(Path("/var/log/stepclock").glob("*.log"))
 
@@ -106,7 +114,9 @@ def freeze():
     os.kill(frozen, signal.SIGSTOP)
     wait_until(lambda: main_pid() not in (0, frozen), 60)
     assert [process for process in before if process.is_running()] == []
-    wait_until(lambda: json.loads(as_reader("show", str(number), "--json"))["status"] == "interrupted")
+    wait_until(
+        lambda: json.loads(as_reader("show", str(number), "--json"))["status"] == "interrupted"
+    )
     assert "watchdog" in run("journalctl", "-u", "stepclock").lower()
     assert wait_until(hanging, 60) != [number]
 

@@ -7,7 +7,9 @@ import pytest
 
 from tests.helpers import ROOT
 
-needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+needs_systemd = pytest.mark.skipif(
+    not shutil.which("systemd-analyze"), reason="systemd is not installed"
+)
 
 
 @needs_systemd
@@ -24,7 +26,10 @@ def test_install_scrape_watchdog_and_stop_under_a_real_systemd(project):
 
 @needs_systemd
 def test_a_user_install_is_valid_and_keeps_its_configuration(project):
-    project.env |= {"XDG_CONFIG_HOME": f"{project.path}/my config", "XDG_STATE_HOME": str(project.path)}
+    project.env |= {
+        "XDG_CONFIG_HOME": f"{project.path}/my config",
+        "XDG_STATE_HOME": str(project.path),
+    }
     project.env |= {"XDG_RUNTIME_DIR": str(project.temp), "DBUS_SESSION_BUS_ADDRESS": ""}
     config = project.path / "my config/stepclock/stepclock.toml"
     assert project.cli("install", "--user").returncode == 0
