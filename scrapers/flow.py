@@ -90,7 +90,10 @@ class Search:
             if rendered.postings or rendered.board or not reading.postings:
                 return rendered
         elif report.listing_url and links and not (report.says_empty or self._company.selector):
-            return await self._page(report.listing_url, self._company.browser, links - 1)
+            linked = await self._page(report.listing_url, self._company.browser, links - 1)
+            if _works(linked) or not reading.postings:
+                return linked
+            reading.short = f"the whole list, at {report.listing_url}, could not be read"
         await self._follow_pages(reading, report, replace(order, seeks_boards=False))
         return reading
 

@@ -134,7 +134,7 @@ class ScrapeJob(Job[ScrapeSettings]):
         if unknown := only - {company.name.casefold() for company in chosen}:
             raise InputError(f'--only: no company is named "{min(unknown)}"')
         lines = [f"{c.name}: {_first_source(c)}" for c in chosen]
-        lines += [*catalog.problems, f"{len(chosen):,} companies would be scraped"]
+        lines += [*catalog.problems, f"companies to scrape: {len(chosen):,}"]
         return "\n".join(map(printable, lines))
 
     async def run(self, run: Run) -> Verdict | None:

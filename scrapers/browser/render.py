@@ -187,6 +187,9 @@ class _Visit:
             if not self._take(after):
                 if clicked and after.listing.more and not (rounds or self._tab.was_prompted):
                     raise ScrapeError("its button for more postings does nothing")
+                stated = after.listing.more and not after.listing.more_selector
+                if stated and len(after.listing.postings) == len(self._found):
+                    raise ScrapeError("the page says that it has more postings than it shows")
                 return after
             view = after
         raise ScrapeError(f"stopped at max_pages ({rules.max_pages})")

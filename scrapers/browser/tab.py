@@ -187,7 +187,7 @@ class Tab:
         timers = [look.next_timer for look in looks if look.next_timer is not None]
         return Activity(
             postings=news,
-            says_empty=view.listing.says_empty,
+            says_empty=view.listing.says_empty and not view.listing.needs_scripts,
             same_for=now - same_since,
             still_for=now - self._stirred,
             parsing=view.look.parsing,

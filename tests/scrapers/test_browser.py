@@ -83,11 +83,14 @@ def test_a_list_that_the_browser_could_not_finish_is_incomplete(scraping, site):
             "let n = 1; show(0, 3); const more = () => show(3 * n, 3 * ++n)", MORE
         ),
         "/broken": scripted("show(0, 3); const more = () => fetch('/data')", MORE),
+        "/stated": scripted("show(0, 20)", "<p>1-20 of 57</p>"),
         "/data": Reply(status=500),
         "/dead": scripted("show(0, 3); const more = () => {}", MORE),
     }
     scraping.prepare(
-        {name: f"/{name}" for name in ("endless", "broken", "dead")}, ONE_BROWSER, "max_pages = 3"
+        {name: f"/{name}" for name in ("endless", "broken", "dead", "stated")},
+        ONE_BROWSER,
+        "max_pages = 3",
     )
     items = scraping.run()
     assert {item["outcome"] for item in items.values()} == {"incomplete"}, items

@@ -147,3 +147,12 @@ def test_redirects_refreshes_cookies_and_next_pages_are_followed(direct, site):
     }
     found = scrape(site.url)
     assert (found.outcome, found.pages, len(found.postings)) == ("ok", 2, 6)
+
+
+def test_a_taste_of_the_list_leads_to_the_whole_or_is_incomplete(direct, site):
+    site.routes["/"] = listing([1, 2, 3], '<a href="/careers/all">View all jobs</a>')
+    found = scrape(site.url)
+    assert (found.outcome, len(found.postings)) == ("incomplete", 3)
+    site.routes["/careers/all"] = listing(range(20))
+    found = scrape(site.url)
+    assert (found.outcome, len(found.postings)) == ("ok", 20)
