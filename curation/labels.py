@@ -15,6 +15,7 @@ _TAG = re.compile(r"</?[a-z][^<>]{0,200}>")
 _MARKS = re.compile(r"[*†‡¹²³®™]")
 _NUMBER = r"\d{1,4}(?:[.,٫]\d{1,4})?"
 _PERCENTAGE = re.compile(
+    r"(?=[\d<>≤≥~]|\b[acml])"  # Only for speed: what can begin one.
     r"(?:\b(?:min|max|mind|minimum|maximum|mindestens|ca|approx|at least|less than)\b\.? ?)?"
     rf"(?:[<>≤≥~] ?)?(?<![^\W_a-z\u3000-\u9fff])(?<!\d)(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
     r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?)\b)?"
@@ -30,12 +31,14 @@ _ABBREVIATION = re.compile(r"(?:\b(?:vit|st|var|spp?|subsp|no|nr)|(?:^|(?<=[,;:(
 _LONGEST_ABBREVIATION = len(" subsp.")
 _SEPARATOR = re.compile(
     r"""
+    (?=\W) (?:                                              # only for speed
     (?P<kept> (?<=[\da-f])\ ?\((?:i{1,3}|iv|vi{0,3}|ix)\)   # e450(iii)
             | (?<=\d),(?=\d)                                # propane-1,2-diol
             | (?<=\w-),                                     # mono-, di- and triglycerides
     )
     | (?P<dot> \.(?=\s|$) )
     | [,;:()\[\]{}<>\n|•、。،؛【】「」] | [ ][-–—·][ ]
+    )
     """,
     re.VERBOSE,
 )
