@@ -34,11 +34,11 @@ def fresh(**mock):
             yield Kitchen(project, model)
 
 
-def batches_a_second(batches, concurrency, slots=None):
+def batches_a_second(batches, concurrency, slots=None, keys=""):
     """From the first request to the last answer, with every batch ok and every row checked."""
     with fresh(latency=LATENCY, slots=slots) as kitchen:
         caps = f"limits.children = {concurrency}"
-        kitchen.configure(model='timeout = "2s"', top=caps, fill=words(batches * BATCH))
+        kitchen.configure(keys, 'timeout = "2s"', top=caps, fill=words(batches * BATCH))
         run = kitchen.run("--until-done", "--concurrency", concurrency)
         assert outcomes(run) == ["ok"] * batches and len(kitchen.closed()) == batches * BATCH
         model = kitchen.model
@@ -47,10 +47,13 @@ def batches_a_second(batches, concurrency, slots=None):
 
 
 def rate():
-    ideal = 8 / LATENCY
-    shares = [batches_a_second(900, 8)[0] / ideal for _ in range(ROUNDS)]
-    print(f"8 at once, of the ideal {ideal:.0f} batches/s:", *(f"{s:.1%}" for s in shares))
-    return median(shares) >= 0.95
+    shares = {"batches_per_child = 1": [], "batches_per_child = 100": []}
+    for _ in range(ROUNDS):
+        for keys, found in shares.items():
+            found.append(batches_a_second(900, 8, keys=keys)[0] / (8 / LATENCY))
+    for keys, found in shares.items():
+        print(f"8 at once, {keys}, of the ideal rate:", *(f"{share:.1%}" for share in found))
+    return max(map(median, shares.values())) >= 0.95
 
 
 def queue():

@@ -77,6 +77,7 @@ class CurateSettings(JobSettings, frozen=True, kw_only=True):
     model: ModelSettings
     batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 40
     concurrency: Positive = 4
+    batches_per_child: Positive = 1
     prompt: Path | None = None
     schema: Path | None = None
     rows_per_run: Positive = 50_000

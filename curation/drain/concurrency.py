@@ -10,6 +10,7 @@ never becomes usual. If the model itself slows down, the limit falls to there, a
 
 import math
 from statistics import fmean, stdev
+from typing import NamedTuple
 
 START = 4
 FEWEST_SAMPLES = 4
@@ -24,28 +25,46 @@ NEAR_TIMEOUT = 0.6
 ROUNDS_BEFORE_A_TRIAL = 4
 
 
+class Ticket(NamedTuple):
+    round: int
+    # One of the first calls after a rise. It may have to wait for a keeper to start, and until it
+    # has ended, the others say nothing about the new limit.
+    pioneer: bool
+
+
 class Concurrency:
     """Each method that can move the limit returns the reason when it does."""
 
     def __init__(self, ceiling: int, timeout: float) -> None:
         self.ceiling = ceiling
         self.limit = min(ceiling, START)
-        self.round = 0
+        self._round = 0
         self._near_timeout = NEAR_TIMEOUT * timeout
         self._samples: list[float] = []
         self._usual: list[float] = []
         self._doubling = True
         self._rounds_held = 0
+        self._pioneers_to_begin = self._pioneers_out = 0
 
-    def pushed_back(self, begun_in: int, reason: str) -> str | None:
+    def begin(self) -> Ticket:
+        ticket = Ticket(self._round, self._pioneers_to_begin > 0)
+        self._pioneers_to_begin -= ticket.pioneer
+        self._pioneers_out += ticket.pioneer
+        return ticket
+
+    def end(self, ticket: Ticket) -> None:
+        """For every call, however it went."""
+        self._pioneers_out -= ticket.pioneer
+
+    def pushed_back(self, ticket: Ticket, reason: str) -> str | None:
         """A 429 or a timeout. Calls of one round are refused together, and count as one sign."""
-        if begun_in != self.round:
+        if ticket.round != self._round:
             return None
         self._doubling = False
         return self._move(math.ceil(self.limit / 2), reason)
 
-    def answered(self, begun_in: int, seconds: float) -> str | None:
-        if begun_in != self.round:
+    def answered(self, ticket: Ticket, seconds: float) -> str | None:
+        if ticket.round != self._round or self._pioneers_out:
             return None
         self._samples.append(seconds)
         if len(self._samples) < max(self.limit, FEWEST_SAMPLES):
@@ -88,7 +107,8 @@ class Concurrency:
         self._samples.clear()
         if self.limit == before:
             return None
-        self.round += 1
+        self._round += 1
+        self._pioneers_to_begin = self.limit - before + 1 if self.limit > before else 0
         self._rounds_held = 0
         return f"concurrency {before} -> {self.limit}: {reason}"
 

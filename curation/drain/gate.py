@@ -5,7 +5,7 @@ import contextlib
 import time
 
 from curation.backlog import Row
-from curation.drain.concurrency import Concurrency
+from curation.drain.concurrency import Concurrency, Ticket
 from curation.drain.meter import Meter
 from curation.drain.pacing import Pace
 from curation.drain.policy import Stop
@@ -32,13 +32,14 @@ class Gate:
     async def ask(self, item: Item, rows: list[Row]) -> Reply:
         """Raises Stop if no later request could do better."""
         estimate = await self._take_turn(rows)
-        begun_in = self.concurrency.round
+        ticket = self.concurrency.begin()
         try:
             reply: Reply = await item.call(self._requests.batch(rows))
         except StepTimeout:
-            self._tell(self.concurrency.pushed_back(begun_in, "a call was killed at its clock"))
+            self._tell(self.concurrency.pushed_back(ticket, "a call was killed at its clock"))
             raise
         finally:
+            self.concurrency.end(ticket)
             self._in_flight -= 1
             self._changed.set()
         now = time.monotonic()
@@ -52,7 +53,7 @@ class Gate:
             item.log.info("rate limited; waiting {:.2f}s ({})", wait, reply.detail)
         else:
             self.pace.accepted()
-        self._tell(self._adapt(reply, len(rows), begun_in))
+        self._tell(self._adapt(reply, len(rows), ticket))
         return reply
 
     async def _take_turn(self, rows: list[Row]) -> float:
@@ -70,14 +71,14 @@ class Gate:
             self._in_flight += 1
             return estimate
 
-    def _adapt(self, reply: Reply, rows: int, begun_in: int) -> str | None:
+    def _adapt(self, reply: Reply, rows: int, ticket: Ticket) -> str | None:
         if reply.fault is Fault.PACED:
-            return self.concurrency.pushed_back(begun_in, "the server answered 429")
+            return self.concurrency.pushed_back(ticket, "the server answered 429")
         if reply.timeouts:
-            return self.concurrency.pushed_back(begun_in, "a call timed out")
+            return self.concurrency.pushed_back(ticket, "a call timed out")
         # A split is quick because it is small, which says nothing of the server's queue.
         if reply.answers and rows == self._batch_size:
-            return self.concurrency.answered(begun_in, reply.seconds)
+            return self.concurrency.answered(ticket, reply.seconds)
         return None
 
     def _tell(self, change: str | None) -> None:

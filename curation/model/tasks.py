@@ -28,6 +28,7 @@ class Requests:
         self._model = settings.model
         self._vocabulary = vocabulary
         self._clocks = clocks
+        self._reuse = settings.batches_per_child
         self._system = {"role": "system", "content": vocabulary.instructions()}
         self._format = vocabulary.response_format(settings.batch_size)
 
@@ -53,7 +54,7 @@ class Requests:
 
     def batch(self, rows: Sequence[Asked]) -> Task:
         """With the client's retries, under the batch clock."""
-        return _task(self._call(rows), "batch", self._clocks.batch)
+        return replace(_task(self._call(rows), "batch", self._clocks.batch), reuse=self._reuse)
 
     def single(self, rows: Sequence[Asked]) -> Task:
         """One attempt and no more, under the model clock."""

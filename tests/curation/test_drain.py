@@ -1,12 +1,14 @@
 """Whole runs, with real children and a real database."""
 
+import contextlib
 import json
 import threading
 
+import pytest
 import trustme
 
-from tests.curation.kitchen import outcomes, words
-from tests.curation.mock_model import HANG, completion, error, items_for, shifted
+from tests.curation.kitchen import Kitchen, outcomes, words
+from tests.curation.mock_model import HANG, MockModel, completion, error, items_for, shifted
 from tests.helpers import wait_until
 
 
@@ -120,11 +122,14 @@ def test_a_write_that_passes_its_clock_is_cancelled(any_kitchen):
     assert kitchen.closed() == ["word 1"]
 
 
-def test_a_retry_that_succeeds_is_a_success(kitchen):
+@pytest.mark.parametrize("reuse", [1, 25])
+def test_a_retry_that_succeeds_is_a_success(kitchen, reuse):
     kitchen.model.behave = lambda r: {1: HANG, 3: error(500), 5: error(503)}.get(r.number)
-    kitchen.configure("batch_size = 2\nconcurrency = 1", 'timeout = "1s"', fill=words(6))
+    keys = f"batch_size = 2\nconcurrency = 1\nbatches_per_child = {reuse}"
+    kitchen.configure(keys, 'timeout = "1s"', fill=words(6))
     run = kitchen.run()
     assert (run["status"], outcomes(run)) == ("succeeded", ["ok"] * 3)
+    assert kitchen.closed() == words(6)
 
 
 def test_until_done_gets_the_others_past_a_row_that_breaks_the_server(kitchen):
@@ -226,3 +231,12 @@ def test_answers_do_not_pile_up_while_the_database_is_locked(kitchen):
         wait_until(lambda: 'step "save" timed out' in kitchen.project.log())
         assert len(kitchen.model.requests) <= 10
     process.wait(30)
+
+
+def test_a_server_that_queues_in_silence_is_not_flooded(project):
+    with contextlib.closing(MockModel(latency=0.1, slots=4)) as model:
+        kitchen = Kitchen(project, model)
+        kitchen.configure("batch_size = 1", top="limits.children = 64", fill=words(120))
+        assert outcomes(kitchen.run("--concurrency", 64)) == ["ok"] * 120
+    assert 4 < model.most_at_once <= 32
+    assert "concurrency 4 -> 8: latency is steady" in project.log()

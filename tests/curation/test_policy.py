@@ -98,18 +98,23 @@ def test_a_money_budget_counts_the_batches_in_flight():
     assert "cost_per_run" in meter.bars(10, beside=20)
 
 
+def answer(control, ticket, seconds):
+    control.end(ticket)
+    control.answered(ticket, seconds)
+
+
 def simulate(slots, seconds, *, ceiling=64, timeout=90, calls=1000):
     """Drive the limit against a queueing server. Returns the busy share, longest wait and limit."""
     control, free, flying = Concurrency(ceiling, timeout), [0.0] * slots, []
     now = work = longest = 0.0
     for number in range(calls):
         while len(flying) >= control.limit:
-            now, sent, begun_in = heapq.heappop(flying)
-            control.answered(begun_in, now - sent)
+            now, sent, ticket = heapq.heappop(flying)
+            answer(control, ticket, now - sent)
         work += (takes := seconds(number))
         end = max(heapq.heappop(free), now) + takes
         heapq.heappush(free, end)
-        heapq.heappush(flying, (end, now, control.round))
+        heapq.heappush(flying, (end, now, control.begin()))
         longest = max(longest, end - now)
     return work / (max(free) * min(slots, ceiling)), longest, control.limit
 
@@ -135,10 +140,24 @@ def test_uneven_answers_are_not_taken_for_a_queue():
 def test_a_slow_model_gets_its_concurrency_back_after_a_429():
     control = Concurrency(4, 90)
     for _ in range(2):
-        control.pushed_back(control.round, "429")
+        control.pushed_back(control.begin(), "429")
     for _ in range(50):
-        control.answered(control.round, 60)
+        answer(control, control.begin(), 60)
     assert control.limit == 4
+
+
+def test_the_limit_does_not_rise_again_before_the_new_calls_have_been_felt():
+    control = Concurrency(64, 90)
+    for _ in range(4):
+        answer(control, control.begin(), 1)
+    slow_to_start = control.begin()
+    for _ in range(50):
+        answer(control, control.begin(), 1)
+    assert control.limit == 8
+    answer(control, slow_to_start, 1)
+    for _ in range(7):
+        answer(control, control.begin(), 1)
+    assert control.limit == 16
 
 
 def test_a_model_that_turns_slower_is_not_taken_for_a_queue():
@@ -147,5 +166,5 @@ def test_a_model_that_turns_slower_is_not_taken_for_a_queue():
 
 def test_calls_refused_together_halve_the_limit_once():
     control = Concurrency(64, 90)
-    said = [control.pushed_back(0, "429") for _ in range(4)]
+    said = [control.pushed_back(ticket, "429") for ticket in [control.begin() for _ in range(4)]]
     assert said == ["concurrency 4 -> 2: 429", None, None, None]
