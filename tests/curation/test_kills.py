@@ -4,8 +4,11 @@ from tests.curation.ordeal import ordeal
 from tests.helpers import shared, wait_until
 
 
-def test_the_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
-    assert ordeal(kitchen, shared("curation/terms.csv"), kills=4)["rows"] == 36_000
+def test_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
+    """benchmarks/scale_curation.py does this with all 36,000."""
+    lines = shared("curation/terms.csv").read_text(encoding="utf-8").split("\n")
+    file = kitchen.project.write("terms.csv", "\n".join(lines[:6001]))
+    assert ordeal(kitchen, file, kills=3)["rows"] == 6000
 
 
 def test_made_up_terms_do_so_on_either_database(any_kitchen):
