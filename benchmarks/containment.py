@@ -57,7 +57,15 @@ def _gone(process):
         return True
 
 
-def trial(tool, fault, kill_parent, url):
+def trial(*settings):
+    """On a busy host the clock may run out before the fault is set up, which shows nothing."""
+    for _ in range(3):
+        if found := _attempt(*settings):
+            return found
+    raise SystemExit(f"the fault could not be set up within {CLOCK} s: {settings}")
+
+
+def _attempt(tool, fault, kill_parent, url):
     mark = Mark()
     args = json.dumps([fault, 100 if kill_parent else CLOCK, mark.value, chromium()])
     with harness.project() as place:
@@ -73,7 +81,10 @@ def trial(tool, fault, kill_parent, url):
             **silent,
         )
         try:
-            wait_until((place.path / "ready").exists)
+            give_up = time.monotonic() + 15
+            wait_until(lambda: (place.path / "ready").exists() or time.monotonic() > give_up)
+            if not (place.path / "ready").exists():
+                return None
             ready, tree = json.loads((place.path / "ready").read_text()), mark.alive()
             if kill_parent:
                 parent.kill()
@@ -87,7 +98,8 @@ def trial(tool, fault, kill_parent, url):
             late = math.inf if tree else time.monotonic() - deadline
             time.sleep(0.2)
             others = [process for process in mark.alive() if process.pid != ready["pid"]]
-            return Aftermath(late, len({*tree, *others}), len(list(place.temp.iterdir())))
+            temp = [path for path in place.temp.iterdir() if not path.name.startswith("pymp-")]
+            return Aftermath(late, len({*tree, *others}), len(temp))  # pymp is a live worker's.
         finally:
             parent.kill()
             parent.wait(10)

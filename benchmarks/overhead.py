@@ -38,7 +38,7 @@ def tasks(rounds):
             "Pebble": partial(_noop, "pebble", 40),
             "RQ, --quiet": partial(_noop, "rq", 200, url, "--quiet"),
             "RQ": partial(_noop, "rq", 200, url),
-            "Celery, -Ofast and no gossip": partial(_noop, "celery", 20, url, "tuned"),
+            "Celery, prefetch and no gossip": partial(_noop, "celery", 20, url, "tuned"),
             "Celery": partial(_noop, "celery", 20, url),
         }
         ms = interleave(contenders, rounds, "ms a task")

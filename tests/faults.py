@@ -115,6 +115,14 @@ def locks_its_temp_folder(clock, ready=None):
     sleeps(clock, ready)
 
 
+def buries_its_temp_files(clock, ready=None):
+    os.chdir(tempfile.gettempdir())
+    for _ in range(2500):
+        os.mkdir("deep")
+        os.chdir("deep")
+    sleeps(clock, ready)
+
+
 def segfaults():
     ctypes.string_at(0)
 

@@ -78,7 +78,12 @@ def celery(count, url, tuned=None):
     app.conf.task_default_queue = f"q{os.getpid()}"
     task = app.task(name="pid", time_limit=TIMEOUT)(_pid)
     if (worker := os.fork()) == 0:
-        quick = ["--without-gossip", "--without-mingle", "--without-heartbeat", "-Ofast"]
+        quick = [
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+            "--prefetch-multiplier=16",
+        ]
         app.worker_main(
             ["-q", "worker", f"-c{WORKERS}", "--max-tasks-per-child=1", *(quick if tuned else [])]
         )

@@ -1,5 +1,6 @@
 """What every command shares: the configuration, and printing."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -7,8 +8,10 @@ from typing import Any
 
 import click
 
-from supervisor.config.file import Config, load_config
-from supervisor.text import printable
+from supervisor.config.file import Config, load_config, salvage_config
+from supervisor.errors import ConfigError
+from supervisor.service.state import read_pulse
+from supervisor.text import printable, scrub
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 _COLOURS = {
@@ -40,11 +43,32 @@ def named_config() -> str | None:
 
 def pass_config(command: Callable[..., Any]) -> Callable[..., Any]:
     """Give a click command `-c FILE`, and the loaded `Config` as its first argument."""
+    return _passing(load_config, command)
 
+
+def pass_places(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `pass_config`, for what must go on working beside a service that refused its file."""
+    return _passing(_load_or_salvage, command)
+
+
+def _load_or_salvage(path: str | None) -> Config:
+    try:
+        return load_config(path)
+    except ConfigError as error:
+        with contextlib.suppress(ConfigError, OSError):
+            config = salvage_config(path)
+            if (pulse := read_pulse(config.state_dir)) and pulse.may_be_alive():
+                click.echo(f"warning: {printable(scrub(str(error)))}", err=True)
+                return config
+        raise
+
+
+def _passing(
+    load: Callable[[str | None], Config], command: Callable[..., Any]
+) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_config(*args: Any, **kwargs: Any) -> Any:
-        config: Config = load_config(named_config())
-        return command(config, *args, **kwargs)
+        return command(load(named_config()), *args, **kwargs)
 
     return config_option(with_config)
 

@@ -60,7 +60,7 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
 
 async def _carry_out(order: Order) -> Ended | int:
     """How it ended, or else the signal that interrupted us."""
-    pool = Pool(Weight(1, 1, order.processes, order.threads), share_stdin=True)
+    pool = Pool(Weight(1, 1, order.processes, order.threads), share_streams=True)
     call = asyncio.create_task(pool.call(order, None, Watcher()))
     signals: list[int] = []
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import click
 
-from supervisor.cli.common import json_option, pass_config, print_json, print_table
+from supervisor.cli.common import json_option, pass_places, print_json, print_table
 from supervisor.cli.timeline import draw
 from supervisor.cli.work import result_line
 from supervisor.clocks.durations import roughly
@@ -29,7 +29,7 @@ _NUMBER = click.IntRange(1, history.LARGEST_ID)
 @click.option("--job", help="Only this job's.")
 @click.option("-n", "--limit", type=_NUMBER, metavar="N", help="Else 20, or all with --json.")
 @json_option
-@pass_config
+@pass_places
 def runs_command(config: Config, job: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, newest first."""
     with connect(config) as connection:
@@ -55,7 +55,7 @@ def _row(run: history.Record) -> tuple[object, ...]:
 @click.argument("run", type=_NUMBER)
 @click.option("--all", "everything", is_flag=True, help="Every item, not just the notable ones.")
 @json_option
-@pass_config
+@pass_places
 def show_command(config: Config, run: int, everything: bool, as_json: bool) -> None:
     """Draw the timeline of RUN, with the stack of whatever was killed."""
     with connect(config) as connection:
@@ -74,7 +74,7 @@ def show_command(config: Config, run: int, everything: bool, as_json: bool) -> N
 @click.option("--job", help="Only this job's lines.")
 @click.option("-n", "--lines", type=click.IntRange(0, 10**9), metavar="N", help="The last N: 200.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")
-@pass_config
+@pass_places
 def logs_command(
     config: Config, run: int | None, job: str | None, lines: int | None, follow: bool
 ) -> None:

@@ -9,6 +9,7 @@ import click
 
 from supervisor.cli.common import config_option, print_json
 from supervisor.errors import ConfigError, InputError, StepclockError
+from supervisor.processes.linux import start_clean
 from supervisor.text import printable, scrub, suggest
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def stepclock() -> None:
 
 
 def main() -> NoReturn:
+    start_clean()
     try:
         code = stepclock.main(prog_name="stepclock", standalone_mode=False)
         sys.stdout.flush()

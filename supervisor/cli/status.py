@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from supervisor.cli.common import coloured, json_option, pass_config, print_json, table_lines
+from supervisor.cli.common import coloured, json_option, pass_places, print_json, table_lines
 from supervisor.cli.progress import describe_progress
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
@@ -25,7 +25,7 @@ MOST_ITEMS = 12
 @click.command("status")
 @click.option("--watch", is_flag=True, help="Show it afresh every second.")
 @json_option
-@pass_config
+@pass_places
 def status_command(config: Config, watch: bool, as_json: bool) -> int:
     """Show health, live work, and last and next runs.
 
@@ -118,7 +118,7 @@ def _live_lines(run: Record, *, name_host: bool) -> Iterator[str]:
 
 @click.command("ps")
 @json_option
-@pass_config
+@pass_places
 def ps_command(config: Config, as_json: bool) -> None:
     """Show the process tree of each live child on this host."""
     children = [

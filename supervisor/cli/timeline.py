@@ -82,7 +82,7 @@ def _cells(item: Item, scale: _Scale) -> dict[int, str]:
         return {}
     whole = scale.cells(item["start"], _end(item) - item["start"])
     busy = [n for step in item["steps"] for n in scale.cells(step["start"], step["seconds"])]
-    return dict.fromkeys(whole, "·") | dict.fromkeys(busy, "█")
+    return dict.fromkeys(whole, "·" if busy else "█") | dict.fromkeys(busy, "█")
 
 
 def _explain(item: Item) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import click
 
-from supervisor.cli.common import coloured, json_option, pass_config, print_json
+from supervisor.cli.common import coloured, json_option, pass_config, pass_places, print_json
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
 from supervisor.errors import InputError
@@ -101,7 +101,7 @@ def serve_command(config: Config) -> None:
 
 @click.command("cancel")
 @click.argument("run", type=click.IntRange(1, 2**63 - 1))
-@pass_config
+@pass_places
 def cancel_command(config: Config, run: int) -> None:
     """Have the owner of RUN stop it."""
     found = ask(config, Request("cancel", run=run, by=_user()))

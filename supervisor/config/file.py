@@ -1,5 +1,6 @@
 """Finding and reading the file. Job tables stay raw here: their kinds read them."""
 
+import contextlib
 import os
 import re
 import tomllib
@@ -70,7 +71,8 @@ class Config:
 
     @property
     def lease(self) -> float:
-        return self.clocks.get("lease", max(DEFAULT_LEASE, 3 * self.db_clock + self.grace))
+        roomy = (TRANSACTIONS_IN_A_LEASE + 0.5) * self.db_clock + self.heartbeat + self.grace
+        return self.clocks.get("lease", max(DEFAULT_LEASE, roomy))
 
     @property
     def hold(self) -> float:
@@ -123,6 +125,15 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
         raise ConfigError(f"{found} is not UTF-8, as TOML must be; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, ConfigError, RecursionError) as error:
         raise ConfigError(f"{found}: {error}") from None
+
+
+def salvage_config(path: str | os.PathLike[str] | None) -> Config:
+    """Where a file that has an error says the state is. Its lines are read one by one."""
+    found, places = find_config(path), {}
+    with contextlib.suppress(OSError, ValueError), found.open(encoding="utf-8-sig") as file:
+        for line in re.findall(r"(?m)^(?:state_dir|log_dir|database)\b.*", file.read(LARGEST_FILE)):
+            places |= tomllib.loads(line)
+    return _build(found, convert(places, File, place="", folder=found.parent))
 
 
 def _build(path: Path, file: File) -> Config:

@@ -1,5 +1,6 @@
 """Turning a TOML table into typed settings, with errors that name the key."""
 
+import os
 import re
 import types
 import typing
@@ -31,7 +32,7 @@ def convert(table: Mapping[str, Any], kind: type[S], *, place: str, folder: Path
         if wanted is Size:
             return parse_size(value)
         if wanted is Path and isinstance(value, str) and value and "\0" not in value:
-            return folder / value if value[0] != "~" else Path(value).expanduser()
+            return folder / os.path.expanduser(value)
         raise ValueError(f"{value!r} is not a {wanted.__name__.lower()}")
 
     _refuse_unknown(table, kind, place)

@@ -10,6 +10,7 @@ from supervisor.processes.messages import Order
 KEEP_WARM_FOR = 1.0
 # Left to the host for the supervisor's own threads, and for a keeper that must be replaced.
 SPARE_TASKS = 4
+LASTING = 2.0
 
 
 class Weight(NamedTuple):
@@ -96,13 +97,14 @@ def choose(
     working: Sequence[Hashable],
     *,
     held: Weight,
+    lasting: Weight,
     caps: Weight,
     now: float,
 ) -> tuple[W | None, int | None]:
     """The next move, as a waiter and an index into `warm`.
 
     Both: give that waiter the warm child. A waiter alone: start it. An index alone: end that warm
-    child to make room. Neither: wait.
+    child to make room. Neither: wait. `lasting` is the part of `held` that has been held for long.
     """
     share = Counter(working)
     full = False
@@ -119,9 +121,10 @@ def choose(
         for index, idle in enumerate(warm):
             if idle.group != waiter.group or not working or now - idle.since >= KEEP_WARM_FOR:
                 return None, index
-        # Only a wait for a browser's place lets others by. Otherwise small orders would keep
-        # taking the room that a large one is waiting for.
-        full = not (waiter.order.browser and held.browsers >= caps.browsers)
+        # Small orders must not keep taking the room that a large one is waiting for. They do go
+        # by if it waits for a browser's place or for lasting work, which holding them can't hasten.
+        for_a_browser = waiter.order.browser and held.browsers >= caps.browsers
+        full = fits(waiter.order, lasting, caps) and not for_a_browser
         if full and not warm:
             break
     return None, None

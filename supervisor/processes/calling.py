@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import sys
+from typing import Any
 
 from supervisor.errors import HostError
 from supervisor.processes import host
@@ -16,11 +17,7 @@ END_OF_STACK = b"\0"
 
 def carry_out(order: Order) -> Ended:
     try:
-        modules_before = len(sys.modules)
-        held_before = _held() if order.preload is None else 0
-        function, args, kwargs = pickle.loads(order.call)
-        if order.preload is None and len(sys.modules) > modules_before:
-            _offer_imports(list(sys.modules)[modules_before:], held_before)
+        function, args, kwargs = (pickle.loads if order.preload else _load_learning)(order.call)
         if isinstance(function, str):
             module, _, name = function.partition(":")
             function = getattr(sys.modules.get(module) or __import__(module, fromlist=[name]), name)
@@ -28,7 +25,7 @@ def carry_out(order: Order) -> Ended:
     except SystemExit:
         raise
     except BaseException as error:
-        return _describe(error)
+        return _describe(error, ours=order.preload is not None)
     if len(payload) > LARGEST_RESULT:
         detail = (
             f"a result of {len(payload) >> 20} MiB, over the limit of {LARGEST_RESULT >> 20} MiB"
@@ -44,7 +41,8 @@ def _dump(value: object) -> bytes:
     return data
 
 
-def _describe(error: BaseException) -> Ended:
+def _describe(error: BaseException, *, ours: bool) -> Ended:
+    """The caller of an Executor gets its own exception, whatever that says of the host."""
     import traceback
 
     summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
@@ -54,8 +52,27 @@ def _describe(error: BaseException) -> Ended:
     payload = b""
     with contextlib.suppress(Exception):
         payload = _dump(error)
-    kind: Kind = "host_error" if host.is_shortage(error) else "raised"
+    kind: Kind = "host_error" if ours and host.is_shortage(error) else "raised"
     return Ended(kind, summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
+
+
+class _BeforeImports:
+    """An import hook that finds nothing. Most calls import nothing, and are spared the count."""
+
+    held = 0
+
+    def find_spec(self, *args: object, **kwargs: object) -> None:
+        self.held = self.held or _held()
+
+
+def _load_learning(call: bytes) -> Any:
+    before, modules_before = _BeforeImports(), len(sys.modules)
+    sys.meta_path.insert(0, before)
+    loaded = pickle.loads(call)
+    sys.meta_path.remove(before)
+    if len(sys.modules) > modules_before:
+        _offer_imports(list(sys.modules)[modules_before:], before.held)
+    return loaded
 
 
 def _held() -> int:

@@ -1,5 +1,6 @@
 """One child, as its keeper sees it: the fork, its pipes and its temp folder."""
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
 import os
 import pickle
@@ -91,7 +92,8 @@ def _live(
 def _detach(order: Order, keeper: int, temp: str, output: int) -> None:
     signal.set_wakeup_fd(-1)
     for number in KEEPER_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)
+        # The wrapper in `signal` raises and catches an error, which copies dozens of pages.
+        _signal.signal(number, _signal.SIG_DFL)
     die_with_parent()
     if os.getppid() != keeper:
         raise SystemExit(1)

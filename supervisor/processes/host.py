@@ -6,8 +6,6 @@ import functools
 import os
 import resource
 
-import psutil
-
 # With less room than this, a failure is more likely the host's than the work's.
 NEARLY_FULL = 4
 _SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC)
@@ -50,6 +48,8 @@ def ran_short(refusals_before: int) -> bool:
 
 
 def _threads_of_this_user() -> int:
+    import psutil
+
     processes = (p.info for p in psutil.process_iter(["uids", "num_threads"]))
     return sum(
         p["num_threads"] or 0 for p in processes if p["uids"] and p["uids"].real == os.getuid()

@@ -17,7 +17,7 @@ from collections import deque
 from supervisor.processes import host, ledger, tree
 from supervisor.processes.channel import Channel, Garbled
 from supervisor.processes.child import KEEPER_SIGNALS, Child
-from supervisor.processes.linux import Identity, become_subreaper, uptime
+from supervisor.processes.linux import Identity, become_subreaper, start_clean, uptime
 from supervisor.processes.messages import (
     Emptied,
     Ended,
@@ -314,6 +314,7 @@ def _blame_host(ended: Ended) -> Ended:
 
 
 def main(fd: int) -> None:
+    start_clean()
     become_subreaper()
     channel = Channel(fd)
     hello, *early = channel.receive()  # It was sent before this process was started.

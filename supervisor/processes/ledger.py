@@ -12,8 +12,6 @@ import signal
 import time
 from collections.abc import Iterable
 
-import psutil
-
 from supervisor.processes import scratch
 from supervisor.processes.linux import Identity, boot_id, is_alive, send_signals, stat
 from supervisor.processes.tree import descendants
@@ -85,6 +83,8 @@ def sweep(token: str, known: Iterable[Identity], bases: list[str]) -> int:
 
 
 def _marked(token: str) -> Iterable[Identity]:
+    import psutil
+
     for process in map(stat, psutil.pids()):
         if process is not None and process.identity.pid != os.getpid():
             with contextlib.suppress(psutil.Error, OSError):

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import select
+import signal
 import subprocess
 import threading
 from collections import deque
@@ -19,6 +20,8 @@ from supervisor.processes.messages import Opening, Order
 from supervisor.processes.task import unpack
 
 EXIT_LIMIT = 15.0
+# For a keeper to start, and for the back-off after host errors.
+ANSWER_MARGIN = 120
 
 
 class Link:
@@ -86,11 +89,15 @@ class Link:
             self._take_from_queue()
             self._fail_sent(f"cannot start the private supervisor: {error}")
             return
-        while not self._finished() and not channel.at_end:
+        silence = 0
+        while not self._finished() and not channel.at_end and silence < self._patience():
             for number in self._take_from_queue():
                 channel.send((number, self._sent[number][1]))
-            if not self._finished():
-                self._wait(channel)
+            if self._finished() or self._wait(channel):
+                silence = 0
+            else:
+                silence += 1
+                process.send_signal(signal.SIGCONT)  # No watchdog stands behind it but us.
         channel.send(None)
         channel.close()
         try:
@@ -102,6 +109,11 @@ class Link:
             ledger.sweep(token, [], scratch.bases())
         self._fail_sent("stopped" if self._aborting else "the private supervisor was killed")
 
+    def _patience(self) -> float:
+        """Counted in our own waits, so that a freeze of this program is not held against it."""
+        clocks = (order.timeout + order.grace for _, order in self._sent.values())
+        return next(clocks, 0) + ANSWER_MARGIN
+
     def _take_from_queue(self) -> list[int]:
         taken = []
         with self._lock:
@@ -112,12 +124,13 @@ class Link:
                     self._sent[taken[-1]] = future, order
         return taken
 
-    def _wait(self, channel: Channel | None) -> None:
+    def _wait(self, channel: Channel | None) -> bool:
+        """False if a second passed in which an answer was owed, and none came."""
         poll = select.poll()
         poll.register(self._wake, select.POLLIN)
         if channel:
             poll.register(channel.fd, select.POLLIN | (channel.unsent and select.POLLOUT))
-        ready = dict(poll.poll())
+        ready = dict(poll.poll(1000 if self._sent else None))
         if self._wake in ready:
             with contextlib.suppress(BlockingIOError):
                 os.eventfd_read(self._wake)
@@ -133,6 +146,7 @@ class Link:
                     future.set_exception(error)
                 else:
                     future.set_result(value)
+        return bool(ready)
 
     def _fail_sent(self, reason: str) -> None:
         with self._lock:

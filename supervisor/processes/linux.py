@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import sys
 import time
 from typing import NamedTuple
 
@@ -107,6 +108,17 @@ def pid_space() -> str:
 def uptime() -> float:
     """Like `time.monotonic`, but it goes on through a suspend."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def start_clean() -> None:
+    """Undo what a parent may have left us: blocked signals, no reaping, closed streams."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, "r+")  # noqa: SIM115  # It takes the lowest free descriptor.
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 def become_subreaper() -> None:

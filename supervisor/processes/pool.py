@@ -33,7 +33,7 @@ class Pool:
         token: str | None = None,
         ledger_dir: str | None = None,
         keep_idle: float = 10.0,
-        share_stdin: bool = False,
+        share_streams: bool = False,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.limits = self.caps = limits
@@ -47,7 +47,7 @@ class Pool:
         self._numbers = itertools.count()
         self._ledger_dir = ledger_dir
         self._keep_idle = keep_idle
-        self._share_stdin = share_stdin
+        self._share_streams = share_streams
         self._warn = warn
         self._lease = math.inf
         self._measured = -math.inf
@@ -90,10 +90,19 @@ class Pool:
                 for slot in self.slots:
                     if slot.call is call:
                         slot.stop()
-        watcher.ended(call.done.result())
+        ended = self._blame_host(order, call.done.result())
+        watcher.ended(ended)
         if cancelled:
             raise cancelled
-        return call.done.result()
+        return ended
+
+    def _blame_host(self, order: Order, ended: Ended) -> Ended:
+        if ended.kind == "over_limit" and admission.weigh(order, self.caps) != admission.weigh(
+            order, self.limits
+        ):
+            detail = f"the host has no room for its whole allowance: {ended.detail}"
+            return ended._replace(kind="host_error", detail=detail, retry=False)
+        return ended
 
     def renew(self, until: float) -> None:
         """Let children live until then, on `uptime`'s clock."""
@@ -114,6 +123,10 @@ class Pool:
 
     def held(self) -> Weight:
         return admission.total(slot.held for slot in self.slots if slot.held)
+
+    def _held_since(self, instant: float) -> Weight:
+        old = (slot.held for slot in self.slots if slot.call and slot.call.since < instant)
+        return admission.total(filter(None, old))
 
     def usage(self) -> Usage:
         return Usage(*map(sum, zip(*(slot.usage for slot in self.slots), strict=True)))
@@ -140,6 +153,7 @@ class Pool:
                 [slot.warm for slot in warm if slot.warm],
                 [slot.call.group for slot in self.slots if slot.call],
                 held=self.held(),
+                lasting=self._held_since(now - admission.LASTING),
                 caps=self.caps,
                 now=now,
             )
@@ -177,7 +191,7 @@ class Pool:
         slot = Slot(
             f"{self._token}{next(self._numbers):x}-",
             self._ledger_dir,
-            share_stdin=self._share_stdin,
+            share_streams=self._share_streams,
             on_change=self._changed,
             on_death=self._died,
         )

@@ -6,6 +6,7 @@ import os
 
 from supervisor.processes.admission import Weight
 from supervisor.processes.channel import Channel
+from supervisor.processes.linux import start_clean
 from supervisor.processes.looped import LoopedChannel
 from supervisor.processes.messages import Opening, Order
 from supervisor.processes.pool import Pool
@@ -46,6 +47,7 @@ async def _serve(channel: Channel, opening: Opening, early: list[object]) -> Non
 
 
 def main(fd: int) -> None:
+    start_clean()
     channel = Channel(fd)
     opening, *early = channel.receive()
     assert isinstance(opening, Opening)

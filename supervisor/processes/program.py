@@ -1,5 +1,6 @@
 """A task that turns its child into another program."""
 
+import errno
 import os
 import signal
 from collections.abc import Mapping
@@ -15,5 +16,7 @@ def become(argv: list[str], folder: str | None, env: Mapping[str, str]) -> NoRet
     try:
         os.execvpe(argv[0], argv, {**os.environ, **env})
     except OSError as error:
+        if error.errno == errno.ENOEXEC:  # A script with no first line, as for the C library.
+            become(["/bin/sh", "-c", 'exec "$@"', "sh", *argv], None, env)
         error.filename = argv[0]  # Otherwise it is the last folder of PATH that was tried.
         raise

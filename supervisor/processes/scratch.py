@@ -45,18 +45,25 @@ def _is_ours(entry: os.DirEntry[str]) -> bool:
     return entry.stat(follow_symlinks=False).st_uid == os.geteuid()
 
 
-def _remove_with_contents(path: str) -> None:
-    import shutil  # Most children leave nothing, and a smaller keeper forks faster.
+def _remove_with_contents(top: str) -> None:
+    """Each folder is moved to the top before it is emptied, so no depth is too great.
 
-    with contextlib.suppress(OSError, RecursionError):
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            os.unlink(path)
+    `shutil.rmtree` recurses, and stops at folders that a child has closed even to their owner.
+    """
+    with contextlib.suppress(OSError):
+        if not stat.S_ISDIR(os.lstat(top).st_mode):
+            os.unlink(top)
             return
-        # A child may have left folders that not even their owner can enter or change.
-        os.chmod(path, 0o700)
-        for folder, names, _ in os.walk(path):
-            for name in names:
-                if not os.path.islink(inner := os.path.join(folder, name)):
-                    os.chmod(inner, 0o700)
-    with contextlib.suppress(RecursionError):
-        shutil.rmtree(path, ignore_errors=True)
+        os.chmod(top, 0o700)
+        folders = [top]
+        for folder in folders:
+            for entry in list(os.scandir(folder)):
+                with contextlib.suppress(OSError):
+                    if entry.is_dir(follow_symlinks=False):
+                        os.chmod(entry, 0o700)
+                        os.rename(entry, moved := f"{top}/{os.urandom(8).hex()}")
+                        folders.append(moved)
+                    else:
+                        os.unlink(entry)
+        for folder in reversed(folders):
+            os.rmdir(folder)

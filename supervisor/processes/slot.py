@@ -47,7 +47,7 @@ class Slot:
         token: str,
         ledger_dir: str | None,
         *,
-        share_stdin: bool,
+        share_streams: bool,
         on_change: Callable[[Ended | None], None],
         on_death: Callable[["Slot"], None],
     ) -> None:
@@ -58,7 +58,7 @@ class Slot:
             "supervisor.processes.keeper",
             hello,
             env={ledger.MARKER: token},
-            share_stdin=share_stdin,
+            share_streams=share_streams,
         )
         self.identity = identify(self.process.pid)
         if self.ledger:

@@ -1,11 +1,13 @@
-"""Finding, measuring and signalling the processes below a process."""
+"""Finding, measuring and signalling the processes below a process.
+
+psutil is imported at first use, here and wherever else a keeper needs it. A keeper whose children
+are all quick then never loads it, and has fewer pages to copy at each fork.
+"""
 
 import contextlib
 import os
 import signal
 from collections.abc import Collection, Iterable
-
-import psutil
 
 from supervisor.processes.linux import Stat, send_signals, stat
 from supervisor.processes.messages import Usage
@@ -17,6 +19,8 @@ FOR_GOOD = (signal.SIGKILL,)
 
 def descendants(root: int, *, sparing: Collection[int] = ()) -> list[Stat]:
     """Everything below `root` at this moment, but for the branches that start at `sparing`."""
+    import psutil
+
     try:
         pids = [process.pid for process in psutil.Process(root).children(recursive=True)]
     except psutil.Error:
@@ -53,6 +57,8 @@ def census(tree: Collection[Stat], memory_limit: int | None) -> Usage:
 
 
 def _proportional_size(found: Stat) -> int:
+    import psutil
+
     try:
         return psutil.Process(found.identity.pid).memory_full_info().pss
     except psutil.AccessDenied:

@@ -18,6 +18,8 @@ from supervisor.runs.secrets import named_as_secrets
 if TYPE_CHECKING:
     from supervisor.runs.run import Run
 
+LEAST_ALLOWANCE = 8  # enough for a shell and its pipeline
+
 
 class CommandSettings(JobSettings, frozen=True, kw_only=True):
     command: list[str] | str
@@ -71,13 +73,14 @@ class CommandJob(Job[CommandSettings]):
 
     async def run(self, run: "Run") -> Verdict | None:
         limits = self.config.limits
-        share = (limits.all_processes // limits.children, limits.all_threads // limits.children)
+        caps = (limits.all_processes, limits.all_threads)
+        processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
         task = Task(
             target=PROGRAM,
             args=(list(self.settings.command), str(self._folder), self.settings.env),
             name="command",
             timeout=self.ladder()[-1].seconds,
-            need=Need(max(share[0], 1), max(share[1], 1), memory=None),
+            need=Need(processes, threads, memory=None),
             repeatable=False,  # It may have done half of what it does.
         )
         name = os.path.basename(self.settings.command[0])

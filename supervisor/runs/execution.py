@@ -155,6 +155,8 @@ class Execution:
             for item in run._open_items
             if (last := item._trace.last) and last.kind == "timed_out"
         ]
+        if waiting := self._pool.waiting.count(run):
+            caught.append(f"{waiting} waiting for a slot")
         if trouble := self._recorder.writer.trouble:
             caught.append(f"the database away ({trouble})")
         where = f", with {', '.join(caught[:3])}" if caught else ""

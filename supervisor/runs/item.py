@@ -220,7 +220,7 @@ class Item:
             detail = str(StepTimeout(last.step, last.limit, note=last.detail))
             self._post(Outcome.TIMED_OUT, detail, last.step, last.stack)
         else:
-            self._post(Outcome.SKIPPED, f"stopped: {why}", last.step, last.stack)
+            self._post(Outcome.SKIPPED, f"stopped partway: {why}", last.step, last.stack)
 
 
 def _summary(error: BaseException) -> str:

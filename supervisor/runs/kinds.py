@@ -4,6 +4,8 @@ import functools
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar, overload
 
+from supervisor.clocks.durations import format_duration
+from supervisor.clocks.ladder import require_above
 from supervisor.config.file import OWN_CLOCKS, Config
 from supervisor.config.settings import convert, unknown_key
 from supervisor.errors import ConfigError, InputError
@@ -70,8 +72,19 @@ def _load(config: Config, name: str) -> Job[Any]:
         settings = convert(table, kind.settings_type, place=place, folder=config.path.parent)
         settings._check_common()
         job = kind(name, settings, config)
-        job.ladder()
+        _check_against_the_file(job)
     except (ConfigError, ValueError) as error:
         where = "" if place in str(error) else f"{place}: "
         raise ConfigError(f"{config.path}: {where}{error}") from None
     return job
+
+
+def _check_against_the_file(job: Job[Any]) -> None:
+    limits, outermost = job.config.limits, job.ladder()[-1]
+    if grace := job.config.clocks.get("grace"):
+        require_above(
+            outermost.name, outermost.seconds, grace, f"the grace ({format_duration(grace)})"
+        )
+    for key, cap in (("processes", limits.all_processes), ("threads", limits.all_threads)):
+        if (wanted := getattr(job.settings, key) or 0) > cap:
+            raise ConfigError(f"{key} = {wanted} is above the cap of {cap}; raise limits.{key} too")

@@ -50,7 +50,7 @@ class Trace(Watcher):
             for step in list(reversed(live.open.values()))[:MOST_STEPS]:
                 self.note(step.name, step.at, live.whole.at + ended.seconds, ok=ok)
         if ended.orphans:
-            self._log.info("ended {} processes that the child left", ended.orphans)
+            self._log.info("ended {} more processes of its tree", ended.orphans)
 
     def note(self, name: str, began: float, ended: float, *, ok: bool) -> None:
         seconds = max(ended - began, 0.0)

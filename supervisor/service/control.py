@@ -163,12 +163,12 @@ class _Conversation:
         while not (await asyncio.wait([live.finished], timeout=PROGRESS_EVERY))[0]:
             self._send("progress", execution.progress(time.monotonic()))
             writer = self._supervisor.watch.writer
-            away = uptime() - writer.session.wrote_at
+            away = uptime() - writer.flowed_at()
             patience = config.hold if execution.run else config.db_clock
             if writer.trouble and not execution.working and away > patience:
                 execution.cancel("the database was away")
                 raise DatabaseError(
-                    f"the database has taken no write for {roughly(away)}: {writer.trouble}"
+                    f"the database has kept a write waiting for {roughly(away)}: {writer.trouble}"
                 )
 
     async def _cancel(self, request: Request) -> Any:

@@ -40,7 +40,7 @@ def judge(snapshot: Snapshot, signs: Signs) -> Health:
 def _stalls(snapshot: Snapshot, signs: Signs) -> Iterator[str]:
     if signs.wrote > snapshot["db_clock"]:
         why = f": {signs.database_trouble}" if signs.database_trouble else ""
-        yield f"the database has taken no write for {roughly(signs.wrote)}{why}"
+        yield f"the database has kept a write waiting for {roughly(signs.wrote)}{why}"
     yield from snapshot["stuck"]
     # Judged as of the snapshot: an old one says nothing of what has ended since.
     margin = CEILING_MARGIN + snapshot["grace"]
@@ -60,8 +60,11 @@ def _faults(snapshot: Snapshot, signs: Signs) -> Iterator[str]:
     if snapshot["held_back"]:
         yield f"the host is holding work back: {snapshot['held_back']}"
     for job in snapshot["jobs"]:
-        if (last := job["last"]) and is_failure(last["status"], last["counts"]):
+        if (last := job["judged"]) and is_failure(last["status"], last["counts"]):
             how = last["status"].replace("partial", "got nothing done").replace("_", " ")
             yield f'"{job["name"]}" {how} in run {last["id"]}: {last["reason"]}'
+        # One is a restart. More, with no run seen through in between, is a crash loop.
+        if job["interruptions"] > 1:
+            yield f'"{job["name"]}" has been interrupted {job["interruptions"]} times in a row'
         if job["due_in"] is not None and -job["due_in"] > OVERDUE_AFTER:
             yield f'"{job["name"]}" is overdue by {roughly(-job["due_in"])}'

@@ -28,8 +28,9 @@ QUIET_FOR = 0.25
 _NEED_RESTART: dict[str, Callable[[Config], object]] = {
     "state_dir": lambda config: config.state_dir,
     "database": lambda config: config.database,
-    "clocks.db": lambda config: config.db_clock,
-    "clocks.lease": lambda config: config.shared and config.lease,
+    "clocks.db, set or derived,": lambda config: config.db_clock,
+    "clocks.lease, set or derived,": lambda config: config.shared and config.lease,
+    "clocks.grace": lambda config: config.shared and config.clocks.get("grace"),
     "metrics.listen": lambda config: config.metrics.listen,
 }
 
@@ -94,8 +95,10 @@ class Life:
         self._catch_signals()
         try:
             await self._unless_stopped(self._open())
-            if self._stop.is_set():
+            if self._stop.is_set() and errand:
                 raise StepclockError("stopped while it was starting")
+            if self._stop.is_set():
+                return
             chores = [self._turn, self._beat, self._prune]
             chores += [] if errand else [self._schedule, self._reread]
             loops = [asyncio.create_task(self._repeat(chore)) for chore in chores]
@@ -116,6 +119,8 @@ class Life:
             for loop in loops:
                 loop.cancel()
             await supervisor.close()
+        if not supervisor.claim.is_intact():
+            raise StepclockError(f"{supervisor.claim.folder} was removed under its supervisor")
         self._publisher.publish()
         if supervisor.service:
             self._log.info("stopped")
@@ -182,6 +187,12 @@ class Life:
     async def _turn(self) -> None:
         config, live = self._supervisor.config, self._supervisor.live
         await asyncio.sleep(min(BUSY_TICK if live else IDLE_TICK, config.heartbeat))
+        if not self._supervisor.claim.is_intact():
+            # Another supervisor could now start beside us.
+            self._supervisor.stopping = "its state_dir was removed"
+            self._stop.set()
+            self._hurry.set()
+            return
         for running in live.values():
             running.execution.save_progress()
         self._publisher.publish()
@@ -195,6 +206,8 @@ class Life:
             self._log.error("{}; joining again as a new owner", error)
             await supervisor.rejoin()
             await supervisor.heartbeat(self._publisher.snapshot())
+        if supervisor.jobs.keys() - supervisor.watch.standings.keys():
+            await supervisor.declare_jobs()  # Someone has deleted a job's row.
         self._changed.set()
 
     async def _prune(self) -> None:
@@ -253,7 +266,8 @@ class Life:
         reason = supervisor.stopping = supervisor.stopping or "its command has ended"
         pool.admitting = False
         if supervisor.service:
-            systemd.tell("STOPPING=1")
+            longest = config.drain + config.grace + config.db_clock + config.notify.timeout + 30
+            systemd.tell("STOPPING=1", f"EXTEND_TIMEOUT_USEC={longest * 1e6:.0f}")
             self._log.info("{}; live work has {:g} s to end", reason, config.drain)
             await self._drain(config.drain)
         await supervisor.cancel_all(reason, 0)

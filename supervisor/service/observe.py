@@ -115,7 +115,8 @@ def _jobs(config: Config, view: Mapping[str, Any], *, scheduling: bool) -> list[
     for name in {**(known if view["pid"] else {}), **config.job_tables}:
         kind = config.job_tables.get(name, {}).get("kind")
         job = {"name": name, **_BLANK_JOB, "kind": kind, "paused": False, **known.get(name, {})}
-        job.pop("due_in", None)
+        for private in ("due_in", "judged", "interruptions"):
+            job.pop(private, None)
         if not scheduling:
             job["next_run"] = None
         if not view["pid"]:

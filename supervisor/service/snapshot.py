@@ -65,6 +65,8 @@ class Publisher:
             "paused": standing.paused,
             "running": run.id if run else standing.live and standing.live["id"],
             "last": standing.last,
+            "judged": standing.judged,
+            "interruptions": standing.interruptions,
             "last_success": standing.last_success,
             "next_run": iso(wall + turn.wait) if turn else None,
             "due_in": round(turn.wait, 1) if turn else None,
@@ -96,7 +98,7 @@ class Publisher:
 
     def look(self) -> tuple[Record, Health]:
         snapshot, writer = self.snapshot(), self._supervisor.watch.writer
-        signs = Signs(0, uptime() - writer.session.wrote_at, 0, writer.trouble, self._disk_trouble)
+        signs = Signs(0, uptime() - writer.flowed_at(), 0, writer.trouble, self._disk_trouble)
         return snapshot, judge(snapshot, signs)
 
     def publish(self) -> None:
@@ -112,7 +114,7 @@ class Publisher:
         self._write_metrics(snapshot, health)
         writer = supervisor.watch.writer
         supervisor.claim.beat(
-            wrote=writer.session.wrote_at,
+            wrote=writer.flowed_at(),
             database_trouble=writer.trouble,
             disk_trouble=self._disk_trouble,
         )

@@ -58,6 +58,12 @@ class Claim:
         with contextlib.suppress(OSError):
             os.pwrite(self._file, json.dumps(fields).encode().ljust(PULSE_SIZE), 0)
 
+    def is_intact(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._lock), os.stat(self.folder / _LOCK))
+        except FileNotFoundError:
+            return False
+
     def release(self) -> None:
         self.beat(stopped=True)
         os.close(self._file)

@@ -85,7 +85,13 @@ def finish_run(
         (items.c.start.is_(None), "the run ended before it finished"),
         else_="it was in progress when the run ended",
     )
-    connection.execute(unfinished.values(outcome=Outcome.SKIPPED.value, detail=ending))
+    elapsed = (
+        now - connection.execute(sa.select(runs.c.started_at).where(runs.c.id == run)).scalar_one()
+    )
+    took = sa.case((items.c.start < elapsed, elapsed - items.c.start), else_=items.c.seconds)
+    connection.execute(
+        unfinished.values(outcome=Outcome.SKIPPED.value, detail=ending, seconds=took)
+    )
     counts = history.count_items(connection, run)
     verdict = verdict or verdict_of(counts)
     connection.execute(
@@ -106,13 +112,19 @@ def interrupt_dead(connection: sa.Connection, me: owners.Owner, now: float) -> l
     closed = []
     for other in owners.others(connection, me):
         proof = owners.proof_of_death(other, me, now)
-        if proof and owners.end(connection, other, now):
-            left = sa.select(runs.c.id).where(runs.c.owner_id == other.id, LIVE)
+        left = sa.select(runs.c.id).where(runs.c.owner_id == other.id, LIVE)
+        if proof and _none_locked(connection, left) and owners.end(connection, other, now):
             verdict = Verdict(RunStatus.INTERRUPTED, proof)
             for run in connection.scalars(left).all():
                 finish_run(connection, other.id, run, verdict, other.seen_at)
                 closed.append(history.summary(connection, run))
     return closed
+
+
+def _none_locked(connection: sa.Connection, query: sa.Select[Any]) -> bool:
+    """Waiting for a row that a panel has locked would cost us our own lease."""
+    free = connection.scalars(query.with_for_update(skip_locked=True)).all()
+    return len(free) == len(connection.scalars(query).all())
 
 
 def resign(connection: sa.Connection, me: owners.Owner, now: float) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from supervisor.outcomes import RunStatus
 from supervisor.store import history
 from supervisor.store.columns import upsert
 from supervisor.store.schema import cancel_requests, runs, schedules
@@ -20,6 +21,8 @@ class Standing:
     last_ended: float = 0.0
     last_success: str | None = None
     last_slot: str | None = None
+    judged: dict[str, Any] | None = None  # the newest that was neither cancelled nor interrupted
+    interruptions: int = 0  # since that one
 
 
 def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.ScalarSelect[Any]:
@@ -27,12 +30,14 @@ def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.Scala
     return query.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
 
 
-# Each of these is one probe of an index, however long the history.
+_NOT_JUDGED = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
+# Each of these is a short walk of an index, however long the history.
 _SURVEY = sa.select(
     schedules,
     _newest().label("newest"),
     _newest(runs.c.ended_at.is_not(None)).label("last"),
     _newest(runs.c.success == sa.true()).label("good"),
+    _newest(runs.c.status.not_in(_NOT_JUDGED)).label("judged"),
     _newest(runs.c.slot.is_not(None), column="slot").label("slot"),
 )
 _REQUESTS = sa.select(cancel_requests)
@@ -40,7 +45,7 @@ _REQUESTS = sa.select(cancel_requests)
 
 def survey(connection: sa.Connection) -> dict[str, Standing]:
     rows = connection.execute(_SURVEY).all()
-    ids = {run for row in rows for run in (row.newest, row.last, row.good) if run}
+    ids = {run for row in rows for run in (row.newest, row.last, row.good, row.judged) if run}
     found = history.summaries_of(connection, ids)
     standings = {}
     for row in rows:
@@ -53,8 +58,17 @@ def survey(connection: sa.Connection) -> dict[str, Standing]:
             last_ended=last_ended,
             last_success=found[row.good][0]["ended_at"] if row.good in found else None,
             last_slot=row.slot,
+            judged=found[row.judged][0] if row.judged in found else None,
+            interruptions=0 if row.judged == row.last else _interruptions(connection, row),
         )
     return standings
+
+
+def _interruptions(connection: sa.Connection, row: sa.Row[Any]) -> int:
+    since = sa.select(sa.func.count()).where(runs.c.job == row.job, runs.c.id > (row.judged or 0))
+    return connection.execute(
+        since.where(runs.c.status == RunStatus.INTERRUPTED.value)
+    ).scalar_one()
 
 
 def declare(connection: sa.Connection, jobs: Mapping[str, str | None], now: float) -> None:

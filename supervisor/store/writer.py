@@ -9,7 +9,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from supervisor.config.file import Config
 from supervisor.errors import DatabaseError, HostError, StepTimeout
+from supervisor.processes.linux import uptime
 from supervisor.store.access import describe
 from supervisor.store.dialect import Trouble
 from supervisor.store.owners import Fenced
@@ -34,6 +35,7 @@ class _Entry:
     lane: Hashable
     future: asyncio.Future[Any]
     timer: asyncio.TimerHandle | None = None
+    queued: float = field(default_factory=uptime)
 
 
 class Writer:
@@ -60,6 +62,12 @@ class Writer:
 
     def now(self) -> float:
         return time.time() + self.session.offset
+
+    def flowed_at(self) -> float:
+        """When, on `uptime`'s clock, every lane was last known to be getting through."""
+        with self._changed:
+            oldest = next(iter(self._queue), None)
+        return min(self.session.wrote_at, oldest.queued) if oldest else self.session.wrote_at
 
     def submit(
         self,
@@ -129,8 +137,8 @@ class Writer:
             if isinstance(result, Failure):
                 self._handle(result)
             else:
-                self.trouble = self.trouble if self._resting else None
                 self._finish(result)
+                self.trouble = self.trouble if self._queue and self._resting else None
         self.session.close()
 
     def _next_batch(self) -> list[_Entry]:

@@ -56,3 +56,10 @@ def test_the_command_can_read_the_terminal():
     assert subprocess.run(command, stdin=theirs, stdout=subprocess.PIPE).stdout == b"typed\n"
     os.close(ours)
     os.close(theirs)
+
+
+def test_inherited_descriptors_closed_streams_and_plain_scripts_work(project):
+    project.write("script", "cat <&7 >copy").chmod(0o755)
+    line = f"{STEPCLOCK} exec --timeout 60 ./script 7<script >&-"
+    assert subprocess.run(["sh", "-c", line], cwd=project.path, timeout=100).returncode == 0
+    assert (project.path / "copy").read_text() == "cat <&7 >copy"

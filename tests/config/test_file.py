@@ -31,6 +31,8 @@ def load(tmp_path, text):
         (JOB + 'every = "1h"\ncron = "* * * * *"', "not both"),
         (JOB + 'cron = "61 * * * *"', 'cron "61 * * * *"'),
         (JOB + 'cron = "0 0 * * *"\ntimezone = "Mars/Olympus"', "unknown timezone"),
+        (JOB + "processes = 500", "raise limits.processes"),
+        (JOB + 'timeout = "1m"\n[clocks]\ngrace = "10m"', "above the grace"),
         ('database = "mysql://x"', "database must be"),
         ('[metrics]\nlisten = "0.0.0.0:9000"', "loopback"),
         ('[notify]\nwebhook = "file:///etc/passwd"', "http://"),

@@ -133,3 +133,14 @@ def test_a_child_that_outlives_sigkill_keeps_its_slot_loudly(project, cgroup):
         (folder / "freezer.state").write_text("THAWED")
     wait_until(lambda: not project.snapshot()["stuck"])
     assert list(project.temp.iterdir()) == []
+
+
+def test_a_large_order_behind_a_hang_lets_small_ones_by(project):
+    jobs = '[jobs.big]\nkind = "command"\ncommand = ["true"]\nprocesses = 128\n'
+    jobs += '[jobs.small]\nkind = "command"\ncommand = ["true"]\ntimeout = "20s"'
+    project.calls({"hung": ["sleeps", 100, "ready"]}, jobs, every="1h")
+    project.serve()
+    project.ready()
+    project.start("run", "big")
+    wait_until(lambda: any(run["waiting"] for run in project.snapshot()["live"]))
+    assert project.json("run", "small")["status"] == "succeeded"

@@ -91,6 +91,7 @@ def test_a_step_that_has_ended_has_no_clock(executor):
         faults.leaves_a_zombie,
         faults.sends_half_a_message,
         faults.locks_its_temp_folder,
+        faults.buries_its_temp_files,
         faults.daemon_then_hangs,
     ],
 )
@@ -211,3 +212,28 @@ def test_shutdown_cancels_what_waits_and_refuses_more(executor, tmp_path):
 def test_a_bad_argument_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         Executor(**bad)
+
+
+def test_a_frozen_private_supervisor_keeps_no_future_waiting(executor, mark, tmp_path):
+    future = executor.submit(faults.sleeps, 1, tmp_path / "ready")
+    wait_until((tmp_path / "ready").exists)
+    mark.running("processes.private")[0].suspend()
+    assert type(future.exception(30)) is StepTimeout
+
+
+def test_a_calls_own_error_is_not_taken_for_the_hosts(executor):
+    error = executor.submit(lambda: os.write(os.open("/dev/full", os.O_WRONLY), b"x")).exception()
+    assert type(error) is OSError
+
+
+def test_it_works_in_a_daemon_with_closed_streams_and_blocked_signals(mark):
+    code = """
+import os, signal, supervisor
+os.closerange(0, 3)
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+with supervisor.Executor(1, 20) as executor:
+    printed = executor.submit(print, "x", flush=True).exception()
+    crashed = executor.submit(os._exit, 7).exception()
+os._exit(1 if printed else crashed.exit_code)
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 7

@@ -10,14 +10,14 @@ def run(status, **counts):
     return {"id": 3, "status": status, "counts": counts, "reason": "why"}
 
 
-def snapshot(last=None, due_in=None, left=50, **more):
+def snapshot(last=None, due_in=None, left=50, interruptions=0, **more):
     item = {"name": "Acme", "step": "render", "seconds_left": left}
     return {
         "db_clock": 30,
         "grace": 0.25,
         "stuck": [],
         "held_back": None,
-        "jobs": [{"name": "a", "last": last, "due_in": due_in}],
+        "jobs": [{"name": "a", "judged": last, "due_in": due_in, "interruptions": interruptions}],
         "live": [{"id": 4, "job": "a", "seconds_left": None, "items": [item]}],
         **more,
     }
@@ -28,7 +28,8 @@ def snapshot(last=None, due_in=None, left=50, **more):
     [
         (snapshot(run("succeeded", ok=1), due_in=-5, left=-1), FRESH, "healthy", ""),
         (snapshot(run("partial", ok=97, timed_out=1)), FRESH, "healthy", ""),
-        (snapshot(run("cancelled")), FRESH, "healthy", ""),
+        (snapshot(interruptions=1), FRESH, "healthy", ""),
+        (snapshot(interruptions=2), FRESH, "degraded", "interrupted 2 times"),
         (snapshot(run("partial", failed=98)), FRESH, "degraded", "got nothing done"),
         (snapshot(run("failed")), FRESH, "degraded", '"a" failed in run 3'),
         (snapshot(run("timed_out")), FRESH, "degraded", "timed out"),
@@ -37,7 +38,7 @@ def snapshot(last=None, due_in=None, left=50, **more):
         (snapshot(), FRESH._replace(disk_trouble="full"), "degraded", "full"),
         (snapshot(), FRESH._replace(turned=14), "healthy", ""),
         (snapshot(), FRESH._replace(turned=16), "stalled", "has not turned"),
-        (snapshot(), FRESH._replace(wrote=31), "stalled", "no write for 31s"),
+        (snapshot(), FRESH._replace(wrote=31), "stalled", "write waiting for 31s"),
         (snapshot(left=-20), FRESH, "stalled", '"Acme" in step "render"'),
     ],
 )

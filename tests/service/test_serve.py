@@ -209,3 +209,49 @@ def test_old_runs_are_pruned_but_the_last_stays(any_project):
     ids = [run["id"] for run in any_project.json("runs")]
     assert ids
     assert 1 not in ids
+
+
+def test_live_work_can_be_seen_and_cancelled_while_the_file_is_broken(project):
+    project.configure(
+        'state_dir = "state"\n' + command("a", "echo $$ >ready; sleep 600", 'every = "1h"')
+    )
+    project.serve()
+    project.ready()
+    project.configure('state_dir = "state"\n[[[')
+    status = project.cli("status")
+    assert (status.returncode, "run 1 of a" in status.stdout, "line 2" in status.stderr) == (
+        0,
+        True,
+        True,
+    )
+    assert "cancelled" in project.cli("cancel", 1).stdout
+
+
+def test_a_cancelled_run_does_not_hide_the_failure_before_it(project):
+    project.configure(command("a", "test -e hang && echo $$ >ready && sleep 600"))
+    project.serve()
+    project.cli("run", "a")
+    project.write("hang", "")
+    project.start("run", "a")
+    project.ready()
+    project.cli("cancel", 2)
+    assert "failed in run 1" in project.json("status")["reasons"][0]
+
+
+def test_a_service_whose_state_is_removed_stops_its_work_and_exits(project):
+    project.calls(WAITS, every="1h")
+    service = project.serve()
+    project.ready()
+    (project.path / "state").rename(project.path / "gone")
+    assert service.wait(60) == 1
+    assert project.leftovers() == []
+
+
+def test_a_deleted_schedule_row_comes_back(project):
+    project.configure('[clocks]\ndb = "2s"\n' + command("a", "echo x >>ran", 'every = "0.1s"'))
+    project.serve()
+    database = sqlite3.connect(project.path / "state/stepclock.db", 30, isolation_level=None)
+    database.execute("DELETE FROM job_schedules")
+    database.close()
+    before = len(lines(project, "ran"))
+    wait_until(lambda: len(lines(project, "ran")) > before + 5)

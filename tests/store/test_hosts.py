@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.helpers import Project, wait_until
-from tests.postgres import Postgres, Relay, sql
+from tests.postgres import Postgres, Relay, connect, sql
 from tests.service.test_serve import command
 
 WAITS = {"site": ["waits_for", "go", "ready"]}
@@ -147,3 +147,21 @@ def test_a_sqlite_state_is_copied_whole(project, postgres):
     project.calls(calls, curate)
     assert [project.json("show", 1), project.json("terms", "status", "c")] == before
     assert project.json("run", "work")["id"] == 2
+
+
+def test_a_panels_row_lock_reads_as_a_stall_and_costs_no_other_host_its_lease(hosts):
+    owner, other = hosts
+    owner.calls(WAITS, SHORT_LEASE, every="1h")
+    other.configure(SHORT_LEASE + command("next", "true"))
+    service = owner.serve()
+    other.serve()
+    owner.ready()
+    with connect(owner.database) as panel:
+        panel.execute("SELECT FROM runs FOR UPDATE")
+        owner.write("go", "")
+        wait_until(lambda: owner.json("status")["verdict"] == "stalled")
+        service.kill()
+        lapsed = "SELECT lease_until + '1 s' < now() FROM run_owners WHERE pid = %s"
+        wait_until(lambda: sql(owner.database, lapsed, [service.pid])[0][0])
+        assert other.json("run", "next")["status"] == "succeeded"
+    wait_until(lambda: statuses(owner.database)[0] == "interrupted")
