@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import resource
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -57,6 +58,8 @@ def demo(keep: Path | None) -> int:
     """Scrape 98 local companies, one of which hangs, and drain a backlog."""
     if keep and keep.exists():
         raise InputError(f"{keep} exists already")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # Stop the service on the way out.
     with tempfile.TemporaryDirectory(prefix="demo") as scratch, site.serving() as address:
         folder, temp = keep or Path(scratch, "project"), Path(scratch, "t")
         _lay_out(folder, address)

@@ -78,6 +78,10 @@ def main() -> NoReturn:
         _fail(str(error), 2 if isinstance(error, ConfigError | InputError) else 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except Exception as error:
+        if stepclock.asked not in _ERROR_STATUS:
+            raise
+        _fail(repr(error), 1)  # Python's own status, 1, would read as a verdict.
     sys.exit(code if isinstance(code, int) else 0)
 
 

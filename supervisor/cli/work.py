@@ -3,11 +3,12 @@
 import getpass
 import json
 import os
+from functools import partial
 from typing import Any, Literal
 
 import click
 
-from supervisor.cli.common import coloured, json_option, pass_config, pass_places, print_json
+from supervisor.cli.common import coloured, json_option, pass_config, pass_places
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
 from supervisor.errors import InputError
@@ -58,12 +59,12 @@ def run_command(
     verbosity = 2 if verbose else 0 if quiet or as_json else 1
     table = fingerprint(config, job)
     request = Request("run", job, options=options, table=table, whole=as_json, verbosity=verbosity)
-    with display(job) as listener:
-        run, misspelt = ask(config, request, listener)
-    if as_json:
-        print_json(run)
-    else:
-        click.echo(result_line(run))
+    return ask(config, request, partial(_report, as_json=as_json), partial(display, job))
+
+
+def _report(result: tuple[dict[str, Any], bool], *, as_json: bool) -> int:
+    run, misspelt = result
+    click.echo(json.dumps(run) if as_json else result_line(run))
     return 2 if misspelt else int(run["status"] != RunStatus.SUCCEEDED)
 
 
@@ -104,9 +105,12 @@ def serve_command(config: Config) -> None:
 @pass_places
 def cancel_command(config: Config, run: int) -> None:
     """Have the owner of RUN stop it."""
-    found = ask(config, Request("cancel", run=run, by=_user()))
+    ask(config, Request("cancel", run=run, by=_user()), _report_cancel)
+
+
+def _report_cancel(found: dict[str, Any]) -> None:
     if found["status"] == RunStatus.RUNNING:
-        click.echo(f"asked pid {found['pid']} on {printable(found['host'])} to cancel run {run}")
+        click.echo(f"asked pid {found['pid']} on {printable(found['host'])} to cancel it")
     else:
         click.echo(result_line(found))
 
@@ -129,8 +133,7 @@ def resume_command(config: Config, job: str) -> None:
 
 def _switch(config: Config, command: Literal["pause", "resume"], job: str) -> None:
     config.require_job(job)
-    ask(config, Request(command, job, by=_user()))
-    click.echo(f"{job} is {command}d")
+    ask(config, Request(command, job, by=_user()), lambda _: click.echo(f"{job} is {command}d"))
 
 
 def _user() -> str:

@@ -129,7 +129,7 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
 
 def salvage_config(path: str | os.PathLike[str] | None) -> Config:
     """Where a file that has an error says the state is. Its lines are read one by one."""
-    found, places = find_config(path), {}
+    found, places = find_config(path), dict[str, Any]()
     with contextlib.suppress(OSError, ValueError), found.open(encoding="utf-8-sig") as file:
         for line in re.findall(r"(?m)^(?:state_dir|log_dir|database)\b.*", file.read(LARGEST_FILE)):
             places |= tomllib.loads(line)

@@ -201,17 +201,16 @@ class Keeper:
             if stack and not self.result and child.exit_code is None:
                 ended = ended._replace(stack=self.stacks.ask(child.pid, self.grace / 2))
             self.channel.send(Stopping(ended))
+        # Only once: what a handler starts in order to tidy up has the rest of the grace.
+        if self.reap():
+            signalled |= tree.signal_tree(tree.descendants(os.getpid()), tree.POLITELY)
+        while self.reap() and (left := kill_at - time.monotonic()) > 0:
+            self.wait(left)
         while self.reap():
-            now, found = time.monotonic(), tree.descendants(os.getpid())
-            if now >= kill_at:
-                tree.signal_tree(found, tree.FOR_GOOD)
-            else:
-                fresh = [process for process in found if process.identity.pid not in signalled]
-                tree.signal_tree(fresh, tree.POLITELY)
-            signalled.update(process.identity.pid for process in found)
-            if self.leaving and now > kill_at + ABANDON_AFTER:
+            signalled |= tree.signal_tree(tree.descendants(os.getpid()), tree.FOR_GOOD)
+            if self.leaving and time.monotonic() > kill_at + ABANDON_AFTER:
                 raise SystemExit(1)
-            self.wait(min(KILL_INTERVAL, kill_at - now) if now < kill_at else KILL_INTERVAL)
+            self.wait(KILL_INTERVAL)
         self.read_output(child)
         child.discard()
         self.child, self.usage = None, Usage()

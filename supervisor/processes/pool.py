@@ -113,6 +113,7 @@ class Pool:
 
     def resize(self, limits: Weight) -> None:
         self.limits, self._measured = limits, -math.inf
+        self._measure_host()
         self.admit()
 
     def cool(self, group: Hashable) -> None:

@@ -7,7 +7,7 @@ are all quick then never loads it, and has fewer pages to copy at each fork.
 import contextlib
 import os
 import signal
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from supervisor.processes.linux import Stat, send_signals, stat
 from supervisor.processes.messages import Usage
@@ -35,7 +35,8 @@ def descendants(root: int, *, sparing: Collection[int] = ()) -> list[Stat]:
     return tree
 
 
-def signal_tree(tree: Iterable[Stat], numbers: tuple[signal.Signals, ...]) -> None:
+def signal_tree(tree: Collection[Stat], numbers: tuple[signal.Signals, ...]) -> set[int]:
+    """Returns the pids."""
     me, my_session = os.getpid(), os.getsid(0)
     for found in tree:
         if numbers == FOR_GOOD and found.parent == me and found.session != my_session:
@@ -44,6 +45,7 @@ def signal_tree(tree: Iterable[Stat], numbers: tuple[signal.Signals, ...]) -> No
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(os.getpgid(found.identity.pid), signal.SIGKILL)
         send_signals(found.identity, *numbers)
+    return {found.identity.pid for found in tree}
 
 
 def census(tree: Collection[Stat], memory_limit: int | None) -> Usage:

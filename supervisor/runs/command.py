@@ -43,6 +43,7 @@ class CommandJob(Job[CommandSettings]):
 # [jobs.backup]
 # kind = "command"
 # command = ["pg_dump", "-f", "dump.sql", "shop"]
+# cwd = "/var/lib/stepclock"  # the service may write only there
 # timeout = "10m"
 # cron = "11 0 * * *"
 # timezone = "Europe/Berlin"

@@ -96,6 +96,7 @@ class Execution:
             return history.summary(connection, run.id)
 
         summary = await self._recorder.submit(close, "finish", None)
+        self.listeners.clear()  # They are given the summary itself.
         level = "INFO" if summary["status"] == RunStatus.SUCCEEDED else "WARNING"
         counts = describe_counts(summary["counts"])
         why = f" ({summary['reason']})" if summary["reason"] not in (None, counts) else ""

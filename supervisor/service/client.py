@@ -8,9 +8,10 @@ import signal
 import socket
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import msgspec
 
@@ -22,6 +23,7 @@ ANSWER_LIMIT = 5.0
 SILENCE_LIMIT = 60.0
 LARGEST_REQUEST = 64 << 10
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+T = TypeVar("T")
 Listener = Callable[[str, Any], None]
 
 
@@ -56,7 +58,23 @@ def socket_in(folder: Path) -> Iterator[str]:
         os.close(fd)
 
 
-def ask(config: Config, request: Request, listener: Listener = lambda *_: None) -> Any:
+def _no_display() -> AbstractContextManager[Listener]:
+    return contextlib.nullcontext(lambda event, value: None)
+
+
+def ask(
+    config: Config,
+    request: Request,
+    then: Callable[[Any], T],
+    display: Callable[[], AbstractContextManager[Listener]] = _no_display,
+) -> T:
+    """`then` gets the result as soon as it is known. A supervisor of our own may outlast that."""
+
+    def converse(line: socket.socket, deadline: float | None) -> T:
+        with display() as listener:
+            result = _converse(line, config, request, listener, deadline)
+        return then(result)
+
     if len(json.dumps(msgspec.to_builtins(request))) > LARGEST_REQUEST - 100:
         raise InputError(f"the arguments may take {LARGEST_REQUEST >> 10} KiB at most")
     deadline = time.monotonic() + ANSWER_LIMIT
@@ -64,10 +82,10 @@ def ask(config: Config, request: Request, listener: Listener = lambda *_: None) 
         if claim := state.claim(config.state_dir, service=False):
             from supervisor.service.life import live_for
 
-            return live_for(config, claim, partial(_ask_ourselves, config, request, listener))
+            return cast(T, live_for(config, claim, partial(_ask_ourselves, converse)))
         with contextlib.suppress(_NoAnswer), socket.socket(socket.AF_UNIX) as line:
             _cancel_on_interrupt(line)
-            return _converse(line, config, request, listener, deadline)
+            return converse(line, deadline)
         time.sleep(0.05)
     raise StepclockError(
         f"{state.name_holder(config.state_dir)} gave no answer in {ANSWER_LIMIT:g} s, "
@@ -75,20 +93,21 @@ def ask(config: Config, request: Request, listener: Listener = lambda *_: None) 
     )
 
 
-def _ask_ourselves(config: Config, request: Request, listener: Listener) -> Any:
+def _ask_ourselves(converse: Callable[[socket.socket, None], T]) -> T:
     # No clock here: we are frozen whenever that supervisor is, and it ends with a closed socket.
     try:
         with socket.socket(socket.AF_UNIX) as line:
-            return _converse(line, config, request, listener, None)
+            return converse(line, None)
     except _NoAnswer:
         raise StepclockError("interrupted before anything was done") from None
 
 
 def _cancel_on_interrupt(line: socket.socket) -> None:
     def cancel(number: int, frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A second Ctrl-C leaves at once.
+        signal.signal(number, signal.default_int_handler)  # A second one leaves at once.
         try:
             line.send(b"cancel\n")
+            line.settimeout(ANSWER_LIMIT)
         except OSError:
             raise KeyboardInterrupt from None
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import os
 import signal
 import threading
 import time
@@ -106,7 +107,7 @@ class Life:
             if errand:
                 thread = threading.Thread(target=errand, name="client", daemon=True)
                 _threaded(thread.start)
-                await self._unless_stopped(_until(lambda: self._errand_done(thread)))
+                await self._unless_stopped(self._outlast(thread))
             else:
                 systemd.tell("READY=1")
                 self._log.info(
@@ -125,11 +126,17 @@ class Life:
         if supervisor.service:
             self._log.info("stopped")
 
-    def _errand_done(self, thread: threading.Thread) -> bool:
-        """Runs that others have started through us are seen to their end too."""
-        supervisor = self._supervisor
-        working = any(live.execution.working for live in supervisor.live.values())
-        return not (thread.is_alive() or working or self._control.clients)
+    async def _outlast(self, errand: threading.Thread) -> None:
+        """Runs that other commands have started through us are seen to their end too."""
+
+        def working() -> list[str]:
+            return [name for name, live in self._supervisor.live.items() if live.execution.working]
+
+        await _until(lambda: not errand.is_alive())
+        if guests := ", ".join(working()):
+            with contextlib.suppress(OSError):
+                os.write(2, f"staying up for another command's run of {guests}\n".encode())
+        await _until(lambda: not (working() or self._control.clients))
 
     async def _open(self) -> None:
         supervisor = self._supervisor

@@ -63,3 +63,9 @@ def test_inherited_descriptors_closed_streams_and_plain_scripts_work(project):
     line = f"{STEPCLOCK} exec --timeout 60 ./script 7<script >&-"
     assert subprocess.run(["sh", "-c", line], cwd=project.path, timeout=100).returncode == 0
     assert (project.path / "copy").read_text() == "cat <&7 >copy"
+
+
+def test_a_trap_has_the_whole_grace_to_tidy_up(project):
+    script = "trap 'sleep 0.3 && echo tidied; exit' TERM; sleep 600 & wait"
+    result = project.cli("exec", "--timeout", "1s", "--grace", "60s", "sh", "-c", script)
+    assert (result.returncode, result.stdout) == (124, "tidied\n")

@@ -46,7 +46,9 @@ def test_the_schedule_and_a_pause_survive_a_restart(project):
     assert service.wait(60) == 0
     before = lines(project, "fast")
     project.serve()
-    slow, fast = project.json("status")["jobs"]
+    status = project.json("status")
+    assert status["caps"]["children"] == {"used": 0, "reserved": 0, "limit": 4}
+    slow, fast = status["jobs"]
     assert slow["next_run"] > slow["last_success"]
     assert (fast["paused"], fast["next_run"], lines(project, "fast")) == (True, None, before)
     project.cli("resume", "fast")
@@ -110,9 +112,10 @@ def test_a_run_by_hand_stays_for_a_second_one_that_it_took_in(project):
     second = project.start("run", "other", "--json")
     project.ready("other")
     project.write("go", "")
-    wait_until(lambda: "run=1 run succeeded" in project.log())
+    assert json.loads(first.stdout.readline())["status"] == "succeeded"
+    wait_until(lambda: "staying up" in project.stderr(first))
     project.write("go2", "")
-    assert (result(second)["pid"], result(first)["status"]) == (first.pid, "succeeded")
+    assert (result(second)["pid"], first.wait(60)) == (first.pid, 0)
 
 
 def test_a_frozen_supervisor_is_named_keeps_its_run_and_does_not_act_late(project):
