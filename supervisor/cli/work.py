@@ -64,8 +64,10 @@ def run_command(
 
 def _report(result: tuple[dict[str, Any], bool], *, as_json: bool) -> int:
     run, misspelt = result
+    if misspelt:
+        raise InputError(run["reason"])
     click.echo(json.dumps(run) if as_json else result_line(run))
-    return 2 if misspelt else int(run["status"] != RunStatus.SUCCEEDED)
+    return int(run["status"] != RunStatus.SUCCEEDED)
 
 
 def _load_accepting(config: Config, name: str, options: dict[str, Any]) -> Any:
