@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import click
@@ -64,6 +65,7 @@ def stepclock() -> None:
 
 def main() -> NoReturn:
     start_clean()
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         code = stepclock.main(prog_name="stepclock", standalone_mode=False)
         sys.stdout.flush()
