@@ -38,7 +38,7 @@ def tasks(rounds):
             "Pebble": partial(_noop, "pebble", 40),
             "RQ, --quiet": partial(_noop, "rq", 200, url, "--quiet"),
             "RQ": partial(_noop, "rq", 200, url),
-            "Celery, prefetch and no gossip": partial(_noop, "celery", 20, url, "tuned"),
+            "Celery, no gossip or heartbeat": partial(_noop, "celery", 20, url, "tuned"),
             "Celery": partial(_noop, "celery", 20, url),
         }
         ms = interleave(contenders, rounds, "ms a task")
@@ -62,16 +62,12 @@ def tasks(rounds):
 
 def model(rounds):
     ideal = 8 / scale_curation.LATENCY
-    measure = {"stepclock": lambda: scale_curation.batches_a_second(600, 8)[0]}
-    rate = interleave(measure, rounds, "batches/s")["stepclock"]
-    share = rate / ideal
+    settings = {"a child for each": "", "`batches_per_child = 100`": "batches_per_child = 100"}
+    contenders = {
+        name: lambda keys=keys: scale_curation.batches_a_second(600, 8, keys=keys)[0]
+        for name, keys in settings.items()
+    }
     return [
-        Row(
-            "Model batches, 8 at once",
-            f"{rate:.1f}/s",
-            f"ideal {ideal:.0f}/s",
-            f"{share:.1%}",
-            "≥ 95%",
-            share >= 0.95,
-        )
+        Row(f"Model batches, {name}", f"{rate:.1f}/s", f"ideal {ideal:.0f}/s", f"{rate / ideal:.0%}", "≥ 95%", rate / ideal >= 0.95)
+        for name, rate in interleave(contenders, rounds, "batches/s").items()
     ]

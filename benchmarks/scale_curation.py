@@ -1,6 +1,6 @@
 """Measure curation against a mock model on loopback.
 
-Usage: python -m benchmarks.scale_curation [rate] [queue] [backlog] [mine] [kills]
+Usage: python -m benchmarks.scale_curation [queue] [backlog] [mine] [kills]
 
 With no argument it takes every measure. Exits 1 if one misses its target.
 """
@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 import psutil
 
@@ -23,7 +22,6 @@ from tests.helpers import ROOT, Project
 
 BATCH = 40
 LATENCY = 0.2
-ROUNDS = 3
 
 
 @contextlib.contextmanager
@@ -44,16 +42,6 @@ def batches_a_second(batches, concurrency, slots=None, keys=""):
         model = kitchen.model
         assert len(model.requests) == batches, "a call timed out and was sent again"
         return batches / (model.last_answer_at - model.requests[0].at), model.most_at_once
-
-
-def rate():
-    shares = {"batches_per_child = 1": [], "batches_per_child = 100": []}
-    for _ in range(ROUNDS):
-        for keys, found in shares.items():
-            found.append(batches_a_second(900, 8, keys=keys)[0] / (8 / LATENCY))
-    for keys, found in shares.items():
-        print(f"8 at once, {keys}, of the ideal rate:", *(f"{share:.1%}" for share in found))
-    return max(map(median, shares.values())) >= 0.95
 
 
 def queue():
@@ -124,7 +112,7 @@ def kills():
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (rate, queue, backlog, mine, kills)}
+    measures = {measure.__name__: measure for measure in (queue, backlog, mine, kills)}
     if not measures.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     missed = [name for name in sys.argv[1:] or measures if not measures[name]()]

@@ -9,6 +9,9 @@ from supervisor import Need, Task
 # A full Chromium takes 13 processes and 125 threads for a bare page, and more for each frame.
 BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
 CATALOG_CLOCK = 60.0
+# A fresh child spends four times as long copying pages of memory as it does on a fetch. Each fetch
+# still has its own clock, connections and cookies, and a timeout or a crash ends the child.
+FETCHES_PER_CHILD = 50
 
 
 def page_task(order: Order, pages_per_browser: int = 1) -> Task:
@@ -23,7 +26,13 @@ def page_task(order: Order, pages_per_browser: int = 1) -> Task:
         )
     # Each request in it has the http clock. This one bounds the parsing.
     timeout = min(4 * order.rules.http + 5, order.rules.company)
-    return Task(target="scrapers.fetch:read", args=(order,), name="http", timeout=timeout)
+    return Task(
+        target="scrapers.fetch:read",
+        args=(order,),
+        name="http",
+        timeout=timeout,
+        reuse=FETCHES_PER_CHILD,
+    )
 
 
 def robots_task(order: Order) -> Task:

@@ -82,7 +82,6 @@ def celery(count, url, tuned=None):
             "--without-gossip",
             "--without-mingle",
             "--without-heartbeat",
-            "--prefetch-multiplier=16",
         ]
         app.worker_main(
             ["-q", "worker", f"-c{WORKERS}", "--max-tasks-per-child=1", *(quick if tuned else [])]

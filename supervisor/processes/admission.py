@@ -52,6 +52,7 @@ class Warm(NamedTuple):
 
     group: Hashable
     module: str | None
+    browser: bool
     since: float
 
 
@@ -118,12 +119,15 @@ def choose(
             continue
         if fits(waiter.order, held, caps):
             return waiter, None
+        for_a_browser = waiter.order.browser and held.browsers >= caps.browsers
         for index, idle in enumerate(warm):
-            if idle.group != waiter.group or not working or now - idle.since >= KEEP_WARM_FOR:
+            if for_a_browser and not idle.browser:
+                continue
+            worth_keeping = idle.browser and idle.group == waiter.group and working
+            if not worth_keeping or now - idle.since >= KEEP_WARM_FOR:
                 return None, index
         # Small orders must not keep taking the room that a large one is waiting for. They do go
         # by if it waits for a browser's place or for lasting work, which holding them can't hasten.
-        for_a_browser = waiter.order.browser and held.browsers >= caps.browsers
         full = fits(waiter.order, lasting, caps) and not for_a_browser
         if full and not warm:
             break

@@ -172,14 +172,16 @@ class Keeper:
             if self.stop_asked or self.leaving:
                 return Ended("stopped")
             if now >= census_at:
-                if excess := self.take_census(order):
+                if excess := self.take_census(order, child):
                     return Ended("over_limit", excess)
                 census_at = time.monotonic() + CENSUS_INTERVAL
 
-    def take_census(self, order: Order) -> str | None:
-        found = tree.descendants(os.getpid())
+    def take_census(self, order: Order, child: Child) -> str | None:
+        lone = tree.lone_child(child.pid)
+        found = [lone] if lone else tree.descendants(os.getpid())
         identities = {process.identity for process in found}
-        if self.hello.ledger and not identities <= self.recorded:
+        # A lone child dies with its keeper, so it leaves nothing to sweep.
+        if self.hello.ledger and not lone and not identities <= self.recorded:
             ledger.record(self.hello.ledger, identities)
             self.recorded = identities
         usage = tree.census(found, order.memory)

@@ -20,6 +20,7 @@ from supervisor.processes.messages import Opening, Order
 from supervisor.processes.task import unpack
 
 EXIT_LIMIT = 15.0
+QUICK, LONG_QUEUE = 0.02, 16
 # For a keeper to start, and for the back-off after host errors.
 ANSWER_MARGIN = 120
 
@@ -32,7 +33,7 @@ class Link:
         self._queue: deque[tuple[Future[Any], Order]] = deque()
         self._sent: dict[int, tuple[Future[Any], Order]] = {}
         self._numbers = itertools.count()
-        self._closing = self._aborting = False
+        self._closing = self._aborting = self._quick = False
         self._wake = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._work, name="stepclock-executor", daemon=True)
         try:
@@ -117,7 +118,9 @@ class Link:
     def _take_from_queue(self) -> list[int]:
         taken = []
         with self._lock:
-            while self._queue and len(self._sent) < self._limits[0]:
+            # What has been sent can't be cancelled, so only a stream of quick calls is sent ahead.
+            ahead = 2 if self._quick and len(self._queue) > LONG_QUEUE else 1
+            while self._queue and len(self._sent) < ahead * self._limits[0]:
                 future, order = self._queue.popleft()
                 if future.set_running_or_notify_cancel():
                     taken.append(next(self._numbers))
@@ -140,6 +143,7 @@ class Link:
                 assert isinstance(message, tuple)
                 with self._lock:
                     future, order = self._sent.pop(message[0])
+                self._quick = message[1].seconds < QUICK
                 try:
                     value = unpack(message[1], execs=order.execs)
                 except Exception as error:

@@ -149,6 +149,6 @@ class Slot:
         if not ended.warm:
             self.release()
         elif not self.stop_sent:
-            self.warm = Warm(call.group, call.order.preload, time.monotonic())
+            self.warm = Warm(call.group, call.order.preload, call.order.browser, time.monotonic())
         self.finish(ended)
         self._on_change(ended)

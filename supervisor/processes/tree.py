@@ -35,6 +35,20 @@ def descendants(root: int, *, sparing: Collection[int] = ()) -> list[Stat]:
     return tree
 
 
+def lone_child(pid: int) -> Stat | None:
+    """Our child, if it is all that descends from us. This spares a walk of every process."""
+    found, me = stat(pid), os.getpid()
+    with contextlib.suppress(OSError):  # Not every kernel has these files.
+        if found and found.threads == 1 and _children(pid) == [] and _children(me) == [pid]:
+            return found
+    return None
+
+
+def _children(pid: int) -> list[int]:
+    with open(f"/proc/{pid}/task/{pid}/children", "rb", buffering=0) as file:
+        return list(map(int, file.read(4096).split()))
+
+
 def signal_tree(tree: Collection[Stat], numbers: tuple[signal.Signals, ...]) -> set[int]:
     """Returns the pids."""
     me, my_session = os.getpid(), os.getsid(0)
