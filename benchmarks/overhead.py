@@ -68,6 +68,13 @@ def model(rounds):
         for name, keys in settings.items()
     }
     return [
-        Row(f"Model batches, {name}", f"{rate:.1f}/s", f"ideal {ideal:.0f}/s", f"{rate / ideal:.0%}", "≥ 95%", rate / ideal >= 0.95)
+        Row(
+            f"Model batches, {name}",
+            f"{rate:.1f}/s",
+            f"ideal {ideal:.0f}/s",
+            f"{rate / ideal:.0%}",
+            "≥ 95%",
+            rate / ideal >= 0.95,
+        )
         for name, rate in interleave(contenders, rounds, "batches/s").items()
     ]
