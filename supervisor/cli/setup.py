@@ -58,7 +58,7 @@ def check_command(config: Config, as_json: bool) -> None:
         for warning in warnings:
             click.echo(f"  warning: {printable(warning)}")
     _print_ladder("the database", config.database_ladder())
-    click.echo(f"{config.path} is valid")
+    click.echo(f"{config.path} is valid{'' if jobs else ', but has no jobs'}")
 
 
 def _as_json(ladder: list[Rung], warnings: list[str]) -> dict[str, object]:

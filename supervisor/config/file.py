@@ -123,7 +123,11 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
         raise ConfigError(f"cannot read {found}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{found} is not UTF-8, as TOML must be; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, ConfigError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
+        pasted = re.search("[\xa0“”‘’]", text)
+        hint = "; it has no-break spaces or curly quotes, where TOML takes only plain ones"
+        raise ConfigError(f"{found}: {error}{hint if pasted else ''}") from None
+    except (ConfigError, RecursionError) as error:
         raise ConfigError(f"{found}: {error}") from None
 
 

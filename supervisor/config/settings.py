@@ -37,7 +37,7 @@ def convert(table: Mapping[str, Any], kind: type[S], *, place: str, folder: Path
 
     _refuse_unknown(table, kind, place)
     try:
-        return msgspec.convert(table, kind, dec_hook=decode)
+        return msgspec.convert(table, kind, dec_hook=decode, strict=False)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         problem = re.sub(r"^Object missing required field `(.*)`", r'"\1" is missing', problem)

@@ -37,6 +37,7 @@ def load(tmp_path, text):
         ('[metrics]\nlisten = "0.0.0.0:9000"', "loopback"),
         ('[notify]\nwebhook = "file:///etc/passwd"', "http://"),
         ("state_dir = ", "line 1"),
+        ("state_dir = “here”", "curly quotes"),
         (SHARED + '[clocks]\ndb = "30s"\nlease = "60s"', "would do is 66s"),
     ],
 )
@@ -47,7 +48,8 @@ def test_an_error_names_its_cause(tmp_path, text, message):
 
 
 def test_paths_are_relative_to_the_file_and_a_windows_file_reads_the_same(tmp_path):
-    config = load(tmp_path, '\ufeffstate_dir = "here"\r\n')
+    config = load(tmp_path, '\ufeffstate_dir = "here"\r\nlimits.children = "3"\r\n')
+    assert config.limits.children == 3
     assert config.log_dir == tmp_path / "here/logs"
     assert config.database == f"sqlite:///{tmp_path}/here/stepclock.db"
 
