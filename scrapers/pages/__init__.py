@@ -24,6 +24,8 @@ class Listing:
     next_url: str | None = None
     more: bool = False  # the list goes on behind a control that only a script can work
     more_selector: str | None = None  # that control, if there is one
+    may_scroll: bool = False  # only a browser can tell whether scrolling brings more
+    broken: bool = False  # it has no real job, and shows an error message
     # The rest explain a page with no postings.
     needs_scripts: bool = False
     says_empty: bool = False
@@ -61,7 +63,15 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     if control:
         return Listing(postings, how, more=True, more_selector=selector_of(control))
     whole = None if selector else absence.listing_link(page, beside=len(postings))
-    return Listing(postings, how, more=states_more(page, len(postings)), listing_url=whole)
+    whole = whole or (absence.framed_list(page) if only_invites else None)
+    return Listing(
+        postings,
+        how,
+        more=states_more(page, len(postings)),
+        may_scroll=not whole and len(postings) > 2 and absence.loads_on_scroll(html, scripts),
+        broken=only_invites and absence.reports_error(absence.visible_text(page)),
+        listing_url=whole,
+    )
 
 
 def _job_cards(page: Page) -> list[Card]:
@@ -122,10 +132,14 @@ def _explain(page: Page, html: str, scripts: absence.Scripts) -> Listing:
     if absence.is_challenge(page, html, text):
         return Listing(challenge=True)
     says_empty = absence.says_empty(page, text)
-    frame = absence.framed_page(page)
-    if frame and (words.JOB.search(frame.lower()) or words.CAREER.search(frame.lower())):
+    if frame := absence.framed_list(page):
         return Listing(says_empty=says_empty, listing_url=frame)
     link = absence.listing_link(page)
     explained = says_empty or bool(link)
     needs_scripts = absence.needs_scripts(page, html, text, scripts, explained)
-    return Listing(needs_scripts=needs_scripts, says_empty=says_empty, listing_url=link or frame)
+    return Listing(
+        needs_scripts=needs_scripts,
+        says_empty=says_empty,
+        broken=not says_empty and absence.reports_error(text),
+        listing_url=link or absence.framed_page(page),
+    )

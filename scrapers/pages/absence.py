@@ -45,6 +45,17 @@ _CONDITION = re.compile(r"\b(?:if|when|should|falls|wenn|sollten?|si|als)\b[^.!?
 _FILTERED = re.compile(
     r"[^.!?]{0,40}\b(?:match|fit|suit|for you|that|criteria|filter|saved)|[^.!?]{0,20}\?"
 )
+_TROUBLE = re.compile(
+    r"something went wrong(?! while submitting)|error (?:has )?occurred|(?:fatal|server|database) "
+    r"error|\berror:|(?:could ?n[o'’]t|unable to|failed to) (?:be )?(?:load|connect|fetch|retriev)"
+    r"|temporarily unavailable|(?:for|under) maintenance|fehler (?:ist )?aufgetreten|wartungsarbeit"
+    r"|nicht geladen werden|erreur (?:est|s['’]est)|(?:producido|ocurrido) un error"
+)
+_NEAR = 160  # characters between two statements about the same list
+_SCROLLS = re.compile(r"""["'.]scroll["'(]|onscroll|intersectionobserver""")
+_SENTINEL = re.compile(r"""(?:class|id)=["'][^"'<>]{0,80}(?:sentinel|infinite[-_]?(?:scr|load))""")
+_REQUESTS = re.compile(r"fetch\(|xmlhttprequest|\$\.(?:ajax|get|post)|axios")
+_BOXES = ("div", "ul", "ol", "table", "section", "main")
 _NOT_A_LIST = re.compile(r"youtu|vimeo|wistia|/maps|maps\.|player|video|spotify|facebook|doublecl")
 
 
@@ -81,6 +92,31 @@ def visible_text(page: Page) -> str:
     return " ".join(body.text(separator=" ").lower().split()) if body else ""
 
 
+def reports_error(text: str) -> bool:
+    return bool(_TROUBLE.search(text))
+
+
+def is_cut_off(html: str) -> bool:
+    """Whether a document stops midway, as when its server dies. HTML may omit its last two tags."""
+    if "</html>" in html[-200:]:
+        return False
+    lower = html.lower()
+    if "<body" not in lower or "</body" in lower or "</html" in lower:
+        return False
+    return any(len(re.findall(rf"<{tag}[\s>]", lower)) > lower.count(f"</{tag}") for tag in _BOXES)
+
+
+def loads_on_scroll(html: str, sources: list[tuple[str, str, str]]) -> bool:
+    """Whether an element is named for that, or a script watches the scroll and asks a server."""
+    if sources and ("sentinel" in html or "infinite" in html) and _SENTINEL.search(html):
+        return True
+    codes = (text[:100_000].lower() for _, _, text in sources if "croll" in text or "Obs" in text)
+    return any(
+        _SCROLLS.search(code) and _REQUESTS.search(code) and not _TRACKER.search(code)
+        for code in codes
+    )
+
+
 def is_challenge(page: Page, html: str, text: str) -> bool:
     """Whether the page stands in for the real one. A captcha on a form of the real one doesn't."""
     if text.count(" ") > _INTERSTITIAL_WORDS:
@@ -111,6 +147,7 @@ def says_empty(page: Page, text: str) -> bool:
     return not _WAITING.search(text) and any(
         not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
         and not _FILTERED.match(text, match.end())
+        and not _TROUBLE.search(text, max(0, match.start() - _NEAR), match.end() + _NEAR)
         for match in islice(words.NO_JOBS.finditer(text), 20)
     )
 
@@ -176,6 +213,13 @@ def framed_page(page: Page) -> str | None:
         if url and not _NOT_A_LIST.search(url.lower()) and not _TRACKER.search(url.lower()):
             return url
     return None
+
+
+def framed_list(page: Page) -> str | None:
+    """The address of a frame that is named for jobs."""
+    frame = framed_page(page)
+    named = frame and (words.JOB.search(frame.lower()) or words.CAREER.search(frame.lower()))
+    return frame if named else None
 
 
 def listing_link(page: Page, beside: int = 0) -> str | None:

@@ -137,6 +137,10 @@ def _is_other_list(node: LexborNode) -> bool:
 
 def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
     """The text for a bare "Apply" link: all back to a heading or the last link, or its label."""
+    image = spot.element.node.first_child
+    alt = clean_text(image.attrs.get("alt")) if image is not None and image.tag == "img" else ""
+    if words.names_role(alt.lower()):  # Logos and icons have such texts too.
+        return [Piece(alt, alt.lower(), "label")]
     nodes: list[LexborNode] = []
     node = card.node.prev
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:

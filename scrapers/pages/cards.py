@@ -15,12 +15,15 @@ MAX_TITLE = 200
 _MAX_FIELD = 120
 
 _DASHED = re.compile(r"(.+) [-–—] (.+)")
+_PLACE_LAST = re.compile(r"(?P<title>.+) (?:/|@|in) (?P<place>[^/]+)")
+_PLACE_FIRST = re.compile(r"(?P<place>[^:]+): (?P<title>.+)")
 _QUALIFIER = re.compile(r".+(?:, | \()([^,()]+)\)?")
+_BRACKETED = re.compile(r"^\(([^()]+)\)$")
 _TOWN_AND_STATE = re.compile(r"[^\W\d][\w .'-]{1,30}, [A-Z]{2}(?:,? [A-Z0-9]{2,5}){0,2}")
 _PLACE_PARTS = re.compile(r" ?(?:[,;/()|]| - | or | and | & ) ?")
 _LEADING_ACTION = re.compile(
     r"(?:apply(?: now)? (?:for|to)(?: the)?|(?:read|learn) more about|view (?:job|details for):?"
-    r"|(?:we(?: are|['’]re) |now )?hiring:) ",
+    r"|(?:we(?: are|['’]re) |now )?hiring:|(?:new|neu|nouveau|nuevo|urgent)(?:[:!]| [-–])) ",
     re.IGNORECASE,
 )
 _TRAILING_ACTION = re.compile(
@@ -83,6 +86,9 @@ def fill(cards: list[Card]) -> None:
             _set_title(card, best.text)
     _spread_places(cards)
     _spread_tails(cards)
+    for card in cards:
+        if card.location and card.location[0] == "(":
+            card.location = _BRACKETED.sub(r"\1", card.location)
 
 
 def _merits(card: Card, repeats: Counter[str], cards: int) -> dict[int, float]:
@@ -157,12 +163,25 @@ def _set_title(card: Card, text: str) -> None:
     title = _TRAILING_ACTION.sub("", text[action.end() :] if action else text).rstrip(" :,–—-")
     # A dash sets a place apart; after a comma or in brackets it is part of the job's name.
     dashed, qualifier = _DASHED.fullmatch(title), _QUALIFIER.fullmatch(title)
+    # In "Cook - Oslo - Full-time", the terms go with the place. Alone, they tell jobs apart.
+    if dashed and words.TERMS.fullmatch(dashed[2].lower()) and _DASHED.fullmatch(dashed[1]):
+        title = dashed[1]
+        dashed, qualifier = _DASHED.fullmatch(title), None
     if dashed and (dashed[2] == card.location or (not card.location and _is_only_place(dashed[2]))):
         title, card.location = dashed.groups()
         card.dashed = True
+    elif not card.location and (beside := _beside_place(title)):
+        title, card.location = beside["title"], beside["place"]
     elif qualifier and not card.location and _is_only_place(qualifier[1]):
         card.location = qualifier[1]
     card.title = title.strip() or text
+
+
+def _beside_place(title: str) -> re.Match[str] | None:
+    """As in "Cook in Oslo", "Cook / Oslo" and "Oslo: Cook"."""
+    match = _PLACE_LAST.fullmatch(title) or _PLACE_FIRST.fullmatch(title)
+    known = match and match["place"].lower() in words.PLACES and _is_only_place(match["place"])
+    return match if known else None
 
 
 def _is_only_place(text: str) -> bool:

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 from scrapers.pages import words
-from scrapers.pages.cards import Card, is_place, is_sentence
+from scrapers.pages.cards import Card, is_action, is_place, is_sentence
 from scrapers.pages.links import Address, Outline, Spot
-from scrapers.pages.markup import Page, short_text
-from scrapers.pages.pieces import HEADINGS
+from scrapers.pages.markup import Element, Page, short_text
+from scrapers.pages.pieces import HEADINGS, MAX_NODES, Piece
 
 ENOUGH = 3.0
 _SAMPLE = 6
@@ -54,7 +55,7 @@ def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
     sample = items[:: max(1, len(items) // _SAMPLE)]
     cards = [_card_points(card) for _, card in sample]
     links = [_link_points(spot, context) for spot, _ in sample]
-    columns = _has_columns([card for _, card in sample])
+    columns = _has_columns([card for _, card in sample], names_count=max(cards) <= 0)
     points = (sum(cards) + sum(links)) / len(sample) + _place_points(*sample[0], context) + columns
     if max(cards) <= 0 and not columns and not _in_job_folder(sample[0][0]):
         points -= 2.0  # the tiles of a careers page have the surroundings of jobs, and no more
@@ -79,12 +80,30 @@ def is_vacancy(spot: Spot, card: Card) -> bool:
     )
 
 
+def is_closed(spot: Spot, card: Card) -> bool:
+    """Whether the page keeps a job on show after it was filled."""
+    said = [*spot.headings[-1:], *(piece.lower for piece in card.details)]
+    notes = {text for text in said if len(text) < 30 and words.CLOSED.fullmatch(text)}
+    # Page builders put the note on every card, and hide it where it does not apply.
+    for node in islice(card.element.node.traverse(), MAX_NODES) if notes else ():
+        if node.is_element_node and Element(node, card.element).is_hidden():
+            notes.discard(short_text(node).lower())
+    return bool(notes)
+
+
 def _leads_to_list(text: str) -> bool:
     return (
         len(text) < 25
         and text.startswith(("view ", "see "))
         and bool(words.ALL_JOBS.fullmatch(text))
     )
+
+
+def _leads_to_job(piece: Piece) -> bool:
+    """As "View job" and "Ver oferta" do."""
+    named = piece.linked and is_action(piece.lower) and words.JOB.search(piece.lower)
+    browses = piece.lower.startswith(("explore", "discover"))  # as a tile for a field of work says
+    return bool(named) and not (browses or words.OPENINGS.search(piece.lower))
 
 
 def _is_under_openings(spot: Spot, card: Card) -> bool:
@@ -110,7 +129,7 @@ def _card_points(card: Card) -> float:
         + 1.5 * bool(words.GENDERS.search(title))
         + 1.5 * bool(words.TERMS.search(f"{title} {short}"))
         + 1.0 * bool(card.location)
-        + 1.5 * bool(words.APPLY.search(short))
+        + 1.5 * bool(words.APPLY.search(short) or any(map(_leads_to_job, card.details)))
         + 1.0 * _has_ad_sections(card)
         + 1.0 * bool(words.JOB_BOX.search(card.element.hint))
         - 1.0 * (card.title[0].islower() and card.title[:2].islower())
@@ -180,8 +199,11 @@ def _place_points(spot: Spot, card: Card, context: Context) -> float:
     return points + 1.5 * _is_under_openings(spot, card)
 
 
-def _has_columns(cards: list[Card]) -> bool:
-    """Jobs come with short facts in fixed places, and the facts recur. This needs no words."""
+def _has_columns(cards: list[Card], names_count: bool) -> bool:
+    """Jobs come with short facts in fixed places, and the facts recur. This needs no words.
+
+    With `names_count`, facts that never recur will do if each is one name, as a town's is.
+    """
     facts = Counter(
         (piece.slot, piece.lower)
         for card in cards
@@ -190,4 +212,14 @@ def _has_columns(cards: list[Card]) -> bool:
     )
     filled = Counter(slot for slot, _ in facts.elements())
     values = Counter(slot for slot, _ in facts)
-    return any(1 < values[slot] < len(cards) == count for slot, count in filled.items())
+    if any(1 < values[slot] < len(cards) == count for slot, count in filled.items()):
+        return True
+    if not names_count or len(cards) < 3:
+        return False
+    names = Counter(
+        piece.slot
+        for card in cards
+        for piece in card.details
+        if piece.text.isalpha() and piece.text.istitle() and not is_other_page(piece.text)
+    )
+    return any(count == values[slot] == len(cards) for slot, count in names.items())

@@ -6,7 +6,7 @@ from itertools import islice
 from scrapers.pages import words
 from scrapers.pages.bounds import Item, read_cards
 from scrapers.pages.cards import Card, fill, is_sentence
-from scrapers.pages.evidence import ENOUGH, Context, is_other_page, is_vacancy, weigh
+from scrapers.pages.evidence import ENOUGH, Context, is_closed, is_other_page, is_vacancy, weigh
 from scrapers.pages.links import Outline, Spot, href_of
 from scrapers.pages.markup import Element, Page, short_text
 from scrapers.pages.pieces import HEADINGS, MAX_NODES, split
@@ -36,7 +36,8 @@ def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
             continue
         for spot, card in read_cards(_with_siblings(page, items, searched), {}):
             role = words.names_role(card.title.lower())
-            if is_vacancy(spot, card) and (role or _could_be_title(card.title)):
+            is_open = is_vacancy(spot, card) and not is_closed(spot, card)
+            if is_open and (role or _could_be_title(card.title)):
                 cards.append(card)
                 taken.add(id(card.element))
     return cards

@@ -86,6 +86,7 @@ class Spot:
 class Outline:
     links: list[Spot] = field(default_factory=list)
     headings: dict[int, tuple[str, ...]] = field(default_factory=dict)  # in force from a node on
+    spelt: dict[str, str] = field(default_factory=dict)  # each heading in its own letter case
     framed: set[int] = field(default_factory=set)  # the nodes of the menus, header and footer
     in_menus: set[str] = field(default_factory=set)  # the `href` of each link among them
 
@@ -107,7 +108,9 @@ def read_outline(page: Page) -> Outline:
             if not (address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
                 found.links.append(Spot(page.element(node), headings, url, address))
         elif tag[0] == "h" and tag[1:].isdigit():
-            text = short_text(node).lower()[:100]
+            spelt = short_text(node)[:100]
+            text = spelt.lower()
+            found.spelt[text] = spelt
             # A job's own headings open no section, whatever their rank.
             if words.names_role(text) or words.JOB_AD_SECTION.match(text):
                 continue

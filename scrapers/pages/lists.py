@@ -8,8 +8,8 @@ from selectolax.lexbor import SelectolaxError
 
 from scrapers.pages import words
 from scrapers.pages.bounds import MAX_HEIGHT, Item, read_cards
-from scrapers.pages.cards import Card, fill, is_action
-from scrapers.pages.evidence import ENOUGH, Context, is_other_page, promise, weigh
+from scrapers.pages.cards import Card, fill, is_action, is_place
+from scrapers.pages.evidence import ENOUGH, Context, is_closed, is_other_page, promise, weigh
 from scrapers.pages.links import Address, Outline, Spot, href_of
 from scrapers.pages.markup import Element, Page, short_text
 from scrapers.pages.pieces import MAX_NODES, column_labels, split
@@ -44,6 +44,9 @@ def linked_cards(outline: Outline, context: Context) -> list[Card]:
         for spot, card in items:
             if sure or chosen.resembles(spot, card, points):
                 chosen.add(spot, card)
+                # A list that is grouped by place says it once, above each group.
+                if not card.location and spot.headings and is_place(spot.headings[-1]):
+                    card.location = outline.spelt[spot.headings[-1]]
     return [chosen.cards[id(spot)] for spot in outline.links if id(spot) in chosen.cards]
 
 
@@ -93,6 +96,8 @@ class _Chosen:
 
     def add(self, spot: Spot, card: Card) -> None:
         if (spot.target in self._targets and not card.shares_url) or not spot.address:
+            return
+        if is_closed(spot, card):
             return
         if is_other_page(card.title) and not (spot.has_id and self._is_like_others(card)):
             return

@@ -1,6 +1,7 @@
 """Whether a list goes on, and where."""
 
 import re
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
 from selectolax.lexbor import LexborNode
@@ -13,6 +14,7 @@ from scrapers.posting import url_key
 
 _CONTROLS = (
     ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next],"
+    " [onclick], .btn, .button,"
     " [class*=load-more], [class*=loadmore i], [id*=load-more], [id*=loadmore i])"
 )
 _ARROWS = (">", "›", "→", "❯", "▶", "»", ">>")  # beside a single one, a double means "last"
@@ -32,11 +34,15 @@ _SPAN = re.compile(
     r"(?<!\d)(?:(\d{1,5})\s{0,9}(?:[-–]|to|bis|à|a)\s{0,9})?(\d{1,5})\s{1,9}"
     r"(?:of|von|sur|de|di|van|av|z|из)\s{1,9}(\d{1,3}(?:[,.]?\d{3})?)(?!\d)"
 )
+_PAGE_OF = re.compile(
+    r"\b(?:page|seite|p[aá]gina|strona) (\d{1,4}) (?:of|von|sur|de|di|van|z) (\d+)"
+)
 _FEWEST_BEFORE_SCROLL = 5
 _NUMBER = re.compile(r"\d{1,4}")
 _MAX_PAGER_NODES = 30
 _ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
 _MAX_LABEL = 40
+_LAST_RANK = 4 + len(_ARROWS)
 
 
 def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | None]:
@@ -44,21 +50,8 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
     in_cards = {id(card.element) for card in cards}
     with_list = {id(outer) for card in cards[-1:] for outer in card.element.lineage(30)}
     here = Address.of(page.url)
-    numbered: list[tuple[int, Element]] = []
-    onward: list[tuple[int, Element]] = []
-    for node in page.tree.css(_CONTROLS):
-        attributes = node.attributes
-        text = (short_text(node, 8) or attributes.get("value") or "").lower()
-        if len(text) > _MAX_LABEL:
-            continue
-        if _NUMBER.fullmatch(text):
-            numbered.append((int(text), page.element(node)))
-        elif (rank := _rank(page, node, text)) is not None:
-            onward.append((rank, page.element(node)))
-    if following := _following_number(numbered, here):
-        onward.append((2, following))
     control = None
-    for _, element in sorted(onward, key=lambda pair: pair[0]):
+    for element in _onward_controls(page, cards, here):
         around = element.lineage(8)
         apart = [outer for outer in around if id(outer) not in with_list]
         if _is_off(around) or _is_foreign(apart) or any(id(outer) in in_cards for outer in around):
@@ -75,6 +68,28 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
     return None, control
 
 
+def _onward_controls(page: Page, cards: list[Card], here: Address) -> list[Element]:
+    """The links and buttons that may lead on, the plainest first."""
+    numbered: list[tuple[int, Element]] = []
+    onward: list[tuple[int, Element]] = []
+    for node in page.tree.css(_CONTROLS):
+        attributes = node.attributes
+        text = (short_text(node, 8) or attributes.get("value") or "").lower()
+        if len(text) > _MAX_LABEL:
+            continue
+        if _NUMBER.fullmatch(text):
+            numbered.append((int(text), page.element(node)))
+        elif (rank := _rank(page, node, text)) is not None:
+            onward.append((rank, page.element(node)))
+        elif _counts_on(page, attributes.get("href") or "", here) or (
+            words.SHOW_ALL.fullmatch(text) and _unfolds(page.element(node), cards)
+        ):
+            onward.append((_LAST_RANK, page.element(node)))
+    if following := _following_number(numbered, here):
+        onward.append((2, following))
+    return [element for _, element in sorted(onward, key=lambda pair: pair[0])]
+
+
 def states_more(page: Page, shown: int) -> bool:
     """Whether a page with no way onward says that the list is longer, as endless ones do."""
     if shown < _FEWEST_BEFORE_SCROLL or not page.tree.body:
@@ -82,6 +97,8 @@ def states_more(page: Page, shown: int) -> bool:
     # A count is short, but may be split over several texts.
     lines = page.tree.body.text(separator="\n", strip=True).lower().split("\n")
     text = "\n".join(["", *[line for line in lines if 0 < len(line) < 60], ""])
+    if match := _PAGE_OF.search(text):
+        return int(match[1]) < int(match[2])
     for match in _SPAN.finditer(text):
         first, last, total = int(match[1] or 1), int(match[2]), int(re.sub(r"\D", "", match[3]))
         if last - first + 1 == shown:
@@ -116,6 +133,32 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
     if _NEXT_NAME.search(names) and (in_pager or attributes.get("href", "#") != "#"):
         return 1
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
+
+
+def _counts_on(page: Page, href: str, here: Address) -> bool:
+    """Whether a link, whatever its label, is this address with the next page's number."""
+    if not ("=" in href or "page" in href) or not (number := _PAGE_NUMBER.search(href.lower())):
+        return False
+    current = _PAGE_NUMBER.search(here.rest)
+    if int(number[1]) != (int(current[1]) if current else 1) + 1:
+        return False
+    there = Address.of(page.resolve(href) or "")
+    folders = {re.sub(r"/page/\d+$", "", address.path) for address in (here, there)}
+    return len(folders) == 1 and replace(there, path=here.path).is_page_of(here)
+
+
+def _unfolds(button: Element, cards: list[Card]) -> bool:
+    """Whether a button for all jobs follows the list. One above it resets a filter."""
+    if href_of(button.node) or not cards:
+        return False
+    around = {element.node.mem_id for element in button.lineage(4)}
+    for outer in cards[-1].element.lineage(4):
+        node = outer.node.next
+        while node is not None and not node.is_element_node:
+            node = node.next
+        if node is not None and node.mem_id in around:
+            return True
+    return False
 
 
 def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Element | None:

@@ -184,7 +184,9 @@ def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) 
         completes = words.names_role(text) and not words.names_role(before)
         return heading and (text.startswith("(") or (completes and before not in words.BADGE))
     plain = tag in _STRESS and not node.attributes.get("class")
-    return plain and not short_text(node).endswith(":")
+    text = short_text(node).lower() if plain else ""
+    is_place = text in words.PLACES and text not in words.REGIONS and node.next is None
+    return plain and not text.endswith(":") and not (is_place and words.names_role(run.lower()))
 
 
 def split(

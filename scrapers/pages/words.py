@@ -22,7 +22,7 @@ WORD = re.compile(r"[^\W\d_]+")
 _JOB = _any("""
     job vacan[ct] vacature opening (?<![a-z])(?:open)?position (?<![a-z])roles?(?![a-z]) posting
     requisition opportunit (?<![a-z])stellen? vakan[csz] ausschreibung emploi offres?(?![a-z])
-    (?<![a-z])postes?(?![a-z]) empleo oferta oferty offert[ae] vagas?(?![a-z]) posizion stilling
+    (?<![a-z])postes?(?![a-z]) empleo ofert[ayę] offert[ae] vagas?(?![a-z]) posizion stilling
     tj[aä]nst ty[oö]paik pozic (?<![a-z])[aá]ll[aá]s lowongan viec-lam is-ilan ваканс 求人 募集
     职位 職位 職缺 岗位 공고 وظائف وظيفة משרות
 """)
@@ -120,13 +120,14 @@ _FILLER = _any("""
     now here online today for to this the a job jobs role position posting opening vacancy offer
     description details? more full and & / out info information us jetzt hier zur zum die stelle
     stellenanzeige stellenangebot anzeige mehr le la l['’]offre de en plus más mais di più oferta
-    vaga ahora ora maintenant nu meer mer mere vacature direct teraz więcej pdf
+    vaga ofertę informací lisää ahora ora maintenant nu meer mer mere vacature direct
+    teraz więcej pdf
 """)
 _VERB = _any(rf"""
     {_APPLY} view see read learn find show open explore discover download more details? share save
     ansehen anzeigen erfahren weiterlesen mehr zur zum voir savoir lire découvrir détails? ver leer
     saber saiba detalles detalhes scopri leggi dettagli bekijk lees läs læs les lue zobacz
-    szczegóły подробнее 詳細\w* 详情 查看\w* 查閱 자세히
+    szczegóły více περισσότερα incele részletek подробнее 詳細\w* 详情 查看\w* 查閱 자세히
 """)
 # A whole text that only tells the reader to click.
 ACTION = re.compile(rf"\W*(?:{_FILLER} ){{0,3}}{_VERB}(?: (?:{_FILLER}|{_VERB})){{0,4}}\W*")
@@ -219,7 +220,8 @@ SECTION = re.compile(
 _JOBS = _any(r"""
     jobs positions roles openings vacancies opportunities stellen\w* jobangebote offres postes
     emplois ofertas vacantes empleos vagas posizioni offerte vacatures jobb tjänster stillinger
-    työpaikat oferty pozice вакансии 求人\w* 募集\w* 职位 職缺 채용공고
+    työpaikat oferty pozice místa θέσεις pozisyonlar állások вакансии
+    求人\w* 募集\w* 职位 職缺 채용공고
 """)
 OPENINGS = re.compile(
     rf"\b{_JOBS}\b|hiring|wir suchen|looking for|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
@@ -237,6 +239,11 @@ TOTAL = re.compile(
 EDITORIAL_HEADING = re.compile(
     r"\b(?:blog|news|stories|articles|insights|events|meet (?:the|our)|our people|leadership"
     r"|testimonials|aktuelles|actualités|noticias|(?:related|similar|closed|past|filled) \w+)\b"
+)
+# A whole heading, or a whole note on a card, that says that no one can apply any more.
+CLOSED = re.compile(
+    rf"\W*(?:(?:closed|past|filled|expired) {_JOBS}|(?:stelle |bereits )?besetzt|poste pourvu"
+    r"|(?:(?:position|role|vacancy|job|applications?) )?(?:filled|closed|expired)|募集終了)\W*"
 )
 NO_JOBS = re.compile(
     _any(rf"""
@@ -266,9 +273,12 @@ MORE = re.compile(
     plus_d['’]offres (?:cargar|mostrar|ver|carregar)_m(?:ás|ais)(?:_\w+)? (?:carica|mostra)_altr.*
     (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.*
     (?:pokaż|załaduj)_więcej (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多
-    더_?보기
+    더_?보기 näytä_lisää lataa_lisää (?:načíst|zobrazit)_(?:další|více).*
+    daha_fazla_(?:göster|yükle) (?:φόρτωση|εμφάνιση)_περισσ\w+ (?:indlæs|last_inn)_flere.*
+    több_betöltése
     """)
 )
+SHOW_ALL = re.compile(rf"(?:show|view|see|load) all (?:\w+ )?{_JOBS}|alle {_JOBS} anzeigen")
 
 
 def turns_page(text: str) -> bool:
