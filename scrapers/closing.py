@@ -31,8 +31,10 @@ def judge(reading: Reading, known: Known) -> Judgement:
     after = replace(known, source=source, validators=None, doubted=None, streak=0)
     if not (source or known.open or reading.short):
         detail += "; the page shows no list and does not say that there are no openings"
+    elif reading.board and not (found or reading.says_empty or known.open or reading.short):
+        detail += "; this board gives the same answer for a name that it does not know"
 
-    if reason := reading.short or _unexplained_emptiness(reading, known):
+    if reason := reading.short or _unexplained_emptiness(reading, known) or _gone(reading, known):
         after = replace(after, streak=0 if found else known.streak + 1)
         return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after)
     first_whole = known.trusted is None and found and known.source == source
@@ -57,6 +59,14 @@ def _unexplained_emptiness(reading: Reading, known: Known) -> str | None:
     if reading.postings or reading.says_empty or not known.open:
         return None
     return f"the list is suddenly empty, so its {_count(known.open)} stay open"
+
+
+def _gone(reading: Reading, known: Known) -> str | None:
+    """A home page may feature a few jobs. They are the list only if they always were."""
+    trusted = (known.trusted or "").partition(" ")[0]
+    if not (reading.sent_home and known.open and trusted) or _kind(reading).startswith(trusted):
+        return None
+    return f"the page now leads to {reading.url}; if the list is there, put that in the catalog"
 
 
 def _kind(reading: Reading) -> str:

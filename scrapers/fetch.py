@@ -18,6 +18,7 @@ from scrapers.net.client import Client, Response
 from scrapers.net.documents import challenged, page_text, refusal
 from scrapers.orders import MAX_REDIRECTS, Failure, Order, Report, ScrapeError
 from scrapers.pages import read_page
+from scrapers.pages.absence import is_cut_off
 from supervisor import ConfigError, step
 
 PAGE_TYPES = "text/html, application/xhtml+xml, */*;q=0.5"
@@ -76,12 +77,17 @@ def _read_page(client: Client, order: Order, report: Report, rules: str) -> None
     report.postings, report.how = listing.postings, listing.how
     report.next = Request(listing.next_url) if listing.next_url else None
     report.says_empty, report.listing_url = listing.says_empty, listing.listing_url
-    report.needs_browser = listing.more if listing.postings else listing.needs_scripts
+    goes_on = listing.more or listing.may_scroll
+    report.needs_browser = goes_on if listing.postings else listing.needs_scripts
+    report.broken = listing.broken
+    if is_cut_off(html):
+        report.short = "the page breaks off before its end"
     if listing.more and not listing.next_url:
         report.short = "the page has more postings that only its scripts can show"
     if not listing.postings and (refresh := _REFRESH.search(_NOSCRIPT.sub("", html))):
-        target = urljoin(report.url, unescape(refresh[1]).strip())
-        report.moved_to = target if target != report.url else None
+        with suppress(ValueError):  # A browser, too, stays on a page that names no valid address.
+            target = urljoin(report.url, unescape(refresh[1]).strip())
+            report.moved_to = target if target != report.url else None
 
 
 def _download_page(client: Client, order: Order, report: Report, rules: str) -> str | None:

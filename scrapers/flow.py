@@ -5,6 +5,7 @@ This decides and does nothing else. A `Courier` gets each order to a child.
 
 from dataclasses import replace
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from scrapers.boards import Request
 from scrapers.boards.registry import BoardRef, boards, recognise
@@ -80,6 +81,7 @@ class Search:
         if report.failure:
             return reading
         reading.add(report)
+        reading.sent_home = is_sent_home(self._company.url, report.url)
         if board := await self._board_on(report):
             return board
         if browser and order.seeks_boards and self._tried and not report.postings:
@@ -154,6 +156,10 @@ class Search:
                 reading.short = f"page {reading.pages + 1}: {report.failure.detail}"
                 return
             added = reading.add(report)
+            # Past its end, a list may lead back to one of its own pages, but to no other.
+            strayed = _folder(report.url) != _folder(following.url) and not report.postings
+            if not order.board and (strayed or is_sent_home(first.url, report.url)):
+                reading.short = reading.short or f"page {reading.pages} redirects to {report.url}"
         reading.ends_blank = reading.pages > 1 and not (report.postings or report.says_empty)
         reading.short = reading.short or shortfall(len(reading.postings), first.total, capped)
         # Many lists repeat their last page for any higher number. This one never turned at all.
@@ -254,6 +260,17 @@ def shortfall(found: int, total: int | None, capped: bool) -> str | None:
     if capped and found == total:
         return f"the board shows no more than {total:,} postings"
     return f"the board has {total:,} postings and gave {found:,}"
+
+
+def is_sent_home(asked: str, reached: str) -> bool:
+    """Whether an address within a site led to the site's front page."""
+    hosts = {host_of(url).removeprefix("www.") for url in (asked, reached)}
+    at_front = not (_folder(reached) or urlsplit(reached).query)
+    return len(hosts) == 1 and at_front and bool(_folder(asked))
+
+
+def _folder(url: str) -> str:
+    return urlsplit(url).path.strip("/")
 
 
 def _total_cap(order: Order) -> int:

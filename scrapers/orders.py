@@ -100,6 +100,7 @@ class Report:
     total: int | None = None
     short: str | None = None  # why these are not all the postings that the page has
     says_empty: bool = False
+    broken: bool = False  # the page has no real job, and shows an error message
     needs_browser: bool = False
     listing_url: str | None = None
     boards: list[BoardRef] = field(default_factory=list)

@@ -25,6 +25,7 @@ class Reading:
     short: str | None = None  # why this is not the whole list
     says_empty: bool = False
     ends_blank: bool = False  # its last page was empty and did not say so
+    sent_home: bool = False  # the careers page redirected to its site's home page
     unchanged: bool = False
     validators: Validators | None = None
     note: str = ""
@@ -48,6 +49,9 @@ class Reading:
         self.validators = None if self.pages or report.next else report.validators
         self.pages += 1
         self.short = self.short or report.short
+        # An empty first page closes nothing anyway, and may only lead on to the list.
+        if report.broken and (self.postings or report.postings):
+            self.short = self.short or f"page {self.pages} shows an error message"
         before = len(self.postings)
         for posting in report.postings:
             if self.is_full:

@@ -81,7 +81,7 @@ class _Visit:
             return
         report.url, report.boards = self._tab.page.url, self._tab.boards()
         report.how, report.says_empty = view.listing.how, view.listing.says_empty
-        report.listing_url = view.listing.listing_url
+        report.listing_url, report.broken = view.listing.listing_url, view.listing.broken
         if not self._has_board() and self._take(view):
             try:
                 view = self._extend(view, stop_at)

@@ -1,5 +1,6 @@
 """From a response to a page's text, or to the reason that there is no page."""
 
+import codecs
 import re
 from contextlib import suppress
 
@@ -12,6 +13,15 @@ from scrapers.pages import read_page
 ERROR_PAGE_BYTES = 256 << 10
 _PAGE_TYPE = re.compile(r"text/|application/(?:xhtml\+)?xml|$")
 _CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
+# On the web these names stand for larger character sets than Python's codecs of the same name.
+_SUPERSETS = {
+    "iso-8859-1": "cp1252",
+    "us-ascii": "cp1252",
+    "iso-8859-9": "cp1254",
+    "shift_jis": "cp932",
+    "gb2312": "gb18030",
+    "euc-kr": "cp949",
+}
 
 
 def page_text(response: Response, limit: int) -> str:
@@ -41,10 +51,11 @@ def challenged(url: str) -> Failure:
 
 
 def _decode(body: bytes, response: Response) -> str:
-    if charset := _CHARSET.search(response.headers.get("content-type", "")):
+    declared = _CHARSET.search(response.headers.get("content-type", ""))
+    charset = declared or _CHARSET.search(body[:1024].decode("latin-1"))
+    name = charset[1].lower() if charset else ""
+    # The parser reads a byte order mark, which outranks the header, and any other <meta>.
+    if (declared or name in _SUPERSETS) and not body.startswith(codecs.BOM_UTF8):
         with suppress(LookupError, UnicodeError):
-            # On the web, Latin-1 means Windows-1252.
-            return body.decode(
-                "cp1252" if charset[1].lower() == "iso-8859-1" else charset[1], "replace"
-            )
+            return body.decode(_SUPERSETS.get(name, name), "replace")
     return LexborHTMLParser(body, encoding=True).raw_html.decode("utf-8", "replace")

@@ -125,6 +125,9 @@ def test_retry_after_as_servers_write_it(headers, seconds):
     [
         ("; charset=iso-8859-1", "", "cp1252"),
         ("", '<meta charset="windows-1252">', "cp1252"),
+        ("", '<meta charset="ISO-8859-1">', "cp1252"),
+        ("; charset=iso-8859-1", "", "utf-8-sig"),
+        ("; charset=gb2312", "", "gb18030"),
         ("", "", "utf-8"),
     ],
 )
