@@ -17,7 +17,9 @@ _NUMBER = r"\d{1,4}(?:[.,٫]\d{1,4})?"
 _PERCENTAGE = re.compile(
     r"(?=[\d<>≤≥~]|\b[acml])"  # Only for speed: what can begin one.
     r"(?:\b(?:min|max|mind|minimum|maximum|mindestens|ca|approx|at least|less than)\b\.? ?)?"
-    rf"(?:[<>≤≥~] ?)?(?<![^\W_a-z\u3000-\u9fff])(?<!\d)(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
+    r"(?:[<>≤≥~] ?)?(?<![^\W_a-z\u3000-\u9fff])(?<!\d)"
+    r"(?<!\b[a-z])(?!(?<=\be[ -])\d{3})"  # The digits of "e330,12%" and "b6 - 2%" end a name.
+    rf"(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
     r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?)\b)?"
 )
 # What a product may hold by accident is not among its ingredients.
@@ -36,14 +38,15 @@ _SEPARATOR = re.compile(
             | (?<=\d),(?=\d)                                # propane-1,2-diol
             | (?<=\w-),                                     # mono-, di- and triglycerides
     )
-    | (?P<dot> \.(?=\s|$) )
+    | (?P<dot> \.(?=\s|$) | (?<=[^\W\d]{3})\.(?=[^\W\d]{2}) )
     | [,;:()\[\]{}<>\n|•、。،؛【】「」] | [ ][-–—·][ ]
     )
     """,
     re.VERBOSE,
 )
 _LEAD_IN = re.compile(r"^(?:(?:and/or|and|or|&|contains|containing|including)(?: |$))+")
-_QUANTITY = re.compile(rf"{_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)")
+# An amount, alone or after its term. But "e 161 g" is a colour.
+_QUANTITY = re.compile(rf"(?:^|(?<!\be) ){_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)(?: (?:per|pour|/) .*)?$")
 _EDGES = " .-–—·/\\\"'“”„«»!?+="
 _HEADINGS = frozenset(
     {
@@ -58,9 +61,10 @@ _HEADINGS = frozenset(
 def split_label(label: str) -> dict[str, str]:
     """The label's terms in order, each once, in lower case, as {key: term}."""
     terms: dict[str, str] = {}
-    for piece in _pieces(_PERCENTAGE.sub(" ", _PRECAUTION.sub("", _plain(label)))):
-        term = _LEAD_IN.sub("", tidy(piece).strip(_EDGES))
-        if term in _HEADINGS or _QUANTITY.fullmatch(term) or not any(map(str.isalpha, term)):
+    # A percentage parts terms too, or "milk 3,5% fat" would be read as "milk fat".
+    for piece in _pieces(_PERCENTAGE.sub(" ; ", _PRECAUTION.sub("", _plain(label)))):
+        term = _QUANTITY.sub("", _LEAD_IN.sub("", tidy(piece).strip(_EDGES))).strip(_EDGES)
+        if term in _HEADINGS or not any(map(str.isalpha, term)):
             continue
         key = key_of(term)
         if not objection(term, key):

@@ -29,6 +29,10 @@ from tests.helpers import shared
         ("sugar, wheat\nflour, salt", "sugar|wheat flour|salt"),
         ("sugar\nsalt", "sugar|salt"),
         ("小麦粉、砂糖（ビート）", "小麦粉|砂糖|ビート"),
+        ("E330,12% sugar, E 471,5% oil, vitamin B6 - 2%", "e330|sugar|e 471|oil|vitamin b6"),
+        ("milk 3,5% fat, chocolate 70% cocoa", "milk|fat|chocolate|cocoa"),
+        ("salt 1,5 g, tomatoes (140 g per 100 g), E 161 g", "salt|tomatoes|e 161 g"),
+        ("salt.Yeast, L.acidophilus, vit.B12", "salt|yeast|l.acidophilus|vit.b12"),
         ("( ), 12 %, 100 g, ...", ""),
     ],
 )
