@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from curation.model.answers import Checker
@@ -20,8 +21,7 @@ def corrected(vocabulary: Vocabulary, answer: dict[str, Any], words: Sequence[st
             if word.lstrip().startswith("{"):
                 fields |= json.loads(word)
             elif equals and name in vocabulary.fields:
-                fitting = (value for value in _readings(text) if not checker.objection(name, value))
-                fields[name] = next(fitting, text)
+                fields[name] = min(_readings(text), key=partial(checker.distance, name))
             else:
                 raise ValueError(f'"{word}" is not FIELD=VALUE for {", ".join(vocabulary.fields)}')
         return checker.encode(fields)
@@ -36,4 +36,7 @@ def _readings(text: str) -> Iterator[Any]:
     yield text
     with contextlib.suppress(ValueError):
         yield json.loads(text)
-    yield [part.strip() for part in text.split(",") if part.strip()]
+    parts = [part.strip() for part in text.split(",") if part.strip()]
+    yield parts
+    yield text.strip().lower()
+    yield [part.lower() for part in parts]

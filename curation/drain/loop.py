@@ -40,7 +40,7 @@ class Drain:
         self._changed = asyncio.Event()
         self._started = self._total = 0
         self._unsettled = self._largest_unsettled = 0  # rows that this pass left open
-        self._first_pass = True
+        self._ended = False
         self._slowest = 0.0
         self._why_early = ""
         self._stop: Verdict | None = None
@@ -55,6 +55,7 @@ class Drain:
             await self._passes()
         finally:
             await self._cancel_batches()
+            self._ended = True
             self._run.log.info("{}", self._progress(time.monotonic()))
         if self._stop:
             return self._stop
@@ -63,16 +64,19 @@ class Drain:
         return self._tally.verdict(unsettled=self._unsettled, why_early=self._why_early)
 
     async def _passes(self) -> None:
-        size = self._settings.batch_size
+        size = whole = self._settings.batch_size
         while await self._pass(size) and self._until_done and not (self._why_early or self._stop):
             # Halves get the others past a row that hangs the server, and may fit in its timeout.
-            size = math.ceil(self._largest_unsettled / 2) or self._settings.batch_size
-            self._first_pass = False
+            # But rows that have come in meanwhile are owed a pass in whole batches.
+            only_retries = 0 < min(await self._count_open(), self._share()) <= self._unsettled
+            size = math.ceil(self._largest_unsettled / 2) if only_retries else whole
+
+    def _share(self) -> float:
+        return self._most_rows - self._tally.closed - self._tally.parked
 
     async def _pass(self, size: int) -> int:
         """Ask about each open row once. Returns how many were taken."""
-        feed, taken = Feed(self._run), 0
-        share = self._most_rows - self._tally.closed - self._tally.parked
+        feed, taken, share = Feed(self._run), 0, self._share()
         self._unsettled = self._largest_unsettled = 0
         while rows := await feed.take(int(min(size, share - taken))):
             if not await self._wait_for_room(len(rows)):
@@ -130,7 +134,7 @@ class Drain:
             task.cancel()
 
     async def _batch(self, item: Item, rows: list[Row], feed: Feed) -> None:
-        inquiry = Inquiry(rows, may_blame=self._first_pass or self._tally.closed > 0)
+        inquiry = Inquiry(rows, model_works=lambda: self._tally.closed > 0)
         began, closed, parked = time.monotonic(), 0, 0
         async with item:
             while item.outcome is None:
@@ -153,6 +157,7 @@ class Drain:
     async def _ask(self, item: Item, inquiry: Inquiry) -> dict[str, str]:
         group = inquiry.next_group()
         if inquiry.requests and (barred := self._gate.meter.bars(0)):
+            self._why_early = barred
             inquiry.give_up(Outcome.SKIPPED, barred)
             return {}
         try:
@@ -208,6 +213,6 @@ class Drain:
         closed, parked = self._tally.closed, self._tally.parked
         rate, left = closed / max(now - self._began, 1e-3), self._total - closed - parked
         parts = [f"{parked:,} parked"] * bool(parked) + [f"{rate:,.1f} rows/s"]
-        if rate and left:
+        if rate and left and not self._ended:
             parts.append(f"ETA {timedelta(seconds=round(left / rate))}")
         return ", ".join([*parts, str(self._gate.meter)])

@@ -1,6 +1,6 @@
 """What each failure means, for a row, its batch and the run. Nothing here waits or writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from curation.backlog import Row, Strike
 from curation.model.messages import Fault, Reply
@@ -19,16 +19,18 @@ class Stop(Exception):
 class Inquiry:
     """One batch and its splits: which rows to ask next, and what has become of each.
 
-    Without `may_blame`, a batch that fails as a whole costs its rows no try.
+    A batch that fails as a whole may have met an outage that looks like bad content, such as a 400
+    for every request. So it costs a row a try only if `model_works`, or the row was refused.
     """
 
-    def __init__(self, rows: Sequence[Row], *, may_blame: bool = True) -> None:
+    def __init__(self, rows: Sequence[Row], model_works: Callable[[], bool] = lambda: True) -> None:
         self.rows = rows
         self.answered = 0
         self.requests = 0
         self.trouble = ""  # the last thing that went wrong
         self.cut_short: Outcome | None = None
-        self._may_blame = may_blame
+        self._model_works = model_works
+        self._refused: set[Row] = set()
         self._groups = [list(rows)]
         self._suspects: dict[Row, Strike] = {}
 
@@ -59,6 +61,8 @@ class Inquiry:
         if rest := [row for position, row in enumerate(group) if position not in reply.answers]:
             self.trouble = reply.detail or next(iter(reply.rejected.values()))
             self._narrow(group, rest)
+        if reply.refused and len(group) == 1:
+            self._refused.add(group[0])
         return {group[position].key: answer for position, answer in reply.answers.items()}
 
     def give_up(self, outcome: Outcome, why: str) -> None:
@@ -66,8 +70,8 @@ class Inquiry:
 
     def strikes(self) -> list[Strike]:
         """What to write about the rows at fault, once the batch is over."""
-        spared = self._model_is_suspect and not self._may_blame
-        return [] if spared else list(self._suspects.values())
+        proven = not self._model_is_suspect or self._model_works()
+        return [strike for row, strike in self._suspects.items() if proven or row in self._refused]
 
     def ending(self) -> tuple[Outcome, str]:
         parked = sum(strike.parked for strike in self.strikes())

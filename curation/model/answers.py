@@ -3,9 +3,10 @@
 import json
 import re
 from collections import defaultdict
+from functools import partial
 from typing import Any, NoReturn
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, FormatChecker
 
 from curation.model.messages import Fault, Reply
 from curation.spelling import key_of
@@ -17,12 +18,31 @@ _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 _UNSTORABLE = re.compile(r"(?<!\\)(?:\\\\)*\\u0000|[\ud800-\udfff]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
+# jsonschema passes any text for these formats, unless a further package is installed for each.
+_TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(Z|[+-]\d\d:\d\d)"
+_HOST_LABEL = r"[a-z\d]([a-z\d-]{0,61}[a-z\d])?"
+_SHAPES = {
+    "time": _TIME,
+    "date-time": rf"\d{{4}}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T{_TIME}",
+    "duration": r"P(?=.)(\d+W|(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+S)?)?)",
+    "hostname": rf"{_HOST_LABEL}(\.{_HOST_LABEL})*\.?",
+}
+
+
+def _has_shape(shape: str, value: object) -> bool:
+    return not isinstance(value, str) or bool(re.fullmatch(shape, value, re.ASCII | re.IGNORECASE))
+
+
+_FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+for _name, _shape in _SHAPES.items():
+    _FORMATS.checks(_name)(partial(_has_shape, _shape))
+
 
 class Checker:
     """Checks one row's fields against the job's schema."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
-        whole = Draft202012Validator(schema, format_checker=Draft202012Validator.FORMAT_CHECKER)
+        whole = Draft202012Validator(schema, format_checker=_FORMATS)
         # Field by field, because a batch repeats most values, and each need be checked only once.
         self._validators = {
             name: whole.evolve(schema=part) for name, part in schema["properties"].items()
@@ -37,6 +57,11 @@ class Checker:
                 return f"{'.'.join(map(str, [name, *error.absolute_path]))}: {error.message}"
             self._passed.add(seen)
         return None
+
+    def distance(self, name: str, value: Any) -> tuple[bool, bool]:
+        """Sorts values that fit first, and those that are not even of the field's type last."""
+        errors = list(self._validators[name].iter_errors(value))
+        return bool(errors), any(e.validator == "type" and not e.path for e in errors)
 
     def encode(self, fields: dict[str, Any]) -> str:
         """The fields as the JSON to store. Raises ValueError with the reason if they are wrong."""

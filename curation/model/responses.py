@@ -24,6 +24,8 @@ _FLAGGED = frozenset({"content_filter", "content_policy_violation", "moderation"
 _WRONG_SETTING = frozenset(
     {"model_not_found", "unsupported_parameter", "unsupported_value", "invalid_json_schema"}
 )
+# Some providers refuse a key with a 400, and no code that says so.
+_BAD_KEY = ("API key not valid", "Incorrect API key")
 _ABOUT_THE_REQUEST = (400, 413, 422)
 _PASSING = (408, 409)
 _MAX_TOKENS = 10**9
@@ -34,15 +36,18 @@ def interpret(
 ) -> Reply:
     """`headers` are in lower case; `now` is in epoch seconds."""
     try:
-        document = _table(json.loads(body))
+        value = json.loads(body)
     except (ValueError, RecursionError):
-        document = {}
+        value = None
+    document = _table(value[0] if isinstance(value, list) and value else value)
     if status == 200 and not document.get("error") and document.get("choices"):
         reply = _completion(call, document["choices"])
         reply.input_tokens = len(call.body) // BYTES_PER_TOKEN
         reply.output_tokens = len(body) // BYTES_PER_TOKEN
     else:
-        reply = _failure(status, document, body.decode(errors="replace").strip())
+        # Written afresh, because a key that the server quotes with escapes would not be hidden.
+        text = json.dumps(value, ensure_ascii=False) if value else body.decode(errors="replace")
+        reply = _failure(status, document, text.strip())
     if reply.fault in (Fault.SERVER, Fault.SETUP):
         told = headers.get("x-should-retry")
         reply.retryable = {"true": True, "false": False}.get(told or "", reply.retryable)
@@ -69,11 +74,11 @@ def _completion(call: Call, choices: Any) -> Reply:
     if choice.get("error") or finish == "error":
         return _failure(200, choice, "the model failed while it answered")
     if message.get("refusal"):
-        return Reply(fault=Fault.CONTENT, detail=f"the model refused: {message['refusal']}")
+        return _refusal(f"the model refused: {message['refusal']}")
     if finish == "length":
         return Reply(fault=Fault.CONTENT, detail="the answer was cut off at the token limit")
     if finish == "content_filter":
-        return Reply(fault=Fault.CONTENT, detail="the provider's content filter stopped the answer")
+        return _refusal("the provider's content filter stopped the answer")
     if not isinstance(content, str) or not content.strip():
         return Reply(fault=Fault.SERVER, detail="the answer is empty", retryable=True)
     return read_answers(content, call.terms, call.schema)
@@ -90,10 +95,10 @@ def _failure(status: int, document: dict[str, Any], text: str) -> Reply:
     if status == 402 or names & _OUT_OF_MONEY:
         return Reply(fault=Fault.FATAL, detail=f"the account's quota is exhausted ({detail})")
     if names & _FLAGGED or "flagged_input" in _table(error.get("metadata")):
-        return Reply(fault=Fault.CONTENT, detail=detail)
+        return _refusal(detail)
     if status == 403 and any(word in detail.lower() for word in ("moderation", "flagged")):
-        return Reply(fault=Fault.CONTENT, detail=detail)
-    if status in (401, 403) or "invalid_api_key" in names:
+        return _refusal(detail)
+    if status in (401, 403) or "invalid_api_key" in names or str(said).startswith(_BAD_KEY):
         return Reply(fault=Fault.FATAL, detail=f"the API key was refused ({detail})")
     if status == 429 or names & _TOO_FAST:
         return Reply(fault=Fault.PACED, detail=detail)
@@ -103,6 +108,10 @@ def _failure(status: int, document: dict[str, Any], text: str) -> Reply:
     if status in _ABOUT_THE_REQUEST and about_rows and not names & _WRONG_SETTING:
         return Reply(fault=Fault.CONTENT, detail=detail)
     return Reply(fault=Fault.SETUP, detail=f"check the job's [model] settings ({detail})")
+
+
+def _refusal(detail: str) -> Reply:
+    return Reply(fault=Fault.CONTENT, detail=detail, refused=True)
 
 
 def _table(value: Any) -> dict[str, Any]:

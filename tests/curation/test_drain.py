@@ -7,6 +7,8 @@ import threading
 import pytest
 import trustme
 
+from curation import backlog
+from curation.spelling import entry_of
 from tests.curation.kitchen import Kitchen, outcomes, words
 from tests.curation.mock_model import HANG, MockModel, completion, error, items_for, shifted
 from tests.helpers import wait_until
@@ -138,6 +140,26 @@ def test_until_done_gets_the_others_past_a_row_that_breaks_the_server(kitchen):
     assert kitchen.run("--until-done")["status"] == "failed"
     assert list(kitchen.rows("open")) == ["word 5"]
     assert len(kitchen.closed()) == 15
+
+
+def test_a_400_for_every_request_costs_no_row_a_try(kitchen):
+    kitchen.model.behave = lambda request: error(400, "this response_format is unavailable")
+    kitchen.configure(fill=words(5))
+    assert kitchen.run()["status"] == "failed"
+    assert [row.tries for row in kitchen.rows("open").values()] == [0] * 5
+
+
+def test_rows_that_come_in_beside_a_retry_go_in_whole_batches(kitchen):
+    def behave(request):
+        if request.number == 1:
+            with kitchen.connect(write=True) as connection:
+                backlog.add(connection, "food", [entry_of(term) for term in words(8)])
+        return request.number == 1 and error(500)
+
+    kitchen.model.behave = behave
+    kitchen.configure("batch_size = 8", "max_retries = 0", fill=words(1))
+    assert kitchen.run("--until-done")["status"] == "succeeded"
+    assert [len(request.rows) for request in kitchen.model.requests] == [1, 8]
 
 
 def test_a_bad_key_stops_at_once_and_is_never_shown(kitchen):

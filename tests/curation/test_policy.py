@@ -18,11 +18,11 @@ def rows(count, tries=0):
     return [Row(number, str(number), str(number), None, 0, tries) for number in range(count)]
 
 
-def inquire(inquiry, bad):
+def inquire(inquiry, bad, refused=False):
     closed = []
     while group := inquiry.next_group():
         if any(row.id in bad for row in group):
-            reply = Reply(fault=Fault.CONTENT, detail="refused")
+            reply = Reply(fault=Fault.CONTENT, detail="no good", refused=refused)
         else:
             reply = Reply(answers={at: row.key for at, row in enumerate(group)})
         answers = inquiry.hear(reply)
@@ -48,7 +48,12 @@ def test_a_model_that_fails_every_row_costs_each_one_try():
     assert inquire(inquiry, range(40)) == ([], set())
     assert {strike.tries for strike in inquiry.strikes()} == {1}
     assert len(inquire(Inquiry(rows(40, tries=2)), range(40))[1]) == 40
-    assert inquire(Inquiry(rows(40, tries=2), may_blame=False), range(40)) == ([], set())
+
+
+@pytest.mark.parametrize(("refused", "parked"), [(False, 0), (True, 40)])
+def test_until_the_model_has_closed_a_row_only_a_refusal_costs_a_try(refused, parked):
+    inquiry = Inquiry(rows(40, tries=2), model_works=lambda: False)
+    assert len(inquire(inquiry, range(40), refused)[1]) == len(inquiry.strikes()) == parked
 
 
 @pytest.mark.parametrize("fault", [Fault.SERVER, Fault.TIMEOUT, Fault.SETUP])

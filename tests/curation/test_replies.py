@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from curation.model.answers import Checker
 from curation.model.client import ask
 from curation.model.messages import Call, Fault
 from curation.model.responses import interpret, retry_after
@@ -84,6 +85,7 @@ def test_only_trustworthy_rows_are_kept(items, kept, reason):
         (Response(429, b'{"type": "insufficient_quota"}'), Fault.FATAL, False),
         (error(402), Fault.FATAL, False),
         (error(401), Fault.FATAL, False),
+        (Response(400, b'[{"error": {"message": "API key not valid."}}]'), Fault.FATAL, False),
     ],
 )
 def test_each_failure_has_its_kind(response, fault, retryable):
@@ -125,3 +127,30 @@ def test_the_key_does_not_follow_a_redirect(model):
 def test_a_key_that_the_server_quoted_is_hidden(model):
     model.behave = lambda request: error(401, f"{'x' * 250}{request.authorization}")
     assert "sk-" not in ask(call(model.url, key="sk-not-a-real-key-12345")).detail
+
+
+def test_a_key_that_the_server_quoted_with_escapes_is_hidden(model):
+    model.behave = lambda request: Response(401, rb'{"detail": "bad: sk-not\/a\u002breal-key"}')
+    assert '"bad: ***"' in ask(call(model.url, key="sk-not/a+real-key")).detail
+
+
+def test_only_an_objection_to_the_rows_is_a_refusal():
+    assert read(completion(content=None, refusal="no")).refused
+    assert read(completion([], finish="content_filter")).refused
+    assert read(error(400, code="content_filter")).refused
+    assert not read(error(400)).refused
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("date-time", "2024-05-31T23:00:00.5+02:00", "2024-13-01T00:00:00Z"),
+        ("time", "08:30:00Z", "morning"),
+        ("duration", "P1DT12H", "PT"),
+        ("hostname", "shop.example", "a shop"),
+        ("date", "2024-02-29", "2023-02-29"),
+    ],
+)
+def test_a_format_is_checked(name, good, bad):
+    checker = Checker({"properties": {"a": {"type": ["string", "null"], "format": name}}})
+    assert [bool(checker.objection("a", v)) for v in (good, None, bad)] == [False, False, True]

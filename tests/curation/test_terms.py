@@ -77,7 +77,9 @@ def test_set_checks_the_schema_and_keeps_the_other_fields(any_kitchen):
     with pytest.raises(InputError, match="missing: allergens, vegan"):
         terms(kitchen, "set", "Ghee", "canonical=ghee")
     terms(kitchen, "set", "Ghee", "canonical=330", "allergens=milk, nuts", "vegan=yes")
-    terms(kitchen, "set", "ghee", "vegan=no")
+    terms(kitchen, "set", "ghee", "vegan=No", "allergens=Milk,Nuts")
+    with pytest.raises(InputError, match="'egg' is not one of"):
+        terms(kitchen, "set", "ghee", "allergens=milk,egg")
     with pytest.raises(InputError, match="vegan: 'perhaps' is not one of"):
         terms(kitchen, "set", "ghee", "vegan=perhaps")
     shown = json.loads(terms(kitchen, "show", "GHEE", "--json").stdout)
