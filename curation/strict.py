@@ -77,6 +77,8 @@ def _objections_to(node: Any, targets: set[str]) -> Iterator[str]:
         yield f'"$ref" must name an entry of this file\'s "$defs", not "{node["$ref"]}"'
     if "format" in node and node["format"] not in _FORMATS:
         yield f'"format" must be one of {", ".join(_FORMATS)}'
+    if node.get("enum") == []:
+        yield '"enum" needs at least one value'
     if _is(node, "array") and "items" not in node:
         yield 'an array needs "items"'
     if _is(node, "object") or "properties" in node:

@@ -96,6 +96,8 @@ def _load_schema(path: Path) -> Schema:
 
     try:
         schema: Schema = json.loads(_read(path))
+        # Python reads NaN and half a character, but no request can carry them.
+        json.dumps(schema, allow_nan=False, ensure_ascii=False).encode()
         Draft202012Validator.check_schema(schema)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not JSON: {error}") from error

@@ -103,6 +103,9 @@ TEXT = {"type": "string"}
         (closed_object(a=TEXT | {"pattern": "("}), "not a JSON Schema"),
         (closed_object(term=TEXT), '"term" is taken'),
         (closed_object(a={"enum": list(range(1001))}), "1,001 enum values"),
+        (closed_object(a={"enum": []}), "at least one value"),
+        (closed_object(a={"type": "number", "maximum": float("nan")}), "not JSON"),
+        (closed_object(a=TEXT | {"description": "\ud800"}), "not JSON"),
         (nested(10), "11 levels"),
     ],
 )
