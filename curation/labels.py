@@ -46,7 +46,7 @@ _SEPARATOR = re.compile(
 )
 _LEAD_IN = re.compile(r"^(?:(?:and/or|and|or|&|contains|containing|including)(?: |$))+")
 # An amount, alone or after its term. But "e 161 g" is a colour.
-_QUANTITY = re.compile(rf"(?:^|(?<!\be) ){_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)(?: (?:per|pour|/) .*)?$")
+_QUANTITY = re.compile(rf" (?<!\be ){_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)(?: (?:per|pour|/) .*)?$")
 _EDGES = " .-–—·/\\\"'“”„«»!?+="
 _HEADINGS = frozenset(
     {
@@ -61,9 +61,9 @@ _HEADINGS = frozenset(
 def split_label(label: str) -> dict[str, str]:
     """The label's terms in order, each once, in lower case, as {key: term}."""
     terms: dict[str, str] = {}
-    # A percentage parts terms too, or "milk 3,5% fat" would be read as "milk fat".
-    for piece in _pieces(_PERCENTAGE.sub(" ; ", _PRECAUTION.sub("", _plain(label)))):
-        term = _QUANTITY.sub("", _LEAD_IN.sub("", tidy(piece).strip(_EDGES))).strip(_EDGES)
+    for piece in _pieces(_PERCENTAGE.sub(" ", _PRECAUTION.sub("", _plain(label)))):
+        term = _LEAD_IN.sub("", tidy(piece).strip(_EDGES))
+        term = _QUANTITY.sub("", f" {term}").strip(_EDGES)
         if term in _HEADINGS or not any(map(str.isalpha, term)):
             continue
         key = key_of(term)

@@ -30,7 +30,7 @@ from tests.helpers import shared
         ("sugar\nsalt", "sugar|salt"),
         ("小麦粉、砂糖（ビート）", "小麦粉|砂糖|ビート"),
         ("E330,12% sugar, E 471,5% oil, vitamin B6 - 2%", "e330|sugar|e 471|oil|vitamin b6"),
-        ("milk 3,5% fat, chocolate 70% cocoa", "milk|fat|chocolate|cocoa"),
+        ("beef with 5% fat", "beef with fat"),
         ("salt 1,5 g, tomatoes (140 g per 100 g), E 161 g", "salt|tomatoes|e 161 g"),
         ("salt.Yeast, L.acidophilus, vit.B12", "salt|yeast|l.acidophilus|vit.b12"),
         ("( ), 12 %, 100 g, ...", ""),
