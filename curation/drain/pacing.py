@@ -41,7 +41,7 @@ class Pace:
         wait = retry_after or min(max(waited, FIRST_WAIT), LONGEST_GUESSED_WAIT)
         if waited + wait > self._max_wait:
             raise Stop(
-                f"rate limited for {waited:.0f}s with {wait:.0f}s more to wait, which passes "
+                f"rate limited for {waited:.1f}s with {wait:.1f}s more to wait, which passes "
                 f"max_wait of {format_duration(self._max_wait)} ({detail})"
             )
         self._paused_until = max(self._paused_until, now + wait)
