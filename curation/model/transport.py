@@ -9,16 +9,18 @@ import encodings.idna  # noqa: F401  (or every child would import it again)
 import errno
 import http.client
 import os
+import re
 import signal
 import ssl
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from supervisor import ConfigError, HostError
 
 MAX_RESPONSE_BYTES = 16 << 20
+_PLAIN_PROXY = re.compile(r"http://.+|[^/]+", re.IGNORECASE)
 _HOST_IS_SHORT = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 
 
@@ -30,9 +32,17 @@ class Unreachable(Exception):
     """No whole response came."""
 
 
+class _PlainProxy(urllib.request.ProxyHandler):
+    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
+        # urllib would speak plain HTTP to any kind of proxy, and quote a mistyped one's password.
+        if not (_PLAIN_PROXY.fullmatch(proxy) or urllib.request.proxy_bypass(req.host)):
+            raise Unreachable(f"{type.upper()}_PROXY must be an address such as http://HOST:PORT")
+        return super().proxy_open(req, proxy, type)
+
+
 # With no handler for redirects, the key goes only where the user pointed it.
 _OPENER = urllib.request.OpenerDirector()
-_OPENER.add_handler(urllib.request.ProxyHandler())
+_OPENER.add_handler(_PlainProxy())
 _OPENER.add_handler(urllib.request.HTTPHandler())
 _OPENER.add_handler(urllib.request.UnknownHandler())
 

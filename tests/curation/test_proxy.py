@@ -56,3 +56,13 @@ def test_the_proxy_gets_the_name_and_its_login_but_not_the_key(kitchen, proxy, t
     assert base64.b64encode(b"me:p@ss") in head
     assert b"sk-not" not in head
     assert kitchen.model.requests[0].authorization == "Bearer sk-not-a-real-key"
+
+
+@pytest.mark.parametrize("start", ["http:/", "socks5://"])
+def test_a_proxy_of_another_kind_is_refused_without_its_password(kitchen, proxy, start):
+    kitchen.configure(model="max_retries = 0", fill=words(2))
+    kitchen.project.env["HTTP_PROXY"] = f"{start}me:hunter22@127.0.0.1:{proxy.server_address[1]}"
+    [item] = kitchen.run()["items"]
+    assert "HTTP_PROXY must be an address" in item["detail"]
+    assert "hunter22" not in kitchen.project.log()
+    assert proxy.heads == []
