@@ -6,6 +6,8 @@ import signal
 from collections.abc import Mapping
 from typing import NoReturn
 
+from supervisor.processes.reporting import hand_over
+
 
 def become(argv: list[str], folder: str | None, env: Mapping[str, str]) -> NoReturn:
     # Python ignores these two, and an ignored signal stays ignored across exec.
@@ -14,7 +16,7 @@ def become(argv: list[str], folder: str | None, env: Mapping[str, str]) -> NoRet
     if folder is not None:
         os.chdir(folder)
     try:
-        os.execvpe(argv[0], argv, {**os.environ, **env})
+        os.execvpe(argv[0], argv, {**os.environ, **env, **hand_over()})
     except OSError as error:
         if error.errno == errno.ENOEXEC:  # A script with no first line, as for the C library.
             become(["/bin/sh", "-c", 'exec "$@"', "sh", *argv], None, env)

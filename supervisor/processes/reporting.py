@@ -1,17 +1,21 @@
 """What code in a child can tell its keeper: `step` and `log`."""
 
 import _thread
+import fcntl
 import itertools
 import os
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from supervisor.processes.channel import frame
 from supervisor.processes.messages import Line, StepBegan, StepEnded
 
 LONGEST_NAME = 100
 LONGEST_LINE = 2000
+_HANDED_OVER = "STEPCLOCK_STEPS"
+_ABOVE_SCRIPTS = 20  # Shell scripts use the descriptors below this as they please.
 
 _pipe = -1
 _child = -1
@@ -38,6 +42,22 @@ def report(message: object) -> None:
                 data = data[os.write(_pipe, data) :]
 
 
+def hand_over() -> dict[str, str]:
+    """Keep the pipe open across an exec. Returns the variable by which `step` finds it again."""
+    pipe = fcntl.fcntl(_pipe, fcntl.F_DUPFD, _ABOVE_SCRIPTS)
+    return {_HANDED_OVER: f"{pipe}:{os.fstat(pipe).st_ino}"}
+
+
+def _report_step(message: StepBegan | StepEnded) -> None:
+    report(message)
+    if _child < 0 and (handed := os.environ.get(_HANDED_OVER)):
+        # Any process of a command may have the pipe. A write this short is never interleaved.
+        with suppress(OSError, ValueError):
+            pipe, inode = map(int, handed.split(":"))
+            if (found := os.fstat(pipe)).st_ino == inode and stat.S_ISFIFO(found.st_mode):
+                os.write(pipe, frame(message))
+
+
 @contextmanager
 def step(name: str, timeout: float | None = None) -> Iterator[None]:
     """Name a part of a child's work, and kill the child's tree if it takes over `timeout` seconds.
@@ -46,14 +66,14 @@ def step(name: str, timeout: float | None = None) -> Iterator[None]:
     """
     if timeout is not None and not timeout > 0:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    number, ok = next(_step_ids), False
+    number, ok = os.getpid() << 40 | next(_step_ids), False
     seconds = None if timeout is None else float(timeout)
-    report(StepBegan(number, str(name)[:LONGEST_NAME], time.monotonic(), seconds))
+    _report_step(StepBegan(number, str(name)[:LONGEST_NAME], time.monotonic(), seconds))
     try:
         yield
         ok = True
     finally:
-        report(StepEnded(number, time.monotonic(), ok))
+        _report_step(StepEnded(number, time.monotonic(), ok))
 
 
 def log(message: str, level: str = "INFO") -> None:

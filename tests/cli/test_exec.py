@@ -2,10 +2,11 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.helpers import STEPCLOCK, wait_until
+from tests.helpers import ROOT, STEPCLOCK, wait_until
 
 DAEMON = "touch $TMPDIR/litter; setsid -f sh -c 'trap \"\" TERM; sleep 600' >/dev/null 2>&1; "
 
@@ -69,3 +70,11 @@ def test_a_trap_has_the_whole_grace_to_tidy_up(project):
     script = "trap 'sleep 0.3 && echo tidied; exit' TERM; sleep 600 & wait"
     result = project.cli("exec", "--timeout", "1s", "--grace", "60s", "sh", "-c", script)
     assert (result.returncode, result.stdout) == (124, "tidied\n")
+
+
+def test_a_step_inside_the_command_has_its_clock(project):
+    project.write("work.py", "from tests.faults import sleeps\nsleeps(0.2)")
+    project.env["PYTHONPATH"] = str(ROOT)
+    result = project.cli("exec", "--timeout", "100", "sh", "-c", f"{sys.executable} work.py; true")
+    assert result.returncode == 124
+    assert 'step "stall" timed out after 200 ms' in result.stderr
