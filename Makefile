@@ -8,7 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/product browser
 	@$(BIN)/stepclock demo
 
-test: lint browser servers
+test: | $(BIN)/pip
+	@$(MAKE) --no-print-directory --jobs=2 lint servers
+	@scripts/ensure browser
 	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/development
@@ -29,6 +31,7 @@ bench: .venv/development .venv-peers/ready browser servers
 browser: .venv/product
 	@scripts/ensure browser
 
+# It needs nothing from pip, so apt and pip can work at once.
 servers:
 	@scripts/ensure servers
 

@@ -1,5 +1,7 @@
 """The entry point. A command's module is imported only when that command is asked for."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -64,6 +66,10 @@ def stepclock() -> None:
 
 
 def main() -> NoReturn:
+    # Imports make many objects and little garbage. Collecting it less often, and not at all on
+    # the way out, shortens every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     start_clean()
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -134,6 +134,7 @@ class Keeper:
         if missing := [name for name in wanted if name not in sys.modules]:
             # The alarm's default action ends this keeper, which has no child yet to leave behind.
             signal.alarm(PRELOAD_LIMIT)
+            gc.disable()
             for name in missing:
                 with contextlib.suppress(Exception):  # The child will meet it, and report it.
                     importlib.import_module(name)
@@ -141,6 +142,7 @@ class Keeper:
             self.catch_signals()
             sys.stdout.flush()
             gc.freeze()  # A collection in a child would otherwise copy every inherited page.
+            gc.enable()
         self.to_preload = []
 
     def start(self, order: Order) -> Child:

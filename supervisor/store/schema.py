@@ -43,7 +43,8 @@ runs = sa.Table(
     sa.Column("owner_id", _ID, sa.ForeignKey("run_owners.id"), nullable=False),
     sa.Column("started_at", Instant, nullable=False),
     sa.Column("ended_at", Instant),
-    sa.Index("runs_one_live", "job", unique=True, sqlite_where=LIVE, postgresql_where=LIVE),
+    # Partial on PostgreSQL too. Saying so here would have every command import that dialect.
+    sa.Index("runs_one_live", "job", unique=True, sqlite_where=LIVE),
     sa.Index("runs_one_a_slot", "job", "slot", unique=True),
     sa.Index("runs_by_job", "job", "id"),
     sa.Index("runs_by_success", "job", "success", "id"),
