@@ -15,12 +15,12 @@ def _urls(address, kinds):
     return [f"{address}/{kind}/{number}/careers" for number, kind in enumerate(kinds)]
 
 
-def _stepclock(urls, *, browser="", head=""):
+def _stepclock(urls, *, browser="", head="", keys=""):
     """The seconds that the whole command took, and those until its last good item was stored."""
     with harness.project() as project:
         rows = (f"c{number},{url},{browser}\n" for number, url in enumerate(urls))
         project.write("companies.csv", "name,url,browser\n" + "".join(rows))
-        project.configure(f'{head}\n[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"')
+        project.configure(f'{head}\n[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"\n{keys}')
         project.cli("pause", "all")  # The tables are made once in an install's life.
         began = time.perf_counter()
         project.cli("run", "all", "--quiet", timeout=harness.LIMIT)
@@ -43,36 +43,49 @@ def _threads(how, width, urls):
     return found["seconds"]
 
 
+def _rendered(urls, keys=""):
+    return len(urls) / _stepclock(urls, browser="yes", keys=keys)[0]
+
+
 def render(rounds):
     """Whole commands, start-up included."""
-    rates = {}
+    lasting = "pages_per_browser = 100"  # as in Crawlee
     with harness.site() as address:
-        for kind in ("scripted", "heavy"):
-            urls = _urls(address, [kind] * PAGES)
-            print(f"  {kind} pages")
-            contenders = {
-                "stepclock": lambda urls=urls: PAGES / _stepclock(urls, browser="yes")[0],
-                "Crawlee": partial(_crawlee, "default", urls),
-                "Crawlee, tuned": partial(_crawlee, "tuned", urls),
-                "Crawlee, tuned, a context for each page": partial(_crawlee, "isolated", urls),
-            }
-            rates[kind] = interleave(contenders, rounds, "pages/s")
+        bare, heavy = (_urls(address, [kind] * PAGES) for kind in ("scripted", "heavy"))
+        contenders = {
+            "bare: stepclock": partial(_rendered, bare),
+            f"bare: stepclock, {lasting}": partial(_rendered, bare, lasting),
+            "bare: Crawlee": partial(_crawlee, "default", bare),
+            "bare: Crawlee, tuned": partial(_crawlee, "tuned", bare),
+            "bare: Crawlee, tuned, incognito pages": partial(_crawlee, "isolated", bare),
+            "heavy: stepclock": partial(_rendered, heavy),
+            "heavy: Crawlee": partial(_crawlee, "default", heavy),
+            "heavy: Crawlee, tuned, incognito pages": partial(_crawlee, "isolated", heavy),
+        }
+        rates = interleave(contenders, rounds, "pages/s")
 
-    def row(measure, kind, peer, target):
-        ours, theirs = rates[kind]["stepclock"], rates[kind][peer]
-        ratio = ours / theirs
+    def row(measure, name, peer, theirs, target):
+        ours, ratio = f"{rates[name]:.1f}/s", rates[name] / theirs
         return Row(
             measure,
-            f"{ours:.1f}/s",
+            ours,
             f"{peer} {theirs:.1f}/s",
             f"{ratio:.2f} x",
             f"≥ {target} x",
             ratio >= target,
         )
 
+    best = "Crawlee's best", max(rate for name, rate in rates.items() if "bare: Crawlee" in name)
     return [
-        row("Rendered pages, bare", "scripted", "Crawlee, tuned", 1.15),
-        row("Rendered pages, with images, fonts and trackers", "heavy", "Crawlee", 2),
+        row("Bare rendered pages", "bare: stepclock", *best, 1.15),
+        row(f"The same, `{lasting}`", f"bare: stepclock, {lasting}", *best, 1.15),
+        row(
+            "Pages with images, fonts and trackers",
+            "heavy: stepclock",
+            "Crawlee's defaults",
+            rates["heavy: Crawlee"],
+            2,
+        ),
     ]
 
 
