@@ -67,7 +67,15 @@ def trial(*settings):
 
 def _attempt(tool, fault, kill_parent, url):
     mark = Mark()
-    args = json.dumps([fault, 100 if kill_parent else CLOCK, mark.value, chromium()])
+    args = json.dumps(
+        [
+            fault,
+            100 if kill_parent else CLOCK,
+            mark.value,
+            chromium(),
+            tool in ("stepclock", "timeout", "rq"),
+        ]
+    )
     with harness.project() as place:
         silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         parent = harness.launch(

@@ -14,9 +14,10 @@ RLIMIT_LOCKS = 10
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-def task(fault, timeout, mark, browser):
+def task(fault, timeout, mark, browser, forked_for_it):
     """Written as a careful user would: an exception closes the browser."""
-    deadline = time.monotonic() + timeout
+    # Where a process is made for the task, its clock began then, and not after its imports.
+    deadline = time.monotonic() + timeout - (_age() if forked_for_it else 0)
     resource.setrlimit(RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
 
     def ready():
@@ -35,6 +36,12 @@ def task(fault, timeout, mark, browser):
             time.sleep(600 if fault == "daemon" else 0)
     finally:
         Path("ended").touch()
+
+
+def _age():
+    """Rounded up to the kernel's tick, so that a tool can only look later than it was."""
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _in_a_browser(fault, browser, ready):
