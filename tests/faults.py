@@ -123,6 +123,12 @@ def buries_its_temp_files(clock, ready=None):
     sleeps(clock, ready)
 
 
+def heaps_up_temp_files(count, clock, ready=None):
+    for number in range(count):
+        Path(tempfile.gettempdir(), f"heap-{number}").touch()
+    sleeps(clock, ready)
+
+
 def segfaults():
     ctypes.string_at(0)
 

@@ -49,13 +49,11 @@ class Child:
         _close([self.output])
         self.output = -1
 
-    def discard(self) -> None:
-        """Call only once the tree is empty, so that nothing can fill the folder again."""
+    def close(self) -> None:
         self.reports.close()
         self.close_output()
         if self.orders:
             self.orders.close()
-        scratch.remove(self.temp)
 
 
 def _close(fds: Iterable[int]) -> None:

@@ -14,7 +14,7 @@ import sys
 import time
 from collections import deque
 
-from supervisor.processes import host, ledger, tree
+from supervisor.processes import host, ledger, scratch, tree
 from supervisor.processes.channel import Channel, Garbled
 from supervisor.processes.child import KEEPER_SIGNALS, Child
 from supervisor.processes.linux import Identity, become_subreaper, start_clean, uptime
@@ -31,6 +31,7 @@ from supervisor.processes.messages import (
     StepEnded,
     Stop,
     Stopping,
+    Tidying,
     Usage,
 )
 from supervisor.processes.output import Output
@@ -216,7 +217,10 @@ class Keeper:
                 raise SystemExit(1)
             self.wait(KILL_INTERVAL)
         self.read_output(child)
-        child.discard()
+        child.close()
+        # Only now can nothing fill the folder again.
+        for _ in scratch.removing(child.temp):
+            self.channel.send(Tidying())
         self.child, self.usage = None, Usage()
         return len(signalled - {child.pid})
 

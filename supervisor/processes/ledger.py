@@ -78,7 +78,8 @@ def sweep(token: str, known: Iterable[Identity], bases: list[str]) -> int:
         send_signals(identity, signal.SIGKILL)
     while any(map(is_alive, ours)) and time.monotonic() < deadline:
         time.sleep(0.005)
-    scratch.remove_all(token, bases)
+    for path in scratch.left_by(token, bases):
+        scratch.remove(path)
     return len(ours)
 
 

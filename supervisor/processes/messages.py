@@ -113,5 +113,9 @@ class Stopping(NamedTuple):
     ended: Ended
 
 
+class Tidying(NamedTuple):
+    """The tree is empty, and its keeper is still removing its temp files."""
+
+
 class Emptied(NamedTuple):
     """A warm child has gone."""

@@ -243,7 +243,9 @@ class Pool:
             await asyncio.sleep(0.005)
         if slot.held:
             self.orphans += await self._adopter.end_orphans(slot.identity, on_stuck)
-            scratch.remove_all(slot.token, scratch.bases())
+            for path in scratch.left_by(slot.token, scratch.bases()):
+                for _ in scratch.removing(path):
+                    await asyncio.sleep(scratch.SLICE / 4)
         if slot.ledger:
             ledger.forget(slot.ledger)
         self.slots.remove(slot)

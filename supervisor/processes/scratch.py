@@ -3,9 +3,12 @@
 import contextlib
 import os
 import stat
+import time
+from collections.abc import Iterator
 
 # Chromium puts a socket some 50 bytes below TMPDIR, and a socket's path ends at 107.
 _LONGEST_BROWSER_BASE = 30
+SLICE = 0.02
 
 
 def _base() -> str:
@@ -24,28 +27,44 @@ def create(token: str, *, browser: bool) -> str:
 
 
 def remove(path: str) -> None:
+    for _ in removing(path):
+        pass
+
+
+def removing(path: str) -> Iterator[None]:
+    """Remove a folder. Unless it is empty, pause at the start and after each `SLICE` of work.
+
+    A child may leave millions of files, and whoever removes them has other duties meanwhile.
+    """
     try:
         os.rmdir(path)
     except FileNotFoundError:
         pass
     except OSError:
-        _remove_with_contents(path)
+        pause_at = 0.0
+        for _ in _remove_with_contents(path):
+            if time.monotonic() >= pause_at:
+                yield
+                pause_at = time.monotonic() + SLICE
 
 
-def remove_all(token: str, folders: list[str]) -> None:
-    """Remove what the keepers whose tokens start with `token` have left."""
+def left_by(token: str, folders: list[str]) -> list[str]:
+    """What the keepers whose tokens start with `token` have left."""
+    found = []
     for folder in folders:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.name.startswith(f"sc-{token}") and _is_ours(entry):
-                    remove(entry.path)
+            found += [e.path for e in entries if e.name.startswith(f"sc-{token}") and _is_ours(e)]
+    return found
 
 
 def _is_ours(entry: os.DirEntry[str]) -> bool:
-    return entry.stat(follow_symlinks=False).st_uid == os.geteuid()
+    try:
+        return entry.stat(follow_symlinks=False).st_uid == os.geteuid()
+    except FileNotFoundError:  # A keeper that is still alive has just removed it.
+        return False
 
 
-def _remove_with_contents(top: str) -> None:
+def _remove_with_contents(top: str) -> Iterator[None]:
     """Each folder is moved to the top before it is emptied, so no depth is too great.
 
     `shutil.rmtree` recurses, and stops at folders that a child has closed even to their owner.
@@ -57,7 +76,12 @@ def _remove_with_contents(top: str) -> None:
         os.chmod(top, 0o700)
         folders = [top]
         for folder in folders:
-            for entry in list(os.scandir(folder)):
+            entries = []
+            for entry in os.scandir(folder):
+                yield
+                entries.append(entry)
+            for entry in entries:
+                yield
                 with contextlib.suppress(OSError):
                     if entry.is_dir(follow_symlinks=False):
                         os.chmod(entry, 0o700)
@@ -66,4 +90,5 @@ def _remove_with_contents(top: str) -> None:
                     else:
                         os.unlink(entry)
         for folder in reversed(folders):
+            yield
             os.rmdir(folder)

@@ -16,6 +16,8 @@ from supervisor.processes.steps import OpenSteps
 
 # A keeper is given this long to start and to import what an order needs.
 START_LIMIT = 45.0
+# And this long between two signs that it is removing files: a busy disk can hold up any one.
+TIDY_LIMIT = 15.0
 
 
 class Watcher:
@@ -71,6 +73,7 @@ class Slot:
         self.modules: set[str | None] = set()
         self.idle_since = time.monotonic()
         self.stop_sent: float | None = None
+        self.tidied_at: float | None = None
         self.silent_rounds = 0
         self.leaving = False
         self._on_change = on_change
@@ -89,6 +92,8 @@ class Slot:
 
     def answer_due(self) -> float | None:
         """When a keeper in good health would have reported, if it owes a report."""
+        if self.tidied_at:
+            return self.tidied_at + TIDY_LIMIT
         due = [self.stop_sent] if self.stop_sent else []
         if call := self.call:
             due.append(call.steps.deadline() if call.steps else call.since + START_LIMIT)
@@ -106,7 +111,7 @@ class Slot:
             return Ended("host_error", "its keeper died before it could start", started=False)
         if call.stopping:
             ended = call.stopping
-        elif now >= call.steps.deadline():
+        elif now >= call.steps.deadline() and not self.tidied_at:
             ended = call.steps.timed_out()
         else:
             ended = Ended("host_error", "its keeper was killed", step=call.steps.innermost.name)
@@ -119,6 +124,7 @@ class Slot:
 
     def _hear(self, message: object) -> None:
         self.silent_rounds = 0
+        self.tidied_at = time.monotonic() if isinstance(message, messages.Tidying) else None
         if isinstance(message, Usage):
             self.usage = message
         elif self.call:
