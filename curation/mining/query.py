@@ -1,18 +1,20 @@
 """A catalogue in the user's own database, read through a cursor and never written."""
 
 import math
+import time
 from collections.abc import Iterator
 
 import sqlalchemy as sa
 
 from curation.mining.files import pick
 from curation.mining.messages import LANGUAGE_COLUMNS, Catalogue, Product
-from supervisor import DatabaseError, InputError
+from supervisor import DatabaseError, InputError, StepTimeout
 
 ROWS_AT_ONCE = 1000
 
 
 def read_products(catalogue: Catalogue) -> Iterator[Product]:
+    deadline = time.monotonic() + catalogue.seconds
     try:
         with _engine(catalogue).connect() as connection:
             if connection.dialect.name == "postgresql":
@@ -26,6 +28,8 @@ def read_products(catalogue: Catalogue) -> Iterator[Product]:
                     f"row {number}", row[label], None if language is None else row[language]
                 )
     except sa.exc.SQLAlchemyError as error:
+        if time.monotonic() >= deadline:  # The server's copy of the clock has beaten the keeper's.
+            raise StepTimeout("mining", catalogue.seconds) from None
         said = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
         raise DatabaseError(f"the catalogue's database: {said}") from None
 

@@ -7,7 +7,7 @@ import pytest
 
 from curation.mining.counting import count
 from curation.mining.messages import Catalogue
-from supervisor import DatabaseError, InputError
+from supervisor import DatabaseError, InputError, StepTimeout
 from tests.helpers import wait_until
 
 LABELS = ["Salt, sugar (cane 2,5%)", "Sugar, milk, SUGAR", "", "sugar; Milk"]
@@ -70,6 +70,14 @@ def test_a_file_that_cannot_be_mined_says_why(tmp_path, name, text, message):
 def test_a_query_cannot_write(shop):
     with pytest.raises(DatabaseError, match="readonly"):
         harvest(shop, query="DELETE FROM products RETURNING text")
+
+
+def test_a_query_that_the_server_cancels_at_the_clock_has_timed_out(postgres, tmp_path):
+    slow = Catalogue(
+        None, None, postgres.url("postgres"), "SELECT pg_sleep(9)", tmp_path, None, 0.1
+    )
+    with pytest.raises(StepTimeout, match='step "mining"'):
+        count(slow, 1)
 
 
 def test_the_most_frequent_are_asked_first_and_mining_again_doubles_nothing(any_kitchen):
