@@ -2,12 +2,14 @@
 
 import random
 import signal
+import threading
 from collections import Counter
 
-from tests.curation.mock_model import HANG, completion, error, shifted
-from tests.helpers import wait_until
+from tests.curation.mock_model import HANG, TIME_OUT, completion, error, shifted
 
 BATCH_SIZE, CONCURRENCY = 40, 4
+# One more batch may start while another's answers are being written.
+IN_FLIGHT = CONCURRENCY + 1
 
 # The database keeps its own record of every closing, which no overwrite can hide.
 _AUDIT = {
@@ -27,15 +29,28 @@ _AUDIT = {
 class Faults:
     """Never twice for one row, so that chance cannot end a run with three failures in a row."""
 
-    def __init__(self):
+    def __init__(self, stall):
         self.injected = Counter()
         self.answered = Counter()  # the right answers sent, by term
+        self.victim = None  # a supervisor, and the number of answered terms at which it dies
+        self._stall = stall
+        self._lock = threading.Lock()
+        self._chances = 0
         self._hit = set()
         self._random = random.Random(5)
         self._kinds = ["timeout", *["429", "500", "shifted"] * 6]
 
     def __call__(self, request):
-        if request.number % 9 or self._hit.intersection(request.terms):
+        with self._lock:
+            # From here, so that the run cannot end while the test waits for its turn on the CPU.
+            if self.victim and len(self.answered) > self.victim[1]:
+                self.victim[0].kill()
+            return self._respond(request)
+
+    def _respond(self, request):
+        spared = self._hit.intersection(request.terms)
+        self._chances += not spared
+        if spared or self._chances % 9:
             self.answered.update(request.terms)
             return None
         self._hit.update(request.terms)
@@ -46,13 +61,14 @@ class Faults:
             self.answered.update(request.terms[:start])
             return completion(shifted(request.rows, start))
         too_fast = error(429, headers={"Retry-After": 0.02})
-        return {"timeout": HANG, "429": too_fast, "500": error(500)}[kind]
+        return {"timeout": self._stall, "429": too_fast, "500": error(500)}[kind]
 
 
-def ordeal(kitchen, file, kills):
+def ordeal(kitchen, file, kills, real_timeouts=True):
     """Check the guarantees on the terms of `file`, and return what happened on the way."""
-    faults = kitchen.model.behave = Faults()
-    kitchen.configure(f"batch_size = {BATCH_SIZE}\nconcurrency = {CONCURRENCY}", 'timeout = "2s"')
+    faults = kitchen.model.behave = Faults(HANG if real_timeouts else TIME_OUT)
+    keys = f"batch_size = {BATCH_SIZE}\nconcurrency = {CONCURRENCY}"
+    kitchen.configure(keys, 'timeout = "2s"' if real_timeouts else "")
     kitchen.project.cli("terms", "import", "food", file).check_returncode()
     total = kitchen.count("open")
     with kitchen.connect(write=True) as connection:
@@ -61,10 +77,8 @@ def ordeal(kitchen, file, kills):
 
     for kill in range(1, kills + 1):
         process = kitchen.project.start("run", "food", "--until-done")
-        goal = total * kill / (kills + 1)
-        wait_until(lambda p=process, g=goal: len(faults.answered) > g or p.poll() is not None, 120)
-        process.kill()
-        assert process.wait(10) == -signal.SIGKILL
+        faults.victim = process, total * kill / (kills + 1)
+        assert process.wait(150) == -signal.SIGKILL
     last = kitchen.project.cli("run", "food", "--until-done", timeout=300)
 
     assert last.returncode == 0, last.stdout + last.stderr
@@ -76,5 +90,5 @@ def ordeal(kitchen, file, kills):
     assert statuses == ["succeeded", *["interrupted"] * kills]
     assert faults.injected.keys() == {"timeout", "429", "500", "shifted"}
     answered_twice = faults.answered.total() - total
-    assert answered_twice <= kills * CONCURRENCY * BATCH_SIZE
+    assert answered_twice <= kills * IN_FLIGHT * BATCH_SIZE
     return {"rows": total, "kills": kills, "answered twice": answered_twice, **faults.injected}

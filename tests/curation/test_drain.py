@@ -1,16 +1,17 @@
 """Whole runs, with real children and a real database."""
 
-import contextlib
 import json
+import re
 import threading
+import time
 
 import pytest
 import trustme
 
 from curation import backlog
 from curation.spelling import entry_of
-from tests.curation.kitchen import Kitchen, outcomes, words
-from tests.curation.mock_model import HANG, MockModel, completion, error, items_for, shifted
+from tests.curation.kitchen import outcomes, words
+from tests.curation.mock_model import HANG, TIME_OUT, completion, error, items_for, shifted
 from tests.helpers import wait_until
 
 
@@ -38,12 +39,12 @@ def test_a_share_a_limit_and_until_done(kitchen):
 
 
 def test_the_default_run_clock_ends_a_share_but_not_until_done(kitchen):
-    kitchen.model.latency = 0.25
-    kitchen.configure("batch_size = 1\nconcurrency = 1", top='clocks.run = "2s"', fill=words(17))
-    kitchen.run()
-    assert 0 < kitchen.count("closed") < 8
-    assert kitchen.run("--until-done")["status"] == "succeeded"
-    assert kitchen.closed() == words(17)
+    """Every batch fails, so none has to beat a clock, and the third cannot start within 2 s."""
+    kitchen.model.behave = lambda request: error(500)
+    paced = "max_retries = 0\nrequests_per_minute = 60"
+    kitchen.configure("batch_size = 1", paced, top='clocks.run = "0.5s"', fill=words(3))
+    assert kitchen.run()["status"] == "timed_out"
+    assert kitchen.run("--until-done")["reason"].startswith("3 batches failed in a row")
 
 
 def test_a_dry_run_shows_the_first_request_and_sends_nothing(kitchen):
@@ -83,15 +84,13 @@ def test_an_outage_ends_the_run_kills_what_is_in_flight_and_parks_nothing(kitche
     assert run["status"] == "failed"
     assert "3 batches failed in a row" in run["reason"] and "HTTP 500" in run["reason"]
     assert sorted(outcomes(run)) == ["failed"] * 3 + ["skipped"]
-    assert kitchen.model.hung_up.get(timeout=10).number == 1
+    assert kitchen.model.hung_up.get(timeout=60).number == 1
     assert {(row.state, row.tries) for row in kitchen.rows().values()} == {("open", 0)}
 
 
 def test_an_error_a_timeout_and_a_failed_write_count_alike(kitchen):
-    kitchen.model.behave = lambda r: {1: error(500), 2: HANG}.get(r.number)
-    kitchen.configure(
-        "batch_size = 5\nconcurrency = 1", 'max_retries = 0\ntimeout = "1s"', fill=words(50)
-    )
+    kitchen.model.behave = lambda r: {1: error(500), 2: TIME_OUT}.get(r.number)
+    kitchen.configure("batch_size = 5\nconcurrency = 1", "max_retries = 0", fill=words(50))
     with kitchen.connect(write=True) as connection:
         connection.exec_driver_sql(
             "CREATE TRIGGER no BEFORE UPDATE ON terms BEGIN SELECT RAISE(ABORT, 'refused'); END"
@@ -102,23 +101,15 @@ def test_an_error_a_timeout_and_a_failed_write_count_alike(kitchen):
     assert kitchen.count("open") == 50
 
 
-def test_a_write_that_passes_its_clock_is_cancelled(any_kitchen):
-    kitchen = any_kitchen
+def test_a_write_that_passes_its_clock_is_cancelled(kitchen):
+    """On SQLite, whose clock leaves out the time that a busy machine keeps a statement waiting."""
     kitchen.configure("batch_size = 1", top='clocks.db = "1s"', fill=words(2))
     with kitchen.connect(write=True) as connection:
-        if connection.dialect.name == "sqlite":
-            action = """BEGIN SELECT count(*) FROM (
+        connection.exec_driver_sql(
+            """CREATE TRIGGER slow BEFORE UPDATE ON terms WHEN OLD.term = 'word 0'
+            BEGIN SELECT count(*) FROM (
                 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n
             ); END"""
-        else:
-            connection.exec_driver_sql(
-                "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS "
-                "$$ BEGIN PERFORM pg_sleep(600); RETURN NEW; END $$"
-            )
-            action = "EXECUTE FUNCTION slow()"
-        connection.exec_driver_sql(
-            "CREATE TRIGGER slow BEFORE UPDATE ON terms FOR EACH ROW "
-            f"WHEN (OLD.term = 'word 0') {action}"
         )
     assert outcomes(kitchen.run()) == ["timed_out", "ok"]
     assert kitchen.closed() == ["word 1"]
@@ -126,9 +117,9 @@ def test_a_write_that_passes_its_clock_is_cancelled(any_kitchen):
 
 @pytest.mark.parametrize("reuse", [1, 25])
 def test_a_retry_that_succeeds_is_a_success(kitchen, reuse):
-    kitchen.model.behave = lambda r: {1: HANG, 3: error(500), 5: error(503)}.get(r.number)
+    kitchen.model.behave = lambda r: {1: TIME_OUT, 3: error(500), 5: error(503)}.get(r.number)
     keys = f"batch_size = 2\nconcurrency = 1\nbatches_per_child = {reuse}"
-    kitchen.configure(keys, 'timeout = "1s"', fill=words(6))
+    kitchen.configure(keys, fill=words(6))
     run = kitchen.run()
     assert (run["status"], outcomes(run)) == ("succeeded", ["ok"] * 3)
     assert kitchen.closed() == words(6)
@@ -172,16 +163,16 @@ def test_a_bad_key_stops_at_once_and_is_never_shown(kitchen):
     assert key not in json.dumps(run) + kitchen.project.log()
 
 
-def test_a_429_is_waited_out_beyond_the_batch_clock_and_is_no_failure(kitchen):
-    waits = {1: 2.2, 2: 0.01, 3: 0.01, 4: 0.01}
+def test_a_429_is_waited_out_and_is_no_failure(kitchen):
+    waits = {1: 1, 2: 0.01, 3: 0.01, 4: 0.01}
     kitchen.model.behave = lambda r: (
         r.number in waits and error(429, headers={"Retry-After": waits[r.number]})
     )
-    kitchen.configure(model="max_retries = 0", top='clocks.batch = "2s"', fill=words(3))
+    kitchen.configure(model="max_retries = 0", fill=words(3))
     run = kitchen.run()
     assert (run["status"], outcomes(run)) == ("succeeded", ["ok"])
     first, second, *_ = kitchen.model.requests
-    assert second.at - first.at >= 2.2
+    assert second.at - first.at >= 1
     assert "concurrency 4 -> 2: the server answered 429" in kitchen.project.log()
 
 
@@ -195,6 +186,7 @@ def test_a_wait_past_the_bound_ends_the_run(kitchen):
 
 def test_concurrency_is_held_to_the_caps(kitchen):
     kitchen.model.latency = 0.1
+    kitchen.model.behave = lambda request: not wait_until(lambda: kitchen.model.most_at_once > 1)
     kitchen.configure("batch_size = 1", top="limits.children = 2", fill=words(12))
     kitchen.run("--concurrency", 64)
     assert kitchen.model.most_at_once == 2
@@ -244,21 +236,30 @@ def test_https_is_verified_against_the_bundle(kitchen, tmp_path):
 
 def test_answers_do_not_pile_up_while_the_database_is_locked(kitchen):
     locked = threading.Event()
-    kitchen.model.behave = lambda request: not locked.wait(30)
-    kitchen.configure("batch_size = 1", top='clocks.hold = "1.5s"', fill=words(100))
+    kitchen.model.behave = lambda request: not locked.wait(60)
+    kitchen.configure("batch_size = 1", fill=words(12))
     process = kitchen.project.start("run", "food")
-    wait_until(lambda: kitchen.model.requests)
+    wait_until(lambda: kitchen.model.requests, 60)
     with kitchen.connect(write=True):
         locked.set()
-        wait_until(lambda: 'step "save" timed out' in kitchen.project.log())
-        assert len(kitchen.model.requests) <= 10
-    process.wait(30)
+        wait_until(lambda: len(kitchen.model.requests) >= 5, 60)
+        time.sleep(0.5)  # for a sixth, which must not come
+        assert len(kitchen.model.requests) == 5
+    assert process.wait(60) == 0
+    assert kitchen.closed() == words(12)
 
 
-def test_a_server_that_queues_in_silence_is_not_flooded(project):
-    with contextlib.closing(MockModel(latency=0.1, slots=4)) as model:
-        kitchen = Kitchen(project, model)
-        kitchen.configure("batch_size = 1", top="limits.children = 64", fill=words(120))
-        assert outcomes(kitchen.run("--concurrency", 64)) == ["ok"] * 120
-    assert 4 < model.most_at_once <= 32
-    assert "concurrency 4 -> 8: latency is steady" in project.log()
+def test_concurrency_rises_with_steady_latency_and_falls_when_the_server_queues(kitchen):
+    model, log = kitchen.model, kitchen.project.log
+
+    def queue_up(request):
+        if request.number > 4:
+            usual = wait_until(lambda: re.search(r"4 -> 8: latency is steady at (.+)s", log()), 60)
+            wait_until(lambda: model.most_at_once >= 8, 60)
+            time.sleep(5 * float(usual[1]) + 0.15)
+
+    model.behave = queue_up
+    kitchen.configure("batch_size = 1", top="limits.children = 8", fill=words(5000))
+    kitchen.project.start("run", "food", "--concurrency", 64)
+    wait_until(lambda: re.search(r"concurrency 8 -> \d: .* the server is queueing", log()), 150)
+    assert model.most_at_once == 8

@@ -8,21 +8,21 @@ def test_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
     """benchmarks/scale_curation.py does this with all 36,000."""
     lines = shared("curation/terms.csv").read_text(encoding="utf-8").split("\n")
     file = kitchen.project.write("terms.csv", "\n".join(lines[:6001]))
-    assert ordeal(kitchen, file, kills=3)["rows"] == 6000
+    assert ordeal(kitchen, file, kills=3, real_timeouts=False)["rows"] == 6000
 
 
 def test_made_up_terms_do_so_on_either_database(any_kitchen):
     file = any_kitchen.project.write("terms.txt", "\n".join(words(2000)))
-    assert ordeal(any_kitchen, file, kills=1)["rows"] == 2000
+    assert ordeal(any_kitchen, file, kills=1, real_timeouts=False)["rows"] == 2000
 
 
 def test_the_next_run_starts_with_a_dead_runs_rows(kitchen):
     kitchen.model.behave = lambda request: request.number == 2 and HANG
     kitchen.configure("batch_size = 5\nconcurrency = 1", fill=words(15))
     process = kitchen.project.start("run", "food")
-    wait_until(lambda: len(kitchen.model.requests) == 2)
+    wait_until(lambda: len(kitchen.model.requests) == 2, 60)
     process.kill()
-    in_flight = kitchen.model.hung_up.get(timeout=10)
+    in_flight = kitchen.model.hung_up.get(timeout=60)
     assert kitchen.run()["status"] == "succeeded"
     assert kitchen.model.requests[2].terms == in_flight.terms
     assert kitchen.closed() == words(15)

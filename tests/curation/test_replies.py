@@ -118,6 +118,12 @@ def test_a_body_cut_short_is_retried_and_both_attempts_are_counted(model):
     assert (len(reply.answers), reply.attempts) == (3, 2)
 
 
+def test_a_429_is_not_waited_out_under_the_batch_clock(model):
+    model.behave = lambda request: error(429, headers={"Retry-After": 7})
+    reply = ask(call(model.url, retries=3))
+    assert (reply.fault, reply.retry_after, len(model.requests)) == (Fault.PACED, 7, 1)
+
+
 def test_the_key_does_not_follow_a_redirect(model):
     model.behave = lambda request: Response(307, b"", {"Location": f"{model.url}/elsewhere"})
     assert ask(call(model.url, key="secret")).fault is Fault.SETUP

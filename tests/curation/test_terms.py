@@ -10,7 +10,7 @@ import curation
 from curation.cli import terms as command
 from supervisor import InputError
 from tests.curation.kitchen import words
-from tests.curation.mock_model import HANG, answer_for, completion, error, shifted
+from tests.curation.mock_model import TIME_OUT, answer_for, completion, error, shifted
 
 
 def terms(kitchen, verb, *args):
@@ -147,12 +147,12 @@ def test_resolve_asks_once_for_the_unknown_terms_and_never_again(any_kitchen):
 
 @pytest.mark.parametrize(
     "behave",
-    [lambda r: HANG, lambda r: error(500), lambda r: completion(shifted(r.rows, 0))],
+    [lambda r: TIME_OUT, lambda r: error(500), lambda r: completion(shifted(r.rows, 0))],
     ids=["hang", "error", "shifted"],
 )
 def test_resolve_outlives_a_failing_model(kitchen, behave, caplog):
     kitchen.model.behave = behave
-    kitchen.configure(model='timeout = "1s"\nmax_retries = 3')
+    kitchen.configure(model="max_retries = 3")
     assert curation.resolve("food", "salt, oil", config=kitchen.path) == {"salt": None, "oil": None}
     assert len(kitchen.model.requests) == 1
     assert kitchen.rows("open").keys() == {"salt", "oil"}
