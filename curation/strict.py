@@ -1,6 +1,7 @@
 """What strict structured output refuses in a JSON Schema, by OpenAI's rules."""
 
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 Schema = dict[str, Any]
@@ -19,7 +20,7 @@ _SUPPORTED = frozenset(
         *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
         *("pattern", "format", "minLength", "maxLength"),
         *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-        *("title", "description", "default", "examples", "$comment", "$schema", "$id"),
+        *("title", "description", "default", "examples", "$comment"),
     }
 )
 _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
@@ -38,12 +39,16 @@ def objections(schema: Schema) -> list[str]:
         for name in ("id", "term")
         if name in schema["properties"]
     ]
-    targets = {f"#/{group}/{name}" for group in DEFINITIONS for name in schema.get(group, {})}
+    targets = {
+        f"#/{group}/{name}": node
+        for group in DEFINITIONS
+        for name, node in schema.get(group, {}).items()
+    }
     for place, node, _ in nodes:
         found += [f"{place}: {text}" for text in _objections_to(node, targets)]
-    return found + list(
-        _past_ceilings([(n, level) for _, n, level in nodes if isinstance(n, dict)])
-    )
+    found += _circles(targets)
+    found += _past_ceilings([(node, level) for _, node, level in nodes if isinstance(node, dict)])
+    return found
 
 
 def _walk(node: Any, place: str, level: int) -> Iterator[tuple[str, Any, int]]:
@@ -66,7 +71,7 @@ def _is(node: Schema, kind: str) -> bool:
     return kind == kinds if isinstance(kinds, str) else kind in kinds
 
 
-def _objections_to(node: Any, targets: set[str]) -> Iterator[str]:
+def _objections_to(node: Any, targets: Schema) -> Iterator[str]:
     if not isinstance(node, dict) or not node.keys() & {"type", "enum", "const", "anyOf", "$ref"}:
         yield 'it needs a "type"'
     if not isinstance(node, dict):
@@ -93,6 +98,21 @@ def _objections_to_object(node: Schema) -> Iterator[str]:
         yield f'"{name}" must be in "required"; to make it optional, add "null" to its "type"'
     for name in sorted(required - names):
         yield f'"{name}" is in "required" but not in "properties"'
+
+
+def _circles(targets: Schema) -> Iterator[str]:
+    """Recursion is allowed, if it goes through a property or an item. Otherwise it has no end."""
+    try:
+        TopologicalSorter({place: _stands_for(node) for place, node in targets.items()}).prepare()
+    except CycleError as error:
+        yield f'{error.args[1][0]}: "$ref" leads back here, with no object or array on the way'
+
+
+def _stands_for(node: Any) -> list[str]:
+    if not isinstance(node, dict):
+        return []
+    own = [node["$ref"]] if "$ref" in node else []
+    return own + [place for choice in node.get("anyOf", ()) for place in _stands_for(choice)]
 
 
 def _past_ceilings(nodes: list[tuple[Schema, int]]) -> Iterator[str]:

@@ -104,9 +104,11 @@ def _load_schema(path: Path) -> Schema:
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
         raise ConfigError(f"{path} is not a JSON Schema: {place}: {error.message}") from error
-    if found := objections(schema if isinstance(schema, dict) else {}):
+    # The fields are checked as one dialect, inside one document, whatever the file declares.
+    top = schema.items() if isinstance(schema, dict) else ()
+    schema = {key: value for key, value in top if key not in ("$schema", "$id")}
+    if found := objections(schema):
         raise ConfigError(
             f"{path} would be refused by strict structured output: {'; '.join(found)}"
         )
-    # The fields are checked as one dialect, inside one document, whatever the file declares.
-    return {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
+    return schema

@@ -87,6 +87,7 @@ def nested(depth):
 
 
 TEXT = {"type": "string"}
+X, Y = {"$ref": "#/$defs/x"}, {"$ref": "#/$defs/y"}
 
 
 @pytest.mark.parametrize(
@@ -99,6 +100,9 @@ TEXT = {"type": "string"}
         (closed_object(a={"oneOf": [TEXT]}), 'use "anyOf"'),
         (closed_object(a={"type": "array", "items": TEXT, "uniqueItems": True}), "uniqueItems"),
         (closed_object(a={"$ref": "other.json"}), r"\$defs"),
+        (closed_object(a=X) | {"$defs": {"x": X}}, "x: .* leads back here"),
+        (closed_object(a=X) | {"$defs": {"x": Y, "y": {"anyOf": [TEXT, X]}}}, "leads back here"),
+        (closed_object(a=X | {"$id": "urn:a"}) | {"$defs": {"x": TEXT}}, 'id" is not supported'),
         (closed_object(a={"type": "text"}), "not a JSON Schema"),
         (closed_object(a=TEXT | {"pattern": "("}), "not a JSON Schema"),
         (closed_object(term=TEXT), '"term" is taken'),
@@ -113,6 +117,12 @@ def test_a_schema_that_strict_output_would_refuse(tmp_path, schema, message):
     (path := tmp_path / "fields.json").write_text(json.dumps(schema))
     with pytest.raises(ConfigError, match=message):
         load_vocabulary(None, path)
+
+
+def test_a_schema_may_recur_through_an_array(tmp_path):
+    tree = {"$id": "urn:tree", "$defs": {"x": {"anyOf": [TEXT, {"type": "array", "items": X}]}}}
+    (path := tmp_path / "fields.json").write_text(json.dumps(closed_object(a=X) | tree))
+    assert load_vocabulary(None, path).fields == ["a"]
 
 
 def test_the_whole_request_schema_is_strict_too(tmp_path):
