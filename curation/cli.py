@@ -47,8 +47,6 @@ def import_(config: Config, job: str, file: Path) -> None:
     result = import_terms(
         config, job, file, lambda problem: click.echo(printable(f"skipped {problem}"), err=True)
     )
-    if result.skipped and not (result.added or result.known):
-        raise InputError(f"{printable(str(file))}: no row could be imported")
     click.echo(
         f"{result.added:,} added, {result.known:,} known already, {result.skipped:,} skipped"
     )

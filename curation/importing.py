@@ -43,4 +43,7 @@ def import_terms(config: Config, job: str, path: Path, warn: Callable[[str], Non
             added = backlog.add(connection, job, page)
         result.added += added
         result.known += len(page) - added
+    if not (result.added or result.known):
+        why = "no row could be imported" if result.skipped else "the file holds no terms"
+        raise InputError(f"{printable(str(path))}: {why}")
     return result

@@ -65,10 +65,14 @@ def test_a_bad_row_is_named_and_the_rest_are_imported(kitchen):
     assert list(kitchen.rows()) == ["a", "c"]
 
 
-def test_a_file_of_languages_alone_is_not_taken_for_terms(kitchen):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("Language\nen\nfr\n", "no column 'term'"), ("", "no terms"), ("term,lang\n\n", "no terms")],
+)
+def test_a_file_without_terms_says_so(kitchen, text, message):
     kitchen.configure()
-    with pytest.raises(InputError, match="no column 'term'"):
-        terms(kitchen, "import", kitchen.project.write("t", "Language\nen\nfr\n"))
+    with pytest.raises(InputError, match=message):
+        terms(kitchen, "import", kitchen.project.write("t", text))
 
 
 def test_set_checks_the_schema_and_keeps_the_other_fields(any_kitchen):
