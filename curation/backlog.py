@@ -1,7 +1,8 @@
 """Every write to the table of terms, and the reads that a drain makes."""
 
+import random
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,10 +11,11 @@ from curation.tables import State, terms
 from supervisor import upsert
 
 _c = terms.c
+_ANSWERED_ROWS_TO_PICK_FROM = 20
 
 
 class Row(NamedTuple):
-    """An open row, as a drain holds it."""
+    """A row, as a drain holds it."""
 
     id: int
     key: str
@@ -75,11 +77,7 @@ def count_open(connection: sa.Connection, job: str) -> int:
 
 def open_rows(connection: sa.Connection, job: str, after: Row | None, limit: int) -> list[Row]:
     """The next open rows, the most frequent first. Each query is one range of the index."""
-    query = (
-        sa.select(*(_c[name] for name in Row._fields))
-        .where(_c.job == job, _c.state == State.OPEN.value)
-        .order_by(_c.frequency.desc(), _c.id)
-    )
+    query = _in_turn(job, State.OPEN)
     ranges = [query]
     if after:
         ranges = [
@@ -91,6 +89,18 @@ def open_rows(connection: sa.Connection, job: str, after: Row | None, limit: int
         if len(rows) < limit:
             rows += map(Row._make, connection.execute(part.limit(limit - len(rows))))
     return rows
+
+
+def an_answered_row(connection: sa.Connection, job: str) -> Row | None:
+    """One that a model has closed. Not always the same one, which might fail when asked alone."""
+    query = _in_turn(job, State.CLOSED).where(~_c.manual).limit(_ANSWERED_ROWS_TO_PICK_FROM)
+    rows = connection.execute(query).all()
+    return Row._make(random.choice(rows)) if rows else None
+
+
+def _in_turn(job: str, state: State) -> sa.Select[Any]:
+    query = sa.select(*(_c[name] for name in Row._fields))
+    return query.where(_c.job == job, _c.state == state.value).order_by(_c.frequency.desc(), _c.id)
 
 
 def close(connection: sa.Connection, job: str, answers: Mapping[str, str], source: Source) -> None:

@@ -12,7 +12,7 @@ from curation import backlog
 from curation.backlog import Row, Source
 from curation.drain.feed import Feed
 from curation.drain.gate import Gate
-from curation.drain.policy import Inquiry, Stop, Tally
+from curation.drain.policy import CONTROL, Inquiry, Stop, Tally
 from curation.model.messages import Fault
 from curation.settings import CurateSettings
 from supervisor import Item, Outcome, Run, RunStatus, Verdict
@@ -134,7 +134,7 @@ class Drain:
             task.cancel()
 
     async def _batch(self, item: Item, rows: list[Row], feed: Feed) -> None:
-        inquiry = Inquiry(rows, model_works=lambda: self._tally.closed > 0)
+        inquiry = Inquiry(rows)
         began, closed, parked = time.monotonic(), 0, 0
         async with item:
             while item.outcome is None:
@@ -160,6 +160,10 @@ class Drain:
             self._why_early = barred
             inquiry.give_up(Outcome.SKIPPED, barred)
             return {}
+        if control := group == [CONTROL]:
+            row = await self._run.read(partial(backlog.an_answered_row, job=self._run.job), "take")
+            group = [row or CONTROL]
+            item.log.info('asking for "{}", to tell bad rows from an outage', group[0].term)
         try:
             reply = await self._gate.ask(item, group)
         except Stop as reason:
@@ -167,7 +171,8 @@ class Drain:
             inquiry.give_up(Outcome.FAILED, str(reason))
             return {}
         answers = inquiry.hear(reply)
-        if reply.fault in (None, Fault.CONTENT) and (missed := len(group) - len(answers)):
+        missed = len(group) - len(answers)
+        if missed and not control and reply.fault in (None, Fault.CONTENT):
             item.log.info("no usable answer for {} of {}: {}", missed, len(group), inquiry.trouble)
         return answers
 

@@ -1,6 +1,6 @@
 """What each failure means, for a row, its batch and the run. Nothing here waits or writes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from curation.backlog import Row, Strike
 from curation.model.messages import Fault, Reply
@@ -8,8 +8,8 @@ from supervisor import Outcome, RunStatus, Verdict
 
 TRIES_BEFORE_PARKING = 3
 FAILED_BATCHES_IN_A_ROW = 3
-# If more rows than this fail alone and none beside them closes, the model is the likelier cause.
-PLAUSIBLY_ALL_BAD = 4
+# Stands for a term that the model has answered before, and is asked itself where there is none.
+CONTROL = Row(id=0, key="", term="water", language=None, frequency=0, tries=0)
 
 
 class Stop(Exception):
@@ -19,20 +19,19 @@ class Stop(Exception):
 class Inquiry:
     """One batch and its splits: which rows to ask next, and what has become of each.
 
-    A batch that fails as a whole may have met an outage that looks like bad content, such as a 400
-    for every request. So it costs a row a try only if `model_works`, or the row was refused.
+    An outage can look like bad rows, as with a 400 for every request. So rows that have failed
+    alone lose no try until the model has answered a control, and then they are asked again.
     """
 
-    def __init__(self, rows: Sequence[Row], model_works: Callable[[], bool] = lambda: True) -> None:
+    def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
         self.answered = 0
         self.requests = 0
         self.trouble = ""  # the last thing that went wrong
         self.cut_short: Outcome | None = None
-        self._model_works = model_works
-        self._refused: set[Row] = set()
         self._groups = [list(rows)]
         self._suspects: dict[Row, Strike] = {}
+        self._model_works = False
 
     def next_group(self) -> list[Row]:
         """The rows of the next request, or none once the batch is over."""
@@ -40,8 +39,8 @@ class Inquiry:
             return []
         if self._groups:
             return self._groups[-1]
-        if self._model_is_suspect:
-            return []
+        if self._suspects and not self._model_works:
+            return [CONTROL]
         return [row for row, strike in self._suspects.items() if not strike.parked][:1]
 
     def hear(self, reply: Reply) -> dict[str, str]:
@@ -55,14 +54,17 @@ class Inquiry:
             timed_out = reply.fault is Fault.TIMEOUT
             self.give_up(Outcome.TIMED_OUT if timed_out else Outcome.FAILED, reply.detail)
             return {}
+        if group == [CONTROL]:
+            self._model_works = not reply.fault
+            if reply.fault:
+                self.give_up(Outcome.FAILED, f"even a control term failed: {reply.detail}")
+            return {}
         for position in reply.answers:
             self._suspects.pop(group[position], None)
         self.answered += len(reply.answers)
         if rest := [row for position, row in enumerate(group) if position not in reply.answers]:
             self.trouble = reply.detail or next(iter(reply.rejected.values()))
             self._narrow(group, rest)
-        if reply.refused and len(group) == 1:
-            self._refused.add(group[0])
         return {group[position].key: answer for position, answer in reply.answers.items()}
 
     def give_up(self, outcome: Outcome, why: str) -> None:
@@ -70,8 +72,7 @@ class Inquiry:
 
     def strikes(self) -> list[Strike]:
         """What to write about the rows at fault, once the batch is over."""
-        proven = not self._model_is_suspect or self._model_works()
-        return [strike for row, strike in self._suspects.items() if proven or row in self._refused]
+        return list(self._suspects.values()) if self._model_works else []
 
     def ending(self) -> tuple[Outcome, str]:
         parked = sum(strike.parked for strike in self.strikes())
@@ -85,10 +86,6 @@ class Inquiry:
         outcome = Outcome.INCOMPLETE if self.answered else self.cut_short or Outcome.FAILED
         return outcome, f"{self.trouble} ({detail})"
 
-    @property
-    def _model_is_suspect(self) -> bool:
-        return not self.answered and len(self._suspects) > PLAUSIBLY_ALL_BAD
-
     def _narrow(self, group: list[Row], rest: list[Row]) -> None:
         if len(rest) < len(group):
             self._groups.append(rest)
@@ -98,9 +95,8 @@ class Inquiry:
         else:
             row = group[0]
             tries = self._suspects.get(row, row).tries + 1
-            self._suspects[row] = Strike(
-                row.key, tries, self.trouble, tries >= TRIES_BEFORE_PARKING
-            )
+            parked = self._model_works and tries >= TRIES_BEFORE_PARKING
+            self._suspects[row] = Strike(row.key, tries, self.trouble, parked)
 
 
 class Tally:

@@ -38,7 +38,6 @@ class Reply:
     rejected: dict[int, str] = field(default_factory=dict)  # why not, by position
     fault: Fault | None = None
     detail: str = ""
-    refused: bool = False  # the model or its filter objected to these very rows
     retryable: bool = False
     retry_after: float | None = None
     seconds: float = 0.0  # of the last attempt

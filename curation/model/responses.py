@@ -74,11 +74,11 @@ def _completion(call: Call, choices: Any) -> Reply:
     if choice.get("error") or finish == "error":
         return _failure(200, choice, "the model failed while it answered")
     if message.get("refusal"):
-        return _refusal(f"the model refused: {message['refusal']}")
+        return Reply(fault=Fault.CONTENT, detail=f"the model refused: {message['refusal']}")
     if finish == "length":
         return Reply(fault=Fault.CONTENT, detail="the answer was cut off at the token limit")
     if finish == "content_filter":
-        return _refusal("the provider's content filter stopped the answer")
+        return Reply(fault=Fault.CONTENT, detail="the provider's content filter stopped the answer")
     if not isinstance(content, str) or not content.strip():
         return Reply(fault=Fault.SERVER, detail="the answer is empty", retryable=True)
     return read_answers(content, call.terms, call.schema)
@@ -95,9 +95,9 @@ def _failure(status: int, document: dict[str, Any], text: str) -> Reply:
     if status == 402 or names & _OUT_OF_MONEY:
         return Reply(fault=Fault.FATAL, detail=f"the account's quota is exhausted ({detail})")
     if names & _FLAGGED or "flagged_input" in _table(error.get("metadata")):
-        return _refusal(detail)
+        return Reply(fault=Fault.CONTENT, detail=detail)
     if status == 403 and any(word in detail.lower() for word in ("moderation", "flagged")):
-        return _refusal(detail)
+        return Reply(fault=Fault.CONTENT, detail=detail)
     if status in (401, 403) or "invalid_api_key" in names or str(said).startswith(_BAD_KEY):
         return Reply(fault=Fault.FATAL, detail=f"the API key was refused ({detail})")
     if status == 429 or names & _TOO_FAST:
@@ -108,10 +108,6 @@ def _failure(status: int, document: dict[str, Any], text: str) -> Reply:
     if status in _ABOUT_THE_REQUEST and about_rows and not names & _WRONG_SETTING:
         return Reply(fault=Fault.CONTENT, detail=detail)
     return Reply(fault=Fault.SETUP, detail=f"check the job's [model] settings ({detail})")
-
-
-def _refusal(detail: str) -> Reply:
-    return Reply(fault=Fault.CONTENT, detail=detail, refused=True)
 
 
 def _table(value: Any) -> dict[str, Any]:

@@ -134,10 +134,20 @@ def test_until_done_gets_the_others_past_a_row_that_breaks_the_server(kitchen):
 
 
 def test_a_400_for_every_request_costs_no_row_a_try(kitchen):
-    kitchen.model.behave = lambda request: error(400, "this response_format is unavailable")
-    kitchen.configure(fill=words(5))
-    assert kitchen.run()["status"] == "failed"
-    assert [row.tries for row in kitchen.rows("open").values()] == [0] * 5
+    kitchen.model.behave = lambda r: r.number > 1 and error(400, "response_format is unavailable")
+    kitchen.configure("batch_size = 2\nconcurrency = 1", fill=words(4))
+    run = kitchen.run("--until-done")
+    assert run["status"] == "failed" and "response_format is unavailable" in run["reason"]
+    assert [row.tries for row in kitchen.rows("open").values()] == [0, 0]
+    assert set(kitchen.model.asked()) == set(words(4))
+
+
+def test_a_bad_row_is_parked_though_none_has_ever_closed(kitchen):
+    kitchen.model.behave = lambda r: "word 0" in r.terms and error(400, "too long")
+    kitchen.configure(fill=words(1))
+    assert kitchen.run()["status"] == "partial"
+    assert kitchen.model.asked() == ["word 0", "water", "word 0", "word 0"]
+    assert list(kitchen.rows()) == list(kitchen.rows("parked")) == ["word 0"]
 
 
 def test_rows_that_come_in_beside_a_retry_go_in_whole_batches(kitchen):

@@ -9,7 +9,7 @@ from curation.backlog import Row
 from curation.drain.concurrency import Concurrency
 from curation.drain.meter import Meter
 from curation.drain.pacing import Pace
-from curation.drain.policy import Inquiry, Stop, Tally
+from curation.drain.policy import CONTROL, Inquiry, Stop, Tally
 from curation.model.messages import Fault, Reply
 from curation.settings import CurateSettings, ModelSettings
 
@@ -18,11 +18,11 @@ def rows(count, tries=0):
     return [Row(number, str(number), str(number), None, 0, tries) for number in range(count)]
 
 
-def inquire(inquiry, bad, refused=False):
+def inquire(inquiry, bad, down=lambda request: False):
     closed = []
     while group := inquiry.next_group():
-        if any(row.id in bad for row in group):
-            reply = Reply(fault=Fault.CONTENT, detail="no good", refused=refused)
+        if down(inquiry.requests) or any(row.id in bad for row in group if row is not CONTROL):
+            reply = Reply(fault=Fault.CONTENT, detail="no good")
         else:
             reply = Reply(answers={at: row.key for at, row in enumerate(group)})
         answers = inquiry.hear(reply)
@@ -43,17 +43,17 @@ def test_a_few_bad_rows_are_parked_with_no_good_one_beside_them():
     assert inquire(Inquiry(rows(2)), {0, 1}) == ([], {0, 1})
 
 
-def test_a_model_that_fails_every_row_costs_each_one_try():
-    inquiry = Inquiry(rows(40))
-    assert inquire(inquiry, range(40)) == ([], set())
-    assert {strike.tries for strike in inquiry.strikes()} == {1}
-    assert len(inquire(Inquiry(rows(40, tries=2)), range(40))[1]) == 40
+@pytest.mark.parametrize("size", [1, 4, 40])
+def test_an_outage_that_looks_like_bad_rows_costs_no_try(size):
+    inquiry = Inquiry(rows(size, tries=2))
+    assert inquire(inquiry, (), down=lambda request: True) == ([], set())
+    assert not inquiry.strikes()
 
 
-@pytest.mark.parametrize(("refused", "parked"), [(False, 0), (True, 40)])
-def test_until_the_model_has_closed_a_row_only_a_refusal_costs_a_try(refused, parked):
-    inquiry = Inquiry(rows(40, tries=2), model_works=lambda: False)
-    assert len(inquire(inquiry, range(40), refused)[1]) == len(inquiry.strikes()) == parked
+def test_an_outage_that_begins_or_ends_during_a_batch_parks_no_good_row():
+    for turn in range(20):
+        assert inquire(Inquiry(rows(8, tries=2)), {7}, down=turn.__le__)[1] <= {7}
+        assert inquire(Inquiry(rows(8, tries=2)), (), down=turn.__gt__)[1] == set()
 
 
 @pytest.mark.parametrize("fault", [Fault.SERVER, Fault.TIMEOUT, Fault.SETUP])

@@ -70,6 +70,7 @@ def test_only_trustworthy_rows_are_kept(items, kept, reason):
         (completion(content="[" * 100_000), Fault.CONTENT, False),
         (completion([]), Fault.CONTENT, False),
         (error(400, type="exceed_context_size_error", code=400), Fault.CONTENT, False),
+        (error(403, code="content_filter"), Fault.CONTENT, False),
         (error(403, "flagged by moderation"), Fault.CONTENT, False),
         (completion(content=" \n"), Fault.SERVER, True),
         (Response(200, b"\n\n  "), Fault.SERVER, True),
@@ -138,13 +139,6 @@ def test_a_key_that_the_server_quoted_is_hidden(model):
 def test_a_key_that_the_server_quoted_with_escapes_is_hidden(model):
     model.behave = lambda request: Response(401, rb'{"detail": "bad: sk-not\/a\u002breal-key"}')
     assert '"bad: ***"' in ask(call(model.url, key="sk-not/a+real-key")).detail
-
-
-def test_only_an_objection_to_the_rows_is_a_refusal():
-    assert read(completion(content=None, refusal="no")).refused
-    assert read(completion([], finish="content_filter")).refused
-    assert read(error(400, code="content_filter")).refused
-    assert not read(error(400)).refused
 
 
 @pytest.mark.parametrize(
