@@ -49,6 +49,16 @@ def describe_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(found) or "no items"
 
 
+def beyond_counts(reason: str | None, counts: Mapping[str, int]) -> str | None:
+    """A run's reason, unless it only repeats the counts."""
+    return None if reason == describe_counts(counts) else reason
+
+
+def describe_result(reason: str | None, counts: Mapping[str, int]) -> str:
+    why = beyond_counts(reason, counts)
+    return describe_counts(counts) + (f" ({why})" if why else "")
+
+
 def verdict_of(counts: Mapping[str, int]) -> Verdict:
     """The verdict on a run that got to its end."""
     if counts.get(Outcome.OK, 0) == sum(counts.values()):

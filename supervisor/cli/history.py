@@ -11,23 +11,22 @@ import click
 
 from supervisor.cli.common import json_option, pass_places, print_json, print_table
 from supervisor.cli.timeline import draw
-from supervisor.cli.work import result_line
+from supervisor.cli.work import NUMBER, result_line
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import InputError
-from supervisor.outcomes import describe_counts
+from supervisor.outcomes import beyond_counts, describe_counts
 from supervisor.service import logs
 from supervisor.store import history
 from supervisor.store.access import connect
 from supervisor.text import printable
 
 RUNS_SHOWN, LINES_SHOWN = 20, 200
-_NUMBER = click.IntRange(1, history.LARGEST_ID)
 
 
 @click.command("runs")
 @click.option("--job", help="Only this job's.")
-@click.option("-n", "--limit", type=_NUMBER, metavar="N", help="Else 20, or all with --json.")
+@click.option("-n", "--limit", type=NUMBER, metavar="N", help="Else 20, or all with --json.")
 @json_option
 @pass_places
 def runs_command(config: Config, job: str | None, limit: int | None, as_json: bool) -> None:
@@ -47,12 +46,12 @@ def runs_command(config: Config, job: str | None, limit: int | None, as_json: bo
 def _row(run: history.Record) -> tuple[object, ...]:
     counts = describe_counts(run["counts"])
     took = None if run["seconds"] is None else roughly(run["seconds"])
-    reason = None if run["reason"] == counts else run["reason"]
+    reason = beyond_counts(run["reason"], run["counts"])
     return run["id"], run["job"], run["status"], run["started_at"], took, counts, reason
 
 
 @click.command("show")
-@click.argument("run", type=_NUMBER)
+@click.argument("run", type=NUMBER)
 @click.option("--all", "everything", is_flag=True, help="Every item, not just the notable ones.")
 @json_option
 @pass_places
@@ -70,7 +69,7 @@ def show_command(config: Config, run: int, everything: bool, as_json: bool) -> N
 
 
 @click.command("logs")
-@click.option("--run", type=_NUMBER, metavar="RUN", help="Only this run's lines, and all of them.")
+@click.option("--run", type=NUMBER, metavar="RUN", help="Only this run's lines, and all of them.")
 @click.option("--job", help="Only this job's lines.")
 @click.option("-n", "--lines", type=click.IntRange(0, 10**9), metavar="N", help="The last N: 200.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")

@@ -12,9 +12,11 @@ from supervisor.cli.common import coloured, json_option, pass_config, pass_place
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
 from supervisor.errors import InputError
-from supervisor.outcomes import RunStatus, describe_counts
-from supervisor.service.client import Request, ask, fingerprint
+from supervisor.outcomes import RunStatus, describe_result
+from supervisor.service.client import LARGEST_NUMBER, Request, ask, fingerprint
 from supervisor.text import printable
+
+NUMBER = click.IntRange(1, LARGEST_NUMBER)
 
 
 class RunCommand(click.Command):
@@ -87,10 +89,9 @@ def _lines(text: str) -> str:
 
 
 def result_line(run: dict[str, Any]) -> str:
-    counts = describe_counts(run["counts"])
-    why = f" ({printable(run['reason'])})" if run["reason"] not in (None, counts) else ""
+    result = printable(describe_result(run["reason"], run["counts"]))
     took = "" if run["seconds"] is None else f" in {run['seconds']:.1f} s"
-    return f"run {run['id']} of {run['job']}: {coloured(run['status'])}{took}: {counts}{why}"
+    return f"run {run['id']} of {run['job']}: {coloured(run['status'])}{took}: {result}"
 
 
 @click.command("serve")
@@ -103,7 +104,7 @@ def serve_command(config: Config) -> None:
 
 
 @click.command("cancel")
-@click.argument("run", type=click.IntRange(1, 2**63 - 1))
+@click.argument("run", type=NUMBER)
 @pass_places
 def cancel_command(config: Config, run: int) -> None:
     """Have the owner of RUN stop it."""

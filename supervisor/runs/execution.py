@@ -8,7 +8,7 @@ from typing import Any
 
 from supervisor.clocks.durations import format_duration
 from supervisor.errors import StepclockError
-from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_counts
+from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_result
 from supervisor.processes.pool import Pool
 from supervisor.runs.item import LONGEST_DETAIL, Item
 from supervisor.runs.job import Job
@@ -98,11 +98,8 @@ class Execution:
         summary = await self._recorder.submit(close, "finish", None)
         self.listeners.clear()  # They are given the summary itself.
         level = "INFO" if summary["status"] == RunStatus.SUCCEEDED else "WARNING"
-        counts = describe_counts(summary["counts"])
-        why = f" ({summary['reason']})" if summary["reason"] not in (None, counts) else ""
-        run.log.log(
-            level, "run {} in {:.1f} s: {}{}", summary["status"], summary["seconds"], counts, why
-        )
+        result = describe_result(summary["reason"], summary["counts"])
+        run.log.log(level, "run {} in {:.1f} s: {}", summary["status"], summary["seconds"], result)
         return summary
 
     async def _work(self, run: Run) -> Verdict | None:

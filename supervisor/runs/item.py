@@ -47,10 +47,6 @@ class Item:
         return self._trace.seconds
 
     @property
-    def last_seconds(self) -> float:
-        return self._trace.last.seconds if self._trace.last else 0.0
-
-    @property
     def _last_output(self) -> str:
         return self._trace.last.output if self._trace.last else ""
 

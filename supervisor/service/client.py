@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -22,6 +22,7 @@ from supervisor.service import state
 ANSWER_LIMIT = 5.0
 SILENCE_LIMIT = 60.0
 LARGEST_REQUEST = 64 << 10
+LARGEST_NUMBER = 2**63 - 1  # that a database takes
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 T = TypeVar("T")
 Listener = Callable[[str, Any], None]
@@ -30,7 +31,7 @@ Listener = Callable[[str, Any], None]
 class Request(msgspec.Struct):
     command: Literal["run", "cancel", "pause", "resume"]
     job: str = ""
-    run: int = 0
+    run: Annotated[int, msgspec.Meta(ge=0, le=LARGEST_NUMBER)] = 0
     options: dict[str, Any] = msgspec.field(default_factory=dict)
     table: str = ""  # the job's fingerprint, as the client read it
     whole: bool = False
@@ -82,7 +83,7 @@ def ask(
         if claim := state.claim(config.state_dir, service=False):
             from supervisor.service.life import live_for
 
-            return cast(T, live_for(config, claim, partial(_ask_ourselves, converse)))
+            return live_for(config, claim, partial(_ask_ourselves, converse))
         with contextlib.suppress(_NoAnswer), socket.socket(socket.AF_UNIX) as line:
             _cancel_on_interrupt(line)
             return converse(line, deadline)

@@ -7,12 +7,13 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from supervisor.config.file import Config, load_config
 from supervisor.errors import ConfigError, HostError, StepclockError
+from supervisor.runs.job import Job
 from supervisor.runs.kinds import load_jobs
 from supervisor.service import logs, state, systemd
 from supervisor.service.client import ANSWER_LIMIT, INTERRUPTS
@@ -22,6 +23,7 @@ from supervisor.service.supervisor import Supervisor
 from supervisor.store.journal import NotStarted, SlotTaken
 from supervisor.store.owners import Fenced
 
+T = TypeVar("T")
 BUSY_TICK, IDLE_TICK = 0.5, 2.5
 PRUNE_EVERY = 3600.0
 # After the last child of a drain, the time for its job to take the result in.
@@ -37,41 +39,53 @@ _NEED_RESTART: dict[str, Callable[[Config], object]] = {
 
 
 def serve(config: Config) -> None:
-    load_jobs(config)  # A bad file is refused before anything is made.
+    jobs = load_jobs(config)  # A bad file is refused before anything is made.
     deadline = time.monotonic() + ANSWER_LIMIT
     while not (claim := state.claim(config.state_dir, service=True)):
         if time.monotonic() > deadline:
             raise StepclockError(f"{state.name_holder(config.state_dir)} is running already")
         time.sleep(0.1)
-    live_for(config, claim, None)
+    with _holding(claim), contextlib.closing(_threaded(logs.Console)) as console:
+        _live(config, jobs, claim, console, None)
 
 
-def live_for(config: Config, claim: state.Claim, errand: Callable[[], Any] | None) -> Any:
-    """Be the supervisor: for as long as `errand` takes, in a thread, or else until a signal."""
-    console = None
-    outcome: Future[Any] = Future()
+def live_for(config: Config, claim: state.Claim, errand: Callable[[], T]) -> T:
+    """Be the supervisor for as long as `errand` takes, in a thread."""
+    outcome: Future[T] = Future()
 
     def do_errand() -> None:
         try:
-            outcome.set_result(errand and errand())
+            outcome.set_result(errand())
         except BaseException as error:
             outcome.set_exception(error)
 
-    async def live() -> None:
-        supervisor = Supervisor(config, load_jobs(config), claim, service=errand is None)
-        await Life(supervisor, console).live(do_errand if errand else None)
+    with _holding(claim):
+        _live(config, load_jobs(config), claim, None, do_errand)
+    return outcome.result()
 
+
+@contextlib.contextmanager
+def _holding(claim: state.Claim) -> Iterator[None]:
     try:
-        console = None if errand else _threaded(logs.Console)
-        logs.open_sinks(config, console)
-        asyncio.run(live())
+        yield
     except OSError as error:
-        raise HostError(f"cannot start in {config.state_dir}: {error}") from error
+        raise HostError(f"cannot start in {claim.folder}: {error}") from error
     finally:
         claim.release()
-        if console:
-            console.close()
-    return outcome.result() if errand else None
+
+
+def _live(
+    config: Config,
+    jobs: dict[str, Job[Any]],
+    claim: state.Claim,
+    console: logs.Console | None,
+    errand: Callable[[], None] | None,
+) -> None:
+    async def live() -> None:
+        await Life(Supervisor(config, jobs, claim, service=errand is None), console).live(errand)
+
+    logs.open_sinks(config, console)
+    asyncio.run(live())
 
 
 def _threaded(start: Callable[[], Any]) -> Any:
@@ -144,7 +158,7 @@ class Life:
         try:
             async with asyncio.timeout(2 * supervisor.config.db_clock):
                 await supervisor.declare_jobs()
-                await supervisor.heartbeat(self._publisher.snapshot())
+                await supervisor.heartbeat(self._publisher.snapshot)
         except TimeoutError:
             trouble = supervisor.watch.writer.trouble or "no answer"
             raise StepclockError(f"the database takes no writes: {trouble}") from None
@@ -208,11 +222,11 @@ class Life:
         supervisor = self._supervisor
         await asyncio.sleep(supervisor.config.heartbeat)
         try:
-            await supervisor.heartbeat(self._publisher.snapshot())
+            await supervisor.heartbeat(self._publisher.snapshot)
         except Fenced as error:
             self._log.error("{}; joining again as a new owner", error)
             await supervisor.rejoin()
-            await supervisor.heartbeat(self._publisher.snapshot())
+            await supervisor.heartbeat(self._publisher.snapshot)
         if supervisor.jobs.keys() - supervisor.watch.standings.keys():
             await supervisor.declare_jobs()  # Someone has deleted a job's row.
         self._changed.set()

@@ -135,7 +135,7 @@ class Supervisor:
         job = self.jobs.get(summary["job"])
         self.notifier.report(self.config, summary, before, job.settings.ping if job else None)
 
-    async def heartbeat(self, snapshot: Mapping[str, Any]) -> None:
+    async def heartbeat(self, snapshot: Callable[[], Record]) -> None:
         news = await self.watch.beat(snapshot)
         self.pool.renew(news.lease)
         for summary in news.interrupted:

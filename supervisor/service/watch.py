@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,9 +57,9 @@ class Watch:
         adopt()
         return value
 
-    async def beat(self, snapshot: Mapping[str, Any]) -> News:
+    async def beat(self, snapshot: Callable[[], Record]) -> News:
         config, sent = self.writer.config, uptime()
-        published = json.dumps({**snapshot, "hosts": []}) if config.shared else None
+        published = json.dumps({**snapshot(), "hosts": []}) if config.shared else None
         interrupted, cancels, hosts = await self.change(partial(self._beat, published), "heartbeat")
         self.hosts = [(other, uptime() - age) for other, age in hosts]
         # Counted from before the request, so it is over here before it is over in the database.

@@ -11,7 +11,6 @@ from supervisor.store.schema import LIVE, items, owners, runs, steps
 from supervisor.text import iso
 
 Record = dict[str, Any]
-LARGEST_ID = 2**63 - 1
 _RUNS = sa.select(runs, owners.c.host, owners.c.pid).join(owners).order_by(runs.c.id.desc())
 
 
@@ -21,7 +20,7 @@ def list_runs(connection: sa.Connection, job: str | None, limit: int | None) -> 
 
 
 def summary(connection: sa.Connection, run: int) -> Record:
-    for found in _summaries(connection, _RUNS.where(runs.c.id == min(run, LARGEST_ID))):
+    for found in _summaries(connection, _RUNS.where(runs.c.id == run)):
         return found
     raise InputError(f"there is no run {run}; `stepclock runs` lists them")
 
