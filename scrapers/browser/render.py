@@ -7,7 +7,7 @@ from playwright.sync_api import Error
 
 from scrapers.boards import Request
 from scrapers.browser.launch import Chromium, chromium
-from scrapers.browser.settling import is_settled
+from scrapers.browser.settling import STILL, is_settled
 from scrapers.browser.tab import Tab, View
 from scrapers.net import robots
 from scrapers.net.addresses import origin_of
@@ -179,17 +179,32 @@ class _Visit:
                 return view
             if time.monotonic() >= stop_at or len(self._found) >= MAX_POSTINGS:
                 raise ScrapeError("the list goes on beyond what the browser clock has room for")
-            with step("more", timeout=rules.render):
-                clicked = self._tab.ask_for_more(view)
-                after = self._settle(min(time.monotonic() + PATIENCE * rules.render, stop_at))
-            if after is None:
-                raise ScrapeError("asking for more postings led to another site")
-            if not self._take(after):
-                if clicked and after.listing.more and not (rounds or self._tab.was_prompted):
+            clicked, after = self._ask_for_more(view, stop_at)
+            if clicked and not rounds and self._is_unmoved(after):
+                # A button is often shown a moment before the script behind it has run.
+                clicked, after = self._ask_for_more(after, stop_at, pause=STILL)
+                if clicked and self._is_unmoved(after):
                     raise ScrapeError("its button for more postings does nothing")
+            if not self._take(after):
                 stated = after.listing.more and not after.listing.more_selector
                 if stated and len(after.listing.postings) == len(self._found):
                     raise ScrapeError("the page says that it has more postings than it shows")
                 return after
             view = after
         raise ScrapeError(f"stopped at max_pages ({rules.max_pages})")
+
+    def _ask_for_more(self, view: View, stop_at: float, pause: float = 0) -> tuple[bool, View]:
+        """Says whether there was a button to click, and what the page then showed."""
+        clock = self._order.rules.render
+        with step("more", timeout=clock):
+            until = min(time.monotonic() + PATIENCE * clock, stop_at)
+            time.sleep(min(pause, PATIENCE * clock))
+            clicked = self._tab.ask_for_more(view)
+            after = self._settle(until)
+        if after is None:
+            raise ScrapeError("asking for more postings led to another site")
+        return clicked, after
+
+    def _is_unmoved(self, view: View) -> bool:
+        news = any(posting.key not in self._found for posting in view.listing.postings)
+        return view.listing.more and not (news or self._tab.was_prompted)

@@ -36,7 +36,7 @@ class _Look(msgspec.Struct):
 
     html: str | None
     too_large: bool
-    url: str
+    at: float  # by the wall clock, the only one that the page shares with us
     version: float
     parsing: bool
     next_timer: float | None
@@ -176,20 +176,22 @@ class Tab:
 
     def activity(self, view: View, *, news: bool, same_since: float) -> Activity:
         now, looks = time.monotonic(), [seen.look for seen in self.views.values()]
+        # Only the time that the page was watched for counts, not our delay in hearing of it.
+        seen_at = now - max(time.time() - view.look.at, 0)
         began = [
             at
             for request, at in self._open.items()
             if (request.resource_type in _DATA and self._may_list(request))
             or (view.listing.more and _may_wire_controls(request))
         ]
-        if now - self._data_at < HANDLING:
+        if self._data_at > min(seen_at, now - HANDLING):
             began.append(now)
         timers = [look.next_timer for look in looks if look.next_timer is not None]
         return Activity(
             postings=news,
             says_empty=view.listing.says_empty and not view.listing.needs_scripts,
-            same_for=now - same_since,
-            still_for=now - self._stirred,
+            same_for=seen_at - same_since,
+            still_for=seen_at - self._stirred,
             parsing=view.look.parsing,
             next_timer=min(timers, default=None),
             requests=bool(self._open),

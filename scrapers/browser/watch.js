@@ -4,8 +4,11 @@
   const later = setTimeout.bind(window);
   const cancel = clearTimeout.bind(window);
   const now = performance.now.bind(performance);
+  const { now: wallClock } = Date;
+  const nextFrame = requestAnimationFrame.bind(window);
   const { stringify } = JSON;
   const timers = new Map(); // id -> when it is due
+  const inert = matchMedia("(scripting: none)").matches; // sandboxed: no timer will ever fire
   let version = 1;
   let changedAt = 0;
   let scrolls = false;
@@ -82,7 +85,7 @@
   async function look(seen, patience, limit) {
     const end = now() + patience;
     const STILL = 10;
-    while (now() < end) {
+    while (!inert && now() < end) {
       const fresh = version !== seen && document.readyState !== "loading";
       const wait = Math.min(end, fresh ? changedAt + STILL : end) - now();
       if (wait <= 0) break;
@@ -91,14 +94,17 @@
         wake = fresh ? () => {} : () => (cancel(id), done());
       });
     }
-    for (const [id, due] of timers) if (due + 20 < now()) timers.delete(id);
-    const html = version === seen ? null : markup();
+    // On a starved machine, timers and answers pile up. All that is due by now runs before this one.
+    const [caughtUp, at] = [now(), wallClock() / 1000];
+    if (!inert) await new Promise((done) => later(done));
+    for (const [id, due] of timers) if (due + 20 < caughtUp) timers.delete(id);
+    const html = version === seen && !inert ? null : markup();
     const due = [...timers.values()].map((at) => (at === Infinity ? 0 : at - now()));
     // One string: Playwright's own serializer walks an object slowly.
     return stringify({
       html: html?.length > limit ? null : html?.toWellFormed() ?? null,
       too_large: html?.length > limit,
-      url: document.URL,
+      at,
       version,
       parsing: document.readyState === "loading",
       next_timer: due.length ? due.reduce((a, b) => Math.min(a, b)) / 1000 : null,
@@ -106,7 +112,7 @@
     });
   }
 
-  function scroll() {
+  async function scroll() {
     for (const element of document.querySelectorAll("*")) {
       if (element.scrollHeight > element.clientHeight + 1 && element.clientHeight > 100) {
         element.scrollTo({ top: element.scrollHeight, behavior: "instant" });
@@ -114,6 +120,8 @@
     }
     // A list that is shorter than the window gets no event from scrolling.
     document.dispatchEvent(new Event("scroll", { bubbles: true }));
+    // Observers hear of it only after a frame is drawn, and a hidden document draws none.
+    if (!inert) await new Promise((done) => (nextFrame(() => nextFrame(done)), later(done, 2000)));
     return true;
   }
 

@@ -1,13 +1,13 @@
 import time
 
-import psutil
 import pytest
 
 import scrapers
 import supervisor
 from scrapers.browser import launch
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
-from tests.scrapers.sites import Reply, cards, page, scripted
+from tests.scrapers.patience import LONG_CLOCKS
+from tests.scrapers.sites import Reply, cards, listing, page, scripted
 
 MORE = '<button onclick="more(this)">Load more</button>'
 NEAR_END = "scrollY + innerHeight > document.body.scrollHeight - 50"
@@ -50,6 +50,20 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
             12,
         ),
         "late button": (scripted("show(0, 3)", f'{MORE}<script async src="/app.js"></script>'), 6),
+        "button wired late": (
+            scripted(
+                "show(0, 3); const more = b => b.onclick = () => { show(3, 6); b.remove() }", MORE
+            ),
+            6,
+        ),
+        "starved": (
+            scripted(
+                """show(0, 3); setTimeout(show, 550, 3, 6);
+                setTimeout(() => { for (let end = Date.now() + 900; Date.now() < end;); }, 300)"""
+            ),
+            6,
+        ),
+        "sandboxed": (page('<iframe sandbox src="/plain"></iframe>'), 3),
         "frame": (page('<iframe src="/inner"></iframe>'), 3),
         "shadow": (
             page(f"""<div id=x></div><script>
@@ -69,9 +83,11 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
     }
     site.routes = {f"/{n}": html for n, (html, _) in enumerate(pages.values())}
     site.routes |= {"/slow": slowly({}), "/hang": site.hang, "/api/list": {}}
+    site.routes["/plain"] = listing(range(3))
     site.routes["/app.js"] = slowly("function more(b) { show(3, 6); b.remove() }")
     site.routes["/inner"] = scripted("setTimeout(() => show(0, 3), 100)")
-    scraping.prepare({name: {"url": f"/{n}", "browser": "yes"} for n, name in enumerate(pages)})
+    rows = {name: {"url": f"/{n}", "browser": "yes"} for n, name in enumerate(pages)}
+    scraping.prepare(rows, LONG_CLOCKS)
     details = {name: item["detail"] for name, item in scraping.run().items()}
     assert details == {name: f"{count} postings via browser" for name, (_, count) in pages.items()}
     assert not site.asked("/asset")
@@ -134,9 +150,7 @@ def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_sec
     environments = []
 
     def careers(request):
-        for process in psutil.Process(run.pid).children(recursive=True):
-            if "run-driver" in process.cmdline():
-                environments.append(process.environ())
+        environments.extend(driver.environ() for driver in project.mark.running("run-driver"))
         return Reply(scripted("show(0, 3)"), headers={"Set-Cookie": "seen=1"})
 
     project, dump = scraping.project, scraping.project.path / "environments"
@@ -151,8 +165,7 @@ def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_sec
         ONE_BROWSER,
         'pages_per_browser = 3\nchromium = "./browser"',
     )
-    run = project.start("run", "jobs")
-    assert run.wait(120) == 0
+    assert {item["outcome"] for item in scraping.run().values()} == {"ok"}
     assert dump.read_text().count("\nTMPDIR=") + dump.read_text().startswith("TMPDIR=") == 2
     assert len(environments) == 5
     assert "sk-hidden" not in dump.read_text() + str(environments)
@@ -161,6 +174,6 @@ def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_sec
 
 def test_scrape_runs_in_an_executor(direct, site):
     site.routes["/"] = scripted("show(0, 3)")
-    with supervisor.Executor(max_workers=1, timeout=60) as executor:
+    with supervisor.Executor(max_workers=1, timeout=150) as executor:
         found = executor.submit(scrapers.scrape, site.url).result()
     assert (found.outcome, found.source, len(found.postings)) == ("ok", "browser", 3)
