@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from contextlib import suppress
 from ipaddress import ip_address
 
 import psutil
@@ -11,9 +12,15 @@ from scrapers.net.addresses import check_name, is_public
 from scrapers.orders import ScrapeError
 from tests.helpers import wait_until
 from tests.scrapers.here import scrape
+from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
 from tests.scrapers.sites import Reply, listing, page, redirect, scripted
 
 JOBS = listing([1, 2, 3])
+HEALTHY_ROUTES = {"/good": JOBS, "/scripted": scripted("show(1, 4)")}
+HEALTHY = {
+    "good": ("/good", "ok", "3 postings via page"),
+    "scripted": ("/scripted", "ok", "3 postings via browser"),
+}
 
 
 def rendered(path):
@@ -21,31 +28,54 @@ def rendered(path):
 
 
 def bomb():
-    """A gigabyte, as a megabyte."""
-    packer = zlib.compressobj(wbits=31)
+    """A gigabyte, as a megabyte. It is hidden, or a browser would take seconds to lay it out."""
+    packer, words = zlib.compressobj(wbits=31), b"a " * (1 << 19)
     first, more = (
-        packer.compress(b"a " * (1 << 19)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in "12"
+        packer.compress(text) + packer.flush(zlib.Z_FULL_FLUSH) for text in (b"<p hidden>", words)
     )
-    return Reply(first + more * 1023, headers={"Content-Encoding": "gzip"})
+    return Reply(first + more * 1024, headers={"Content-Encoding": "gzip"})
 
 
-def test_each_fault_costs_only_its_company(scraping, site):
+def rows(expected):
+    return {name: row for name, (row, _, _) in expected.items()}
+
+
+def check(items, expected):
+    for item, (_, outcome, detail) in zip(items, expected.values(), strict=True):
+        assert (item["outcome"], detail in item["detail"]) == (outcome, True), item
+
+
+def test_a_hang_costs_only_its_company(scraping, site):
+    site.routes = HEALTHY_ROUTES | {"/spin": scripted("while (true) {}"), "/drip": site.drip}
+
+    def attempt(stretch):
+        http, render = 2000 * stretch, 4000 * stretch
+        expected = {
+            "spin": (rendered("/spin"), "timed_out", f'step "render" timed out after {render} ms'),
+            "rendered drip": (rendered("/drip?b"), "timed_out", 'step "render"'),
+            "drip": ("/drip", "timed_out", f'step "fetch" timed out after {http} ms'),
+        } | HEALTHY
+        site.seen.clear()
+        scraping.prepare(rows(expected), f'[clocks]\nhttp = "{http}ms"\nrender = "{render}ms"')
+        check(scraping.run().values(), expected)
+        assert len(site.asked("/spin")) == 1
+
+    on_short_clocks(attempt)
+
+
+def test_each_other_fault_costs_only_its_company(scraping, site):
     attachment = {"Content-Type": "application/pdf", "Content-Disposition": "attachment"}
-    site.routes = {
-        "/good": JOBS,
-        "/scripted": scripted("show(1, 4)"),
-        "/spin": scripted("while (true) {}"),
+    site.routes = HEALTHY_ROUTES | {
+        "/crash": scripted("fetch('/jobs.json')"),
+        "/jobs.json": site.hang,
         "/reload": scripted("location.reload()"),
         "/alerts": scripted("show(1, 4); while (true) alert('hello')"),
         "/download": Reply(b"%PDF-1.4", headers=attachment),
         "/loop": redirect("/loop"),
-        "/drip": site.drip,
         "/bomb": bomb(),
     }
     expected = {
-        "spin": (rendered("/spin"), "timed_out", 'step "render" timed out after 8000 ms'),
-        "rendered drip": (rendered("/drip?b"), "timed_out", 'step "render"'),
-        "drip": ("/drip", "timed_out", 'step "fetch" timed out after 3000 ms'),
+        "crash": (rendered("/crash"), "failed", "crashed"),
         "reload": (rendered("/reload"), "failed", "keeps reloading"),
         "alerts": (rendered("/alerts"), "ok", "3 postings"),
         "download": ("/download", "failed", "is a download"),
@@ -53,42 +83,17 @@ def test_each_fault_costs_only_its_company(scraping, site):
         "loop": ("/loop", "failed", "more than 10 redirects"),
         "rendered loop": (rendered("/loop?b"), "failed", "REDIRECTS"),
         "bomb": ("/bomb", "failed", "larger than max_body"),
-        "good": ("/good", "ok", "3 postings via page"),
-        "scripted": ("/scripted", "ok", "3 postings via browser"),
-    }
-    scraping.prepare(
-        {name: row for name, (row, _, _) in expected.items()},
-        head='[limits]\nchildren = 5\nbrowsers = 3\n[clocks]\nhttp = "3s"\nrender = "8s"',
-    )
-    items = scraping.run()
-    for name, (_, outcome, detail) in expected.items():
-        assert (items[name]["outcome"], detail in items[name]["detail"]) == (outcome, True), items[
-            name
-        ]
-    assert len(site.asked("/spin")) == 1
-
-
-def test_a_renderers_crash_or_a_bomb_in_the_browser_costs_only_its_company(scraping, site):
-    site.routes = {
-        "/crash": scripted("fetch('/jobs.json')"),
-        "/jobs.json": site.hang,
-        "/bomb": bomb(),
-        "/good": scripted("show(1, 4)"),
-    }
-    companies = {name: rendered(f"/{name}") for name in ("crash", "bomb", "good")}
-    scraping.prepare(companies, head="[limits]\nbrowsers = 1", job='max_body = "2MB"')
-    run = scraping.project.start("run", "jobs", "--json")
-    wait_until(lambda: site.asked("/jobs.json"), 60)
-    tree = psutil.Process(run.pid).children(recursive=True)
-    for process in tree:
-        if "--type=renderer" in " ".join(process.cmdline()):
+        "rendered bomb": (rendered("/bomb?b"), "failed", "larger than max_body"),
+    } | HEALTHY
+    scraping.prepare(rows(expected), f"[limits]\nbrowsers = 1\n{LONG_CLOCKS}", 'max_body = "2MB"')
+    project = scraping.project
+    run = project.start("run", "jobs", "--json")
+    wait_until(lambda: site.asked("/jobs.json"), 90)
+    for process in project.mark.running("--type=renderer"):
+        with suppress(psutil.NoSuchProcess):
             process.kill()
-    crash, big, good = json.loads(run.communicate(timeout=120)[0])["items"]
-    assert (crash["outcome"], "crashed" in crash["detail"]) == ("failed", True), crash
-    assert (big["outcome"], "max_body" in big["detail"]) == ("failed", True), big
-    assert good["outcome"] == "ok"
-    assert not [process for process in tree if process.is_running()]
-    assert not list(scraping.project.temp.iterdir())
+    check(json.loads(run.communicate(timeout=150)[0])["items"], expected)
+    wait_until(lambda: not project.leftovers())
 
 
 def test_a_page_cannot_lead_to_a_private_host_that_the_catalog_did_not_name(

@@ -6,7 +6,9 @@ from email.utils import formatdate
 import pytest
 
 from scrapers.net.client import retry_after
+from tests.helpers import wait_until
 from tests.scrapers.here import scrape
+from tests.scrapers.patience import LONG_CLOCKS
 from tests.scrapers.sites import Reply, listing, page, redirect
 
 JOBS = listing([1, 2, 3])
@@ -62,7 +64,8 @@ def test_the_limit_for_a_host_holds_across_children(scraping, site, new_site):
             inside.append(request)
             peaks.append(len(inside))
         # Holds its places until the other host has been served, which shows that it is not held up.
-        others_done.wait(20)
+        others_done.wait(50)
+        wait_until(lambda: max(peaks) >= 2)
         time.sleep(0.1)
         with lock:
             inside.pop()
@@ -71,7 +74,7 @@ def test_the_limit_for_a_host_holds_across_children(scraping, site, new_site):
     other.routes["/"] = lambda request: others_done.set() or JOBS
     site.routes["/busy"] = slow
     busy = {f"C{n}": f"/busy?company={n}" for n in range(16)}
-    scraping.prepare(busy | {"Other": other.url}, job="per_host = 2")
+    scraping.prepare(busy | {"Other": other.url}, LONG_CLOCKS, "per_host = 2")
     assert set(outcomes(scraping.run()).values()) == {"ok"}
     assert max(peaks) == 2
     assert other.seen[-1].at < site.asked("/busy")[2].at

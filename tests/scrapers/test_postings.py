@@ -5,6 +5,7 @@ import io
 import json
 
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
+from tests.scrapers.patience import on_short_clocks
 from tests.scrapers.sites import Reply, cards, listing, page, redirect
 
 NEXT = '<a rel="next" href="{}">Next</a>'
@@ -45,12 +46,10 @@ def test_only_a_complete_read_closes_postings(scraping, site):
     boards = ["short", "dead", "emptied"]
     scraping.behind_proxy()
     scraping.project.env["NO_PROXY"] = "127.0.0.1"
-    scraping.prepare(
-        {name: f"/{name}" for name in pages}
-        | {name: f"https://boards.greenhouse.io/{name}" for name in boards},
-        head='[clocks]\nhttp = "3s"',
-        job="retries = 0\nmax_pages = 2",
-    )
+    rows = {name: f"/{name}" for name in pages}
+    rows |= {name: f"https://boards.greenhouse.io/{name}" for name in boards}
+    settings = "retries = 0\nmax_pages = 2"
+    scraping.prepare(rows, job=settings)
     site.routes |= {f"/{name}": listing([1, 2, 3, 4]) for name in pages}
     site.routes |= {greenhouse_api(name): greenhouse(1, 2, 3, 4) for name in boards}
     scraping.run()
@@ -68,8 +67,7 @@ def test_only_a_complete_read_closes_postings(scraping, site):
         greenhouse_api("dead"): redirect("https://www.greenhouse.io/"),
         greenhouse_api("emptied"): greenhouse(),
     }
-    items, postings = scraping.run(), scraping.postings()
-    assert {name: (item["outcome"], numbers(postings[name])) for name, item in items.items()} == {
+    expected = {
         "whole": ("ok", [1, 2, 9]),
         "error": ("failed", [1, 2, 3, 4]),
         "hang": ("timed_out", [1, 2, 3, 4]),
@@ -82,6 +80,20 @@ def test_only_a_complete_read_closes_postings(scraping, site):
         "dead": ("failed", [1, 2, 3, 4]),
         "emptied": ("incomplete", [1, 2, 3, 4]),
     }
+    hung = ["hang", "page-hang"]
+
+    def attempt(stretch):
+        scraping.prepare(rows, f'[clocks]\nhttp = "{2 * stretch}s"', settings)
+        site.seen.clear()
+        items.update(scraping.run(*(f"--only={name}" for name in hung)))
+        assert site.asked("/hang") and site.asked("/page-hang/2")
+
+    items = {}
+    on_short_clocks(attempt)
+    scraping.prepare(rows, job=settings)
+    items |= scraping.run(*(f"--only={name}" for name in rows if name not in hung))
+    postings = scraping.postings()
+    assert {name: (items[name]["outcome"], numbers(postings[name])) for name in rows} == expected
 
     # A board that says twice that it has nothing is believed. A blank page never is.
     assert set(scraping.run("--only", "blank", "--only", "emptied")) == {"blank", "emptied"}

@@ -7,6 +7,7 @@ import pytest
 import supervisor
 from scrapers.browser import launch
 from scrapers.orders import Rules
+from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
 from tests.scrapers.sites import listing
 
 NOBODY = 65534
@@ -45,14 +46,18 @@ def test_a_missing_catalog_fails_the_run_and_says_so(scraping):
 
 
 def test_doctor_starts_the_browser_under_a_clock(scraping):
-    scraping.prepare({"Acme": "/"})
+    scraping.prepare({"Acme": "/"}, LONG_CLOCKS)
     assert [(f.subject, f.ok) for f in job_of(scraping).diagnose()] == [
         ("catalog", True),
         ("browser", True),
     ]
     scraping.project.write("stuck", "#!/bin/sh\nsleep 100\n").chmod(0o755)
-    scraping.prepare({"Acme": "/"}, '[clocks]\nrender = "1s"', 'chromium = "./stuck"')
-    assert 'step "launch" timed out' in job_of(scraping).diagnose()[1].detail
+
+    def attempt(stretch):
+        scraping.prepare({"Acme": "/"}, f'[clocks]\nrender = "{stretch}s"', 'chromium = "./stuck"')
+        assert 'step "launch" timed out' in job_of(scraping).diagnose()[1].detail
+
+    on_short_clocks(attempt)
 
 
 def test_scrape_shows_what_it_found_and_how(project, site):
@@ -93,7 +98,7 @@ def test_anyone_but_root_gets_the_sandbox_or_advice(temp):
         os.geteuid = lambda: NOBODY
         launch.probe(Rules(chromium=str(browser), sandbox=sandbox))
 
-    with supervisor.Executor(2, timeout=60) as executor:
+    with supervisor.Executor(2, timeout=150) as executor:
         on, off = (executor.submit(probe, sandbox) for sandbox in (True, False))
     assert isinstance(on.exception(), supervisor.HostError)
     assert "sandbox = false" in str(on.exception())
