@@ -34,17 +34,21 @@ def judge(reading: Reading, known: Known) -> Judgement:
     elif reading.board and not (found or reading.says_empty or known.open or reading.short):
         detail += "; this board gives the same answer for a name that it does not know"
 
-    if reason := reading.short or _unexplained_emptiness(reading, known) or _gone(reading, known):
+    if reason := reading.short or _suspicion(reading, known):
         after = replace(after, streak=0 if found else known.streak + 1)
         return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after)
-    first_whole = known.trusted is None and found and known.source == source
-    if known.open and kind not in (known.trusted, known.doubted) and not first_whole:
+    first_whole = known.trusted is None and known.source == source and not reading.ends_blank
+    emptied = (not found or reading.only_invites) and found < known.open
+    familiar = not emptied and (first_whole or kind == known.trusted)
+    if known.open and not familiar and kind != known.doubted:
         outcome = Outcome.OK if found else Outcome.INCOMPLETE
         detail += "; this differs from earlier reads, so nothing is closed until the next agrees"
         return Judgement(outcome, detail, replace(after, doubted=kind))
     # An empty list is always looked at again, as the company may have moved to another board.
     after = replace(after, trusted=kind, validators=reading.validators if found else None)
-    return Judgement(Outcome.OK, detail, after, closes=True)
+    # A first page may have featured jobs on top of its share.
+    size = min(reading.batches[:-2] or reading.batches[:1]) if reading.ends_blank else 0
+    return Judgement(Outcome.OK, detail, replace(after, page_size=size), closes=True)
 
 
 def judge_failure(outcome: Outcome, detail: str, reading: Reading, known: Known) -> Judgement:
@@ -55,18 +59,26 @@ def judge_failure(outcome: Outcome, detail: str, reading: Reading, known: Known)
     return Judgement(outcome, detail, after)
 
 
-def _unexplained_emptiness(reading: Reading, known: Known) -> str | None:
-    if reading.postings or reading.says_empty or not known.open:
+def _suspicion(reading: Reading, known: Known) -> str | None:
+    """Why a reading that looks whole is not believed, however often it repeats."""
+    if not known.open:
         return None
-    return f"the list is suddenly empty, so its {_count(known.open)} stay open"
+    if not (reading.postings or reading.says_empty):
+        return f"the list is suddenly empty, so its {_count(known.open)} stay open"
+    moved = not _kind(reading).startswith((known.trusted or "").partition(" ")[0])
+    # A home page may feature a few jobs. They are the list only if they always were.
+    if reading.sent_home and moved:
+        return f"the page now leads to {reading.url}; if the list is there, put that in the catalog"
+    if not moved and _is_newly_blank(reading, known):
+        return f"page {len(reading.batches)} suddenly adds nothing, so no posting is closed"
+    return None
 
 
-def _gone(reading: Reading, known: Known) -> str | None:
-    """A home page may feature a few jobs. They are the list only if they always were."""
-    trusted = (known.trusted or "").partition(" ")[0]
-    if not (reading.sent_home and known.open and trusted) or _kind(reading).startswith(trusted):
-        return None
-    return f"the page now leads to {reading.url}; if the list is there, put that in the catalog"
+def _is_newly_blank(reading: Reading, known: Known) -> bool:
+    """Some lists always end on a blank page. When they shrink, the page before it has room left."""
+    if not reading.ends_blank or reading.end_explained or len(reading.postings) >= known.open:
+        return False
+    return _kind(reading) != known.trusted and reading.batches[-2] >= known.page_size
 
 
 def _kind(reading: Reading) -> str:
@@ -74,9 +86,9 @@ def _kind(reading: Reading) -> str:
     address = urlsplit(reading.url)
     where = reading.source if reading.board else f"{reading.source} {address.netloc}{address.path}"
     digest = hashlib.sha256(f"{where} {reading.how}".encode(errors="replace")).hexdigest()[:16]
-    if not reading.postings:
+    if not reading.postings or reading.only_invites:
         return f"{digest} empty"
-    return f"{digest} blank-page-{reading.pages}" if reading.ends_blank else digest
+    return f"{digest} blank-page-{len(reading.batches)}" if reading.ends_blank else digest
 
 
 def _count(postings: int) -> str:

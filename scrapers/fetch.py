@@ -79,7 +79,7 @@ def _read_page(client: Client, order: Order, report: Report, rules: str) -> None
     report.says_empty, report.listing_url = listing.says_empty, listing.listing_url
     goes_on = listing.more or listing.may_scroll
     report.needs_browser = goes_on if listing.postings else listing.needs_scripts
-    report.broken = listing.broken
+    report.broken, report.only_invites = listing.broken, listing.only_invites
     if is_cut_off(html):
         report.short = "the page breaks off before its end"
     if listing.more and not listing.next_url:

@@ -160,7 +160,6 @@ class Search:
             strayed = _folder(report.url) != _folder(following.url) and not report.postings
             if not order.board and (strayed or is_sent_home(first.url, report.url)):
                 reading.short = reading.short or f"page {reading.pages} redirects to {report.url}"
-        reading.ends_blank = reading.pages > 1 and not (report.postings or report.says_empty)
         reading.short = reading.short or shortfall(len(reading.postings), first.total, capped)
         # Many lists repeat their last page for any higher number. This one never turned at all.
         if reading.pages == 2 and report.postings and not added and first.total is None:

@@ -99,7 +99,9 @@ class Report:
     next: Request | None = None
     total: int | None = None
     short: str | None = None  # why these are not all the postings that the page has
+    batches: list[int] = field(default_factory=list)  # postings at first, and after each click
     says_empty: bool = False
+    only_invites: bool = False
     broken: bool = False  # the page has no real job, and shows an error message
     needs_browser: bool = False
     listing_url: str | None = None

@@ -48,7 +48,9 @@ _NOISE_PARAMETER = re.compile(
 )
 # `ref=linkedin` says where the visitor came from, but `ref=2026-14` names a job.
 _SOURCE_OR_REFERENCE = "ref"
-_PATH_SESSION = re.compile(r";jsessionid=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE)
+_PATH_SESSION = re.compile(
+    r";(?:sid|(?:j|php)?sess(?:ion)?_?id)=[^/]*|/\(S\(\w+\)\)", re.IGNORECASE
+)
 _ROUTE = re.compile(r"[!/]|.*[/=\d]")
 
 

@@ -24,7 +24,9 @@ class Reading:
     failure: Failure | None = None  # of the first page; a later one's makes the reading short
     short: str | None = None  # why this is not the whole list
     says_empty: bool = False
-    ends_blank: bool = False  # its last page was empty and did not say so
+    batches: list[int] = field(default_factory=list)  # the new postings of each page or click
+    end_explained: bool = False  # its last page says that it has no jobs
+    only_invites: bool = False  # it has no job but the likes of "General application"
     sent_home: bool = False  # the careers page redirected to its site's home page
     unchanged: bool = False
     validators: Validators | None = None
@@ -37,6 +39,11 @@ class Reading:
         return str(self.board or (BROWSER if self.browser else PAGE))
 
     @property
+    def ends_blank(self) -> bool:
+        """Whether the list led on to a page, or a click, that brought nothing."""
+        return len(self.batches) > 1 and not self.batches[-1]
+
+    @property
     def is_full(self) -> bool:
         return len(self.postings) >= MAX_POSTINGS or self.text >= MAX_TEXT
 
@@ -45,6 +52,8 @@ class Reading:
         if not self.pages:
             self.url, self.how = report.url, report.how
             self.says_empty, self.unchanged = report.says_empty, report.unchanged
+        self.only_invites = report.only_invites and (self.only_invites or not self.pages)
+        self.end_explained = report.says_empty
         # An unchanged first page says nothing about a second.
         self.validators = None if self.pages or report.next else report.validators
         self.pages += 1
@@ -62,7 +71,9 @@ class Reading:
             if posting.key not in self.postings:
                 self.postings[posting.key] = posting
                 self.text += len(posting.title) + len(posting.description or "")
-        return len(self.postings) - before
+        added = len(self.postings) - before
+        self.batches += report.batches if added and report.batches else [added]
+        return added
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,4 +85,5 @@ class Known:
     open: int = 0
     trusted: str | None = None  # the kind of reading that last closed postings
     doubted: str | None = None  # the kind of the last reading, if it was not allowed to
+    page_size: int = 0  # of the trusted reading, if it ended on a blank page
     streak: int = 0

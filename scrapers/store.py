@@ -67,6 +67,7 @@ def save(
         "validators": known.validators and astuple(known.validators),
         "trusted": known.trusted,
         "doubted": known.doubted,
+        "page_size": known.page_size,
     }
     if known.validators and _CREDENTIALS.search(known.validators.url):
         memory["validators"] = None
@@ -152,6 +153,7 @@ def _known(row: Any, company: Company) -> Known:
         open=row.open_postings,
         trusted=memory.get("trusted"),
         doubted=memory.get("doubted"),
+        page_size=memory.get("page_size", 0),
         streak=row.failure_streak,
     )
 

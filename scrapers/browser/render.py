@@ -82,7 +82,9 @@ class _Visit:
         report.url, report.boards = self._tab.page.url, self._tab.boards()
         report.how, report.says_empty = view.listing.how, view.listing.says_empty
         report.listing_url, report.broken = view.listing.listing_url, view.listing.broken
-        if not self._has_board() and self._take(view):
+        report.only_invites = view.listing.only_invites
+        if not self._has_board() and (shown := self._take(view)):
+            report.batches.append(shown)
             try:
                 view = self._extend(view, stop_at)
             except ScrapeError as error:
@@ -165,11 +167,11 @@ class _Visit:
     def _has_board(self) -> bool:
         return self._order.seeks_boards and bool(self._tab.called_boards) and not self._found
 
-    def _take(self, view: View) -> bool:
-        """Keep what is shown, as a list may drop its old rows. Says whether any is new."""
+    def _take(self, view: View) -> int:
+        """Keep what is shown, as a list may drop its old rows. Says how much of it is new."""
         before = len(self._found)
         self._found |= {posting.key: posting for posting in view.listing.postings}
-        return len(self._found) > before
+        return len(self._found) - before
 
     def _extend(self, view: View, stop_at: float) -> View:
         """Click and scroll for as long as that brings postings."""
@@ -185,7 +187,10 @@ class _Visit:
                 clicked, after = self._ask_for_more(after, stop_at, pause=STILL)
                 if clicked and self._is_unmoved(after):
                     raise ScrapeError("its button for more postings does nothing")
-            if not self._take(after):
+            added = self._take(after)
+            if clicked:
+                self._report.batches.append(added)
+            if not added:
                 stated = after.listing.more and not after.listing.more_selector
                 if stated and len(after.listing.postings) == len(self._found):
                     raise ScrapeError("the page says that it has more postings than it shows")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from scrapers.pages import absence, words
 from scrapers.pages.cards import Card
 from scrapers.pages.evidence import Context
+from scrapers.pages.identity import with_steady_keys
 from scrapers.pages.inline import inline_cards, unlinked_neighbours
 from scrapers.pages.links import read_outline
 from scrapers.pages.lists import linked_cards, selected_cards
@@ -25,6 +26,7 @@ class Listing:
     more: bool = False  # the list goes on behind a control that only a script can work
     more_selector: str | None = None  # that control, if there is one
     may_scroll: bool = False  # only a browser can tell whether scrolling brings more
+    only_invites: bool = False  # it has no job but the likes of "General application"
     broken: bool = False  # it has no real job, and shows an error message
     # The rest explain a page with no postings.
     needs_scripts: bool = False
@@ -44,7 +46,7 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     page.tree.strip_tags(_NOT_CONTENT)
     cards = selected_cards(page, selector) if selector else _job_cards(page)
     shown = _unique([card.posting(url) for card in cards])
-    postings = _combine(declared, shown, url)
+    postings = with_steady_keys(_combine(declared, shown, url), url)
     # A standing invitation is often the only part of the list that needs no script.
     only_invites = not selector and all(words.INVITATION.search(p.title.lower()) for p in postings)
     if not postings or (
@@ -69,6 +71,7 @@ def read_page(html: str, url: str, selector: str | None = None) -> Listing:
         how,
         more=states_more(page, len(postings)),
         may_scroll=not whole and len(postings) > 2 and absence.loads_on_scroll(html, scripts),
+        only_invites=only_invites,
         broken=only_invites and absence.reports_error(absence.visible_text(page)),
         listing_url=whole,
     )

@@ -23,9 +23,7 @@ _NEVER_A_JOB = re.compile(
     r"\.(?:jpe?g|png|gif|webp|svg|mp4|zip|css|js|ics|rss|xml)$|/(?:sharer?|intent|sharearticle)\b"
     r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$"
 )
-_PAGING = frozenset(
-    {"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from"}
-)
+PAGING = frozenset({"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from"})
 _ID = re.compile(r"\d{3}|[/=]\d+(?:$|[/&.-])|[0-9a-f]{8}")
 
 
@@ -53,7 +51,7 @@ class Address:
         if (self.host, self.path, self.route) != (other.host, other.path, other.route):
             return False
         # At the root of a site, `p` numbers a post.
-        paging = _PAGING if self.path else _PAGING - {"p"}
+        paging = PAGING if self.path else PAGING - {"p"}
         differences = set(self.query.lower().split("&")) ^ set(other.query.lower().split("&"))
         return {pair.partition("=")[0] for pair in differences} <= paging
 

@@ -55,3 +55,44 @@ def test_what_closes_postings_when_it_repeats(direct, site, routes, closes):
 def test_a_list_that_was_always_on_the_home_page_closes_postings(direct, site):
     site.routes |= {"/careers": redirect("/"), "/": WHOLE}
     assert read(site, replace(read(site, Known()).known, open=8)).closes
+
+
+def paged(*pages):
+    """Routes for a list. A page that is a string is served as it is."""
+    return {
+        f"/careers?page={n}" if n > 1 else "/careers": page(jobs)
+        if isinstance(jobs, str)
+        else listing(jobs, f'<a href="?page={n + 1}">Next</a>' * (n < len(pages)))
+        for n, jobs in enumerate(pages, 1)
+    }
+
+
+A, B, C = [1, 2, 3], [4, 5, 6], [7, 8]
+OPEN_ENDED = paged(A, B, C, "")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "closes"),
+    [
+        (paged(A, B, C), paged(A, B, ""), [False, False]),
+        (paged(A, B, C), paged(A, B[:2], ""), [False, False]),
+        (paged(A, B, C), paged(A, B, B), [False, False]),
+        (paged(A, B, C), paged(A, B, "No jobs found."), [False, True]),
+        (paged(A, B, C), paged(A, B), [True, True]),
+        (paged(A, B, C), paged(INVITATION), [False, True]),
+        (OPEN_ENDED, paged(A, B, ""), [False, False]),
+        (OPEN_ENDED, paged(A, B[:2], ""), [False, True]),
+        (OPEN_ENDED, paged(A, B, C[:1], ""), [True, True]),
+    ],
+)
+def test_a_list_whose_end_has_changed(direct, site, before, after, closes):
+    site.routes = before
+    known = replace(read(site, Known()).known, open=8)
+    site.routes = after
+    first = read(site, known)
+    assert [first.closes, read(site, first.known).closes] == closes
+
+
+def test_an_empty_page_is_doubted_again_once_it_has_had_postings(direct, site):
+    site.routes["/careers"] = page("No openings.")
+    assert not read(site, replace(read(site, Known()).known, open=3)).closes
