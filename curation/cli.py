@@ -90,7 +90,9 @@ def status(config: Config, job: str, as_json: bool) -> None:
         rows = overlay.in_state(connection, job, State.PARKED, PARKED_ROWS_SHOWN)
         parked = [{"term": row["term"], "reason": row["reason"]} for row in rows]
     if as_json:
-        _print_json({"job": job, **counts, "prompt_version": version, "parked_rows": parked})
+        click.echo(
+            json.dumps({"job": job, **counts, "prompt_version": version, "parked_rows": parked})
+        )
         return
     click.echo(
         "{open:,} open, {closed:,} closed, {parked:,} parked\n"
@@ -115,7 +117,7 @@ def show(config: Config, job: str, term: str, as_json: bool) -> None:
     with connect(config) as connection:
         row = _find(connection, job, [_entry(term)])[0]
     if as_json:
-        _print_json(row)
+        click.echo(json.dumps(row))
     else:
         print_table(["field", "value"], [[k, _text(v)] for k, v in row.items() if v is not None])
 
@@ -168,17 +170,28 @@ def resolve(config: Config, job: str, label: str, as_json: bool) -> None:
     """Name the terms of one label, with at most one model call. The rest wait in the backlog."""
     from curation.resolver import resolve_for
 
-    answers = resolve_for(load_job(config, job, CurateJob), label)
+    answers = resolve_for(load_job(config, job, CurateJob), _legible(label))
     if as_json:
-        _print_json(answers)
+        click.echo(json.dumps(answers))
     else:
         rows = [[term, _text(answer or "not known yet")] for term, answer in answers.items()]
         print_table(["term", "answer"], rows)
 
 
+def _legible(argument: str) -> str:
+    """Bytes that the locale cannot decode would be dropped, and "crème" be stored as "crme"."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{argument!a} cannot be decoded; use a UTF-8 locale and terminal"
+        ) from None
+    return argument
+
+
 def _entry(term: str) -> Entry:
     try:
-        return entry_of(term)
+        return entry_of(_legible(term))
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -193,7 +206,3 @@ def _find(connection: sa.Connection, job: str, entries: list[Entry]) -> list[ove
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _print_json(value: Any) -> None:
-    click.echo(json.dumps(value))

@@ -40,8 +40,6 @@ def _json_lines(path: Path, names: Sequence[str]) -> Iterator[Product]:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file")
-        if not path.stat().st_size:
-            raise InputError(f"{path}: the file is empty")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             yield from _objects(file, path, names)
     except OSError as error:
@@ -49,7 +47,7 @@ def _json_lines(path: Path, names: Sequence[str]) -> Iterator[Product]:
 
 
 def _objects(file: TextIO, path: Path, names: Sequence[str]) -> Iterator[Product]:
-    found, keys = False, None
+    found, keys, empty = False, None, True
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
         place, text = f"line {number}", line.strip().lstrip("\ufeff")
         if number == 1 and (text.startswith("[") or text == "{" or "\0" in text):
@@ -58,6 +56,7 @@ def _objects(file: TextIO, path: Path, names: Sequence[str]) -> Iterator[Product
             raise InputError(f"{path}: {place} is longer than {MAX_LINE_LENGTH:,} characters")
         if not text:
             continue
+        empty = False
         try:
             record = json.loads(text)
         except (ValueError, RecursionError):
@@ -70,6 +69,8 @@ def _objects(file: TextIO, path: Path, names: Sequence[str]) -> Iterator[Product
             yield Product(place, label, record.get(pick(record, LANGUAGE_COLUMNS)), damaged)
         else:
             keys = keys or list(record)
+    if empty:
+        raise InputError(f"{path}: the file is empty")
     if keys and not found:
         raise InputError(
             f'{path}: no object has a key "{names[0]}"; set column to one of {", ".join(keys[:20])}'

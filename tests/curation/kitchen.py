@@ -33,7 +33,9 @@ class Kitchen:
         return connect(load_config(self.path), write=write)
 
     def run(self, *flags):
-        return self.project.json("run", "food", *flags)
+        run = self.project.json("run", "food", *flags)
+        assert "error" not in run, run
+        return run
 
     def rows(self, state=None):
         with self.connect() as connection:

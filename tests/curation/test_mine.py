@@ -56,7 +56,7 @@ def test_bad_lines_are_counted_and_the_rest_are_read(tmp_path):
     [
         ("p.csv", "name,price\na,1\n", "found no header"),
         ("p.jsonl", '{"name": "a"}', "set column to one of name"),
-        ("p.jsonl", "", "the file is empty"),
+        ("p.jsonl", "\n\n", "the file is empty"),
         ("p.json", '[{"label": "a"}]', "not JSON Lines"),
         ("p.jsonl", "name,label\na,b\n", "no row could be read"),
     ],

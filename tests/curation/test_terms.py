@@ -75,6 +75,13 @@ def test_a_file_without_terms_says_so(kitchen, text, message):
         terms(kitchen, "import", kitchen.project.write("t", text))
 
 
+@pytest.mark.parametrize("line", [["resolve", "cr\udce8me"], ["set", "cr\udce8me", "vegan=no"]])
+def test_an_argument_in_the_wrong_encoding_is_not_taken_for_another_word(kitchen, line):
+    kitchen.configure()
+    with pytest.raises(InputError, match="cannot be decoded"):
+        terms(kitchen, *line)
+
+
 def test_set_checks_the_schema_and_keeps_the_other_fields(any_kitchen):
     kitchen = any_kitchen
     kitchen.configure()
