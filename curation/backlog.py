@@ -43,6 +43,7 @@ class Strike(NamedTuple):
     parked: bool
 
 
+_ROW = [_c[name] for name in Row._fields]
 _ONE_ROW = (_c.job == sa.bindparam("of_job"), _c.key == sa.bindparam("of_key"))
 # The state is all the protection that a row needs: a second answer, or one that comes after a
 # manual correction, finds it closed. It is tested by exclusion, so that no planner looks for
@@ -75,9 +76,15 @@ def count_open(connection: sa.Connection, job: str) -> int:
     return connection.scalar(query) or 0
 
 
+def in_turn(job: str, state: State) -> sa.Select[Any]:
+    """The most frequent first. That is the order of the index, so nothing is sorted."""
+    query = sa.select(terms).where(_c.job == job, _c.state == state.value)
+    return query.order_by(_c.frequency.desc(), _c.id)
+
+
 def open_rows(connection: sa.Connection, job: str, after: Row | None, limit: int) -> list[Row]:
-    """The next open rows, the most frequent first. Each query is one range of the index."""
-    query = _in_turn(job, State.OPEN)
+    """The next open rows. Each query is one range of the index."""
+    query = in_turn(job, State.OPEN).with_only_columns(*_ROW)
     ranges = [query]
     if after:
         ranges = [
@@ -93,14 +100,9 @@ def open_rows(connection: sa.Connection, job: str, after: Row | None, limit: int
 
 def an_answered_row(connection: sa.Connection, job: str) -> Row | None:
     """One that a model has closed. Not always the same one, which might fail when asked alone."""
-    query = _in_turn(job, State.CLOSED).where(~_c.manual).limit(_ANSWERED_ROWS_TO_PICK_FROM)
-    rows = connection.execute(query).all()
+    query = in_turn(job, State.CLOSED).with_only_columns(*_ROW).where(~_c.manual)
+    rows = connection.execute(query.limit(_ANSWERED_ROWS_TO_PICK_FROM)).all()
     return Row._make(random.choice(rows)) if rows else None
-
-
-def _in_turn(job: str, state: State) -> sa.Select[Any]:
-    query = sa.select(*(_c[name] for name in Row._fields))
-    return query.where(_c.job == job, _c.state == state.value).order_by(_c.frequency.desc(), _c.id)
 
 
 def close(connection: sa.Connection, job: str, answers: Mapping[str, str], source: Source) -> None:

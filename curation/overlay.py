@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from curation.backlog import outdated
+from curation.backlog import in_turn, outdated
 from curation.tables import State, terms
 from supervisor import iso
 
@@ -24,10 +24,8 @@ def look_up(connection: sa.Connection, job: str, keys: Collection[str]) -> dict[
 def in_state(
     connection: sa.Connection, job: str, state: State, limit: int | None = None
 ) -> Iterator[Record]:
-    """In the order of the index, so that nothing is sorted or held in memory."""
-    query = sa.select(terms).where(_c.job == job, _c.state == state.value)
-    query = query.order_by(_c.frequency.desc(), _c.id).limit(limit)
-    return map(_record, connection.execute(query.execution_options(yield_per=ROWS_AT_ONCE)))
+    query = in_turn(job, state).limit(limit).execution_options(yield_per=ROWS_AT_ONCE)
+    return map(_record, connection.execute(query))
 
 
 def fields_in_use(connection: sa.Connection, job: str) -> list[str]:

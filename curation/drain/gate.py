@@ -21,7 +21,7 @@ class Gate:
     ) -> None:
         self.concurrency = concurrency
         self.meter = Meter(settings)
-        self.pace = Pace(settings.model)
+        self._pace = Pace(settings.model)
         self._log = run.log
         self._requests = requests
         self._batch_size = settings.batch_size
@@ -45,21 +45,21 @@ class Gate:
         now = time.monotonic()
         self.meter.add(reply, len(rows))
         used = reply.input_tokens + reply.output_tokens
-        self.pace.charge(now, reply.attempts - 1, used - estimate)
+        self._pace.charge(now, reply.attempts - 1, used - estimate)
         if reply.fault is Fault.FATAL:
             raise Stop(reply.detail)
         if reply.fault is Fault.PACED:
-            wait = self.pace.refused(now, reply.retry_after, reply.detail)
+            wait = self._pace.refused(now, reply.retry_after, reply.detail)
             item.log.info("rate limited; waiting {:.2f}s ({})", wait, reply.detail)
         else:
-            self.pace.accepted()
+            self._pace.accepted()
         self._tell(self._adapt(reply, len(rows), ticket))
         return reply
 
     async def _take_turn(self, rows: list[Row]) -> float:
         async with self._queue:
             while True:
-                wait = self.pace.not_before() - time.monotonic()
+                wait = self._pace.not_before() - time.monotonic()
                 if wait <= 0 and self._in_flight < self.concurrency.limit:
                     break
                 self._changed.clear()
@@ -67,7 +67,7 @@ class Gate:
                     async with asyncio.timeout(wait if wait > 0 else None):
                         await self._changed.wait()
             estimate = self.meter.tokens_for(len(rows)) or sum(self._requests.estimate(rows))
-            self.pace.charge(time.monotonic(), 1, estimate)
+            self._pace.charge(time.monotonic(), 1, estimate)
             self._in_flight += 1
             return estimate
 
