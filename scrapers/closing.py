@@ -29,8 +29,8 @@ def judge(reading: Reading, known: Known) -> Judgement:
     # A source is remembered while it works.
     source = reading.source if found or reading.says_empty or reading.board else None
     after = replace(known, source=source, validators=None, doubted=None, streak=0)
-    if not (source or known.open or reading.short):
-        detail += "; the page shows no list and does not say that there are no openings"
+    if not (source or known.open or reading.short or reading.note):
+        detail += "; no list was recognised: if the page has one, give a selector"
     elif reading.board and not (found or reading.says_empty or known.open or reading.short):
         detail += "; this board gives the same answer for a name that it does not know"
 

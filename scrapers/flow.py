@@ -81,6 +81,8 @@ class Search:
         if report.failure:
             return reading
         reading.add(report)
+        if self._company.selector and not report.postings:
+            reading.note = "the selector finds nothing"
         reading.sent_home = is_sent_home(self._company.url, report.url)
         if board := await self._board_on(report):
             return board

@@ -2,9 +2,11 @@
 
 import html as entities
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 
@@ -40,6 +42,9 @@ _FIRST_EPOCH = 1e8
 _LAST_EPOCH = 1e11
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)")
 
+# Slashes are left out: 03/01/2026 is one day in London and another in New York.
+_WRITTEN_DAYS = ("%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
+
 _NOISE_PARAMETER = re.compile(
     r"(?:utm|mtm|pk|hsa|mc)_.*|_ga|_gl|_+hs[a-z]+|(?:[gd]|fb|ms|tt|tw|y)cl[k]?id|[gw]braid|gad_.*"
     r"|igshid|mkt_tok|li_fat_id|srsltid|gh_src|lever-(?:source|origin|via).*|source|src|referr?er"
@@ -60,6 +65,13 @@ def clean_text(value: object) -> str:
         return ""
     text = _ENTITY.sub(lambda match: entities.unescape(match[0]), str(value))
     return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def each(value: object) -> list[Any]:
+    """An optional field that may hold one value or several, as a list."""
+    if isinstance(value, list):
+        return value
+    return [] if value is None else [value]
 
 
 def html_to_text(html: object) -> str:
@@ -86,7 +98,7 @@ def _tag_to_text(match: re.Match[str]) -> str:
 def iso_date(value: object) -> str | None:
     """The day that `value` names, in its own time zone, or None.
 
-    Reads year-first dates and timestamps, RFC 822, and epoch seconds or milliseconds.
+    Reads unambiguous dates and timestamps, RFC 822, and epoch seconds or milliseconds.
     """
     text = clean_text(value)
     try:
@@ -96,6 +108,9 @@ def iso_date(value: object) -> str | None:
             return date.fromisoformat(text).isoformat()
         if re.fullmatch(r"\d+(\.\d+)?", text):
             return _epoch_date(float(text))
+        for form in _WRITTEN_DAYS:
+            with suppress(ValueError):
+                return datetime.strptime(text, form).date().isoformat()
         return parsedate_to_datetime(text).date().isoformat()
     except (ValueError, OverflowError, OSError):
         return None

@@ -87,13 +87,6 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
-def each(value: Any) -> list[Any]:
-    """An optional field that may hold one value or several, as a list."""
-    if isinstance(value, list):
-        return value
-    return [] if value is None else [value]
-
-
 def read_rows(rows: Any, read: Callable[[Any], Posting | None]) -> list[Posting | None]:
     # Anything but a list must not pass for an empty board.
     if not isinstance(rows, list):

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from scrapers.boards import base
-from scrapers.boards.base import SLUG, Board, Page, Request, dig, each
-from scrapers.posting import Posting
+from scrapers.boards.base import SLUG, Board, Page, Request, dig
+from scrapers.posting import Posting, each
 
 
 class Lever(Board):

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 from defusedxml.ElementTree import fromstring
 
 from scrapers.boards import base
-from scrapers.boards.base import Board, Page, Request, each
-from scrapers.posting import Posting, clean_text, url_key
+from scrapers.boards.base import Board, Page, Request
+from scrapers.posting import Posting, clean_text, each, url_key
 
 
 class Recruitee(Board):

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from scrapers.boards import base
-from scrapers.boards.base import SLUG, Board, Page, Request, each
-from scrapers.posting import Posting, clean_text
+from scrapers.boards.base import SLUG, Board, Page, Request
+from scrapers.posting import Posting, clean_text, each
 
 _API = "https://apply.workable.com/api"
 

@@ -23,7 +23,9 @@ _NEVER_A_JOB = re.compile(
     r"\.(?:jpe?g|png|gif|webp|svg|mp4|zip|css|js|ics|rss|xml)$|/(?:sharer?|intent|sharearticle)\b"
     r"|/(?:log-?in|sign-?in|sign-?up|register|feed)(?:\.\w+)?$|/page/\d+$"
 )
-PAGING = frozenset({"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from"})
+PAGING = frozenset(
+    {"", "p", "pg", "page", "paged", "seite", "offset", "start", "startrow", "from", "skip"}
+)
 _ID = re.compile(r"\d{3}|[/=]\d+(?:$|[/&.-])|[0-9a-f]{8}")
 
 

@@ -30,6 +30,7 @@ _CURRENT = re.compile(r"\b(?:active|current|selected)\b")
 _PAGE_NUMBER = re.compile(
     r"(?:[/?&_-](?:page[ds]?|seite|pagina|pg|p)|page_?(?:n\w*|index)|page\])[=/-]?(\d{1,5})(?!\d)"
 )
+_OFFSET = re.compile(r"[?&](?:offset|start(?:row)?|from|skip)=(\d{1,6})(?!\d)")
 _SPAN = re.compile(
     r"(?<!\d)(?:(\d{1,5})\s{0,9}(?:[-–]|to|bis|à|a)\s{0,9})?(\d{1,5})\s{1,9}"
     r"(?:of|von|sur|de|di|van|av|z|из)\s{1,9}(\d{1,3}(?:[,.]?\d{3})?)(?!\d)"
@@ -74,20 +75,27 @@ def _onward_controls(page: Page, cards: list[Card], here: Address) -> list[Eleme
     onward: list[tuple[int, Element]] = []
     for node in page.tree.css(_CONTROLS):
         attributes = node.attributes
-        text = (short_text(node, 8) or attributes.get("value") or "").lower()
+        text = (short_text(node, 8) or attributes.get("value") or _pictured(node)).lower()
         if len(text) > _MAX_LABEL:
             continue
         if _NUMBER.fullmatch(text):
             numbered.append((int(text), page.element(node)))
         elif (rank := _rank(page, node, text)) is not None:
             onward.append((rank, page.element(node)))
-        elif _counts_on(page, attributes.get("href") or "", here) or (
+        elif _counts_on(page, attributes.get("href") or "", here, len(cards)) or (
             words.SHOW_ALL.fullmatch(text) and _unfolds(page.element(node), cards)
         ):
             onward.append((_LAST_RANK, page.element(node)))
     if following := _following_number(numbered, here):
         onward.append((2, following))
     return [element for _, element in sorted(onward, key=lambda pair: pair[0])]
+
+
+def _pictured(node: LexborNode) -> str:
+    """The label of a picture that leads on. A slide show's arrows have no address."""
+    image = node.css_first("img[alt]")
+    label = (image.attributes["alt"] or "").strip().lower() if image else ""
+    return label if words.turns_page(label) and href_of(node) else ""
 
 
 def states_more(page: Page, shown: int) -> bool:
@@ -135,16 +143,24 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
 
 
-def _counts_on(page: Page, href: str, here: Address) -> bool:
-    """Whether a link, whatever its label, is this address with the next page's number."""
-    if not ("=" in href or "page" in href) or not (number := _PAGE_NUMBER.search(href.lower())):
+def _counts_on(page: Page, href: str, here: Address, shown: int) -> bool:
+    """Whether a link, whatever its label, is this address with the next page's number or offset."""
+    if not ("=" in href or "page" in href):
         return False
-    current = _PAGE_NUMBER.search(here.rest)
-    if int(number[1]) != (int(current[1]) if current else 1) + 1:
+    counters = ((_PAGE_NUMBER, 1, 1), (_OFFSET, 0, max(shown, 1)))
+    if not any(
+        _number(name, href.lower(), -1) == _number(name, here.rest, first) + step
+        for name, first, step in counters
+    ):
         return False
     there = Address.of(page.resolve(href) or "")
     folders = {re.sub(r"/page/\d+$", "", address.path) for address in (here, there)}
     return len(folders) == 1 and replace(there, path=here.path).is_page_of(here)
+
+
+def _number(pattern: re.Pattern[str], text: str, default: int) -> int:
+    match = pattern.search(text)
+    return int(match[1]) if match else default
 
 
 def _unfolds(button: Element, cards: list[Card]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from scrapers.pages.markup import Page
-from scrapers.posting import Posting, clean_text, html_to_text, iso_date, url_key
+from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]
 _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
@@ -57,15 +57,11 @@ def _job_objects(document: object) -> Iterator[tuple[_Object, _Object]]:
 
 
 def _is(item: _Object, kind: str) -> bool:
-    return any(isinstance(name, str) and name.endswith(kind) for name in _each(item.get("@type")))
-
-
-def _each(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    return any(isinstance(name, str) and name.endswith(kind) for name in each(item.get("@type")))
 
 
 def _text(value: object, field: str = "name") -> str:
-    first = next(iter(_each(value)), None)
+    first = next(iter(each(value)), None)
     return clean_text(first.get(field, first.get("@value")) if isinstance(first, dict) else first)
 
 
@@ -82,7 +78,7 @@ def _posting(item: _Object, holder: _Object, page: Page) -> Posting | None:
         # Some sites give every job the company's own identifier.
         parts = (_text(item.get("identifier"), "value"), title, location)
         key += "#" + "|".join(filter(None, parts)).casefold()
-    kinds = [clean_text(kind).upper() for kind in _each(item.get("jobLocationType"))]
+    kinds = [clean_text(kind).upper() for kind in each(item.get("jobLocationType"))]
     return Posting(
         key=key,
         title=title,
@@ -91,7 +87,7 @@ def _posting(item: _Object, holder: _Object, page: Page) -> Posting | None:
         remote=True if "TELECOMMUTE" in kinds else None,
         department=_text(item.get("employmentUnit")) or None,
         date=iso_date(_text(item.get("datePosted"))),
-        description=html_to_text(next(iter(_each(item.get("description"))), None)) or None,
+        description=html_to_text(next(iter(each(item.get("description"))), None)) or None,
     )
 
 
@@ -105,13 +101,13 @@ def _address(item: _Object, holder: _Object, page: Page) -> str | None:
 
 
 def _places(value: object) -> str:
-    return "; ".join(dict.fromkeys(filter(None, map(_place, _each(value)[:_MAX_PLACES]))))
+    return "; ".join(dict.fromkeys(filter(None, map(_place, each(value)[:_MAX_PLACES]))))
 
 
 def _place(place: object) -> str:
     if not isinstance(place, dict):
         return clean_text(place)
-    address = next(iter(_each(place.get("address"))), place)
+    address = next(iter(each(place.get("address"))), place)
     if not isinstance(address, dict):
         return clean_text(address)
     parts = (_text(address.get(f"address{part}")) for part in ("Locality", "Region", "Country"))
