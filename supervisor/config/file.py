@@ -22,6 +22,7 @@ DEFAULT_DB, DEFAULT_LEASE, DEFAULT_DRAIN = 30.0, 90.0, 20.0
 # A renewal may wait behind one stalled transaction and then take as long itself.
 TRANSACTIONS_IN_A_LEASE = 2
 LONGEST_HEARTBEAT = 5.0
+ORDINARY_WRITE = 0.05
 _JOB_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -83,6 +84,8 @@ class Config:
         def clock(name: str, seconds: float) -> Clock:
             return Clock(name, seconds, self.clocks.get(name))
 
+        write = f"what an ordinary write may take ({format_duration(ORDINARY_WRITE)})"
+        require_above("db", self.clocks.get("db", DEFAULT_DB), ORDINARY_WRITE, write)
         db, hold = clock("db", self.db_clock), clock("hold", self.hold)
         if not self.shared:
             return fit_ladder([db, hold])

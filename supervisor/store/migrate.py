@@ -34,9 +34,10 @@ def installed() -> dict[str, Tables]:
 
 def versions(connection: sa.Connection) -> dict[str, str | None]:
     """The revision that the database is at, for each package that is not up to date."""
+    packages = installed()  # Their imports come before the transaction's first statement.
     present = set(sa.inspect(connection).get_table_names())
     behind: dict[str, str | None] = {}
-    for name, tables in installed().items():
+    for name, tables in packages.items():
         table = sa.table(_version_table(name), sa.column("version_num"))
         current = connection.scalar(sa.select(table)) if table.name in present else None
         known = _revisions(tables)

@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
+from supervisor.config.file import DEFAULT_DB
 from supervisor.store.dialect import Dialect, Trouble
-from supervisor.store.wire import OperationalError, open_connection
+from supervisor.store.wire import IDLE_SETTING, OperationalError, open_connection
 from supervisor.text import scrub
 
 _SCHEMA_LOCK = int.from_bytes(b"stepclck")
@@ -29,6 +30,9 @@ class PostgreSQL(Dialect):
         )
 
     def lock_schema(self, connection: sa.Connection) -> None:
+        # Loading alembic and the revisions can take longer than a short `db` clock.
+        idle = f"{max(self.config.db_clock, DEFAULT_DB) * 1000:.0f}"
+        connection.execute(sa.select(sa.func.set_config(IDLE_SETTING, idle, True)))
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
 
     def sign(self, connection: sa.Connection, owner: int, token: str) -> None:

@@ -15,6 +15,7 @@ except ImportError:
 
 # The server gives up first, so that a slow statement can be told from a silent network.
 SERVER_SHARE = 0.9
+IDLE_SETTING = "idle_in_transaction_session_timeout"
 OperationalError = psycopg.OperationalError
 
 
@@ -58,7 +59,7 @@ def open_connection(url: str, limit: float, *, write: bool, lock_wait: float) ->
         "statement_timeout": math.ceil(limit * SERVER_SHARE * 1000),
         "lock_timeout": math.ceil(lock_wait * 1000),
         # A frozen writer must not keep its locks. A reader may be feeding a pager.
-        "idle_in_transaction_session_timeout": math.ceil(limit * 1000) if write else 0,
+        IDLE_SETTING: math.ceil(limit * 1000) if write else 0,
         "default_transaction_read_only": "off" if write else "on",
         "default_transaction_isolation": "read committed" if write else "repeatable read",
     }

@@ -33,6 +33,7 @@ def load(tmp_path, text):
         (JOB + 'cron = "0 0 * * *"\ntimezone = "Mars/Olympus"', "unknown timezone"),
         (JOB + "processes = 500", "raise limits.processes"),
         (JOB + 'timeout = "1m"\n[clocks]\ngrace = "10m"', "above the grace"),
+        ('[clocks]\ndb = "1ms"', "the smallest value that would do is 0.1s"),
         ('database = "mysql://x"', "database must be"),
         ('[metrics]\nlisten = "0.0.0.0:9000"', "loopback"),
         ('[notify]\nwebhook = "file:///etc/passwd"', "http://"),

@@ -54,6 +54,14 @@ def test_two_that_start_at_once_migrate_safely_and_run_each_slot_once(hosts):
     assert "ERROR" not in hosts[0].log() + hosts[1].log()
 
 
+def test_a_migration_that_is_slow_to_load_is_not_taken_for_a_frozen_writer(project, postgres):
+    project.database = postgres.new_database()
+    project.calls({"site": ["nothing"]}, '[clocks]\ndb = "2s"')
+    hook = "lambda event, args: event == 'import' and args[0] == 'alembic' and time.sleep(2.5)"
+    project.write("site/sitecustomize.py", f"import sys, time; sys.addaudithook({hook})")
+    assert project.json("run", "work").get("status") == "succeeded"
+
+
 def test_cancel_and_pause_work_from_a_host_that_does_not_own_the_run(hosts):
     owner, other = hosts
     for host in hosts:
