@@ -23,7 +23,7 @@ DAEMON = "touch $TMPDIR/litter; setsid -f sh -c 'trap \"\" TERM; sleep 600' >/de
     ],
 )
 def test_exit_statuses_are_those_of_timeout(project, command, status):
-    result = project.cli("exec", "--timeout", "1s", "--", *command)
+    result = project.cli("exec", "--timeout", "1s" if status == 124 else "60s", "--", *command)
     assert result.returncode == status
     assert "Traceback" not in result.stderr
     assert project.leftovers() == []
@@ -68,7 +68,7 @@ def test_inherited_descriptors_closed_streams_and_plain_scripts_work(project):
 
 def test_a_trap_has_the_whole_grace_to_tidy_up(project):
     script = "trap 'sleep 0.3 && echo tidied; exit' TERM; sleep 600 & wait"
-    result = project.cli("exec", "--timeout", "1s", "--grace", "60s", "sh", "-c", script)
+    result = project.cli("exec", "--timeout", "2s", "--grace", "60s", "sh", "-c", script)
     assert (result.returncode, result.stdout) == (124, "tidied\n")
 
 

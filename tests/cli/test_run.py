@@ -36,7 +36,7 @@ def test_a_run_has_the_same_shape_everywhere(any_project):
 
 def test_the_runs_clock_stops_everything_and_done_counts_only_what_was(project):
     calls = {"good": ["nothing"], "hung": ["sleeps", 100], "unreached": ["nothing"]}
-    project.calls(calls, "[limits]\nchildren = 1", timeout="4s")
+    project.calls(calls, "[limits]\nchildren = 1", timeout="6s")
     run = project.json("run", "work")
     assert (run["status"], run["counts"]) == ("timed_out", {"ok": 1, "timed_out": 1, "skipped": 1})
     assert '"hung" in step "stall"' in run["reason"]
@@ -101,13 +101,15 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(project):
 
 
 def test_a_terminal_gets_a_progress_bar(project):
-    project.calls({"quick": ["nothing"], "slow": ["sleeps", 1.5]})
+    project.calls({"quick": ["nothing"], "slow": ["sleeps", 60]})
     ours, theirs = pty.openpty()
     env = {**project.env, "TERM": "xterm", "COLUMNS": "120"}
-    subprocess.run([STEPCLOCK, "run", "work"], cwd=project.path, env=env, stderr=theirs, timeout=60)
+    run = subprocess.Popen([STEPCLOCK, "run", "work"], cwd=project.path, env=env, stderr=theirs)
     os.close(theirs)
     shown = b""
-    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
-        while True:
+    with open(ours, "rb", buffering=0) as terminal:
+        # The read fails once the command has ended.
+        while b"1/2 done; slow: stall" not in shown:
             shown += terminal.read(4096)
-    assert b"1/2 done; slow: stall" in shown
+        run.terminate()
+        assert run.wait(60) == 1

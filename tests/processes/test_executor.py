@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 
 import psutil
@@ -96,9 +97,11 @@ def test_a_step_that_has_ended_has_no_clock(executor):
     ],
 )
 def test_nothing_is_left_by_the_time_the_future_ends(executor, mark, temp, fault):
+    keeper = psutil.Process(executor.submit(os.getppid).result())
     error = executor.submit(fault, 0.2).exception()
     assert (type(error), error.step) == (StepTimeout, "stall")
-    assert len(mark.alive()) == 2  # the private supervisor and one keeper
+    # The keeper did it all. Had the supervisor stepped in, it would have ended the keeper too.
+    assert set(mark.alive()) == {keeper, keeper.parent()}
     assert list(temp.iterdir()) == []
 
 
@@ -142,15 +145,21 @@ def test_no_more_than_max_workers_run_at_once_and_waiting_is_off_the_clock(mark)
 
 def test_100_timeouts_leave_the_counts_where_they_began(mark):
     def counts():
-        ours = [psutil.Process(), *mark.alive()]
+        ours = mark.alive()
         return len(ours), sum(p.num_threads() for p in ours), sum(p.num_fds() for p in ours)
+
+    def held_here():
+        """These may fall, as what earlier tests left in this process ends."""
+        return threading.active_count(), psutil.Process().num_fds()
 
     with Executor(4, timeout=60) as executor:
         list(executor.map(time.sleep, [0.1] * 4))
-        before = counts()
+        before, (threads, fds) = counts(), held_here()
         futures = [executor.submit(faults.leaves_a_zombie, 0.02) for _ in range(100)]
         assert {type(future.exception()) for future in futures} == {StepTimeout}
         assert counts() == before
+        assert held_here()[0] <= threads
+        assert held_here()[1] <= fds
 
 
 def test_the_host_programs_own_children_are_neither_reaped_nor_signalled(executor):

@@ -110,7 +110,7 @@ def scrape_on_schedule(address):
 
 
 def freeze():
-    [number], frozen, before = hanging(), main_pid(), of_service()
+    [number], frozen, before = wait_until(hanging, 60), main_pid(), of_service()
     os.kill(frozen, signal.SIGSTOP)
     wait_until(lambda: main_pid() not in (0, frozen), 60)
     assert [process for process in before if process.is_running()] == []
