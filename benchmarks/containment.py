@@ -3,7 +3,9 @@
 import json
 import math
 import subprocess
+import sys
 import time
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -32,7 +34,10 @@ FAULTS = {
     "Spin holding the GIL": ("gil", False),
     "Parent killed, browser frozen": ("frozen", True),
 }
+FORK_FOR_A_TASK = ("stepclock", "timeout", "rq")
 CLOCK, WATCH_FOR, TRIALS_A_ROUND = 2, 4, 34
+# A task that ends this long before its deadline did not stall, and must not pass for a clean kill.
+EARLY = 0.1
 
 
 class Aftermath(NamedTuple):
@@ -62,56 +67,52 @@ def trial(*settings):
     for _ in range(3):
         if found := _attempt(*settings):
             return found
+        print(f"  tried again: {settings[:2]}", file=sys.stderr)
     raise SystemExit(f"the fault could not be set up within {CLOCK} s: {settings}")
 
 
 def _attempt(tool, fault, kill_parent, url):
-    mark = Mark()
-    args = json.dumps(
-        [
-            fault,
-            100 if kill_parent else CLOCK,
-            mark.value,
-            chromium(),
-            tool in ("stepclock", "timeout", "rq"),
-        ]
-    )
+    mark, own_process = Mark(), tool in FORK_FOR_A_TASK
+    args = json.dumps([fault, 100 if kill_parent else CLOCK, mark.value, chromium(), own_process])
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    options |= {"peer": tool != "stepclock", "start_new_session": True}
     with harness.project() as place:
-        silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        parent = harness.launch(
-            place,
-            "stall",
-            tool,
-            args,
-            url,
-            peer=tool != "stepclock",
-            start_new_session=True,
-            **silent,
-        )
+        parent = harness.launch(place, "stall", tool, args, url, **options)
         try:
             give_up = time.monotonic() + 15
             wait_until(lambda: (place.path / "ready").exists() or time.monotonic() > give_up)
             if not (place.path / "ready").exists():
                 return None
             ready, tree = json.loads((place.path / "ready").read_text()), mark.alive()
+            assert Path(ready["temp"]).is_relative_to(place.temp), "temp files would go unseen"
+            if not tree and fault != "success":
+                return None
             if kill_parent:
+                tree += place.mark.alive()  # The tool's own helpers must go too.
+                ready["deadline"] = time.monotonic()
                 parent.kill()
-            deadline = time.monotonic() if kill_parent or fault == "success" else ready["deadline"]
-            time.sleep(max(deadline - time.monotonic() - 0.3, 0))
-            while tree and time.monotonic() < deadline + WATCH_FOR:
-                time.sleep(0.002)
-                # A worker that has come back from the task is meant to live on.
-                spared = ready["pid"] if (place.path / "ended").exists() else None
-                tree = [process for process in tree if process.pid != spared and not _gone(process)]
-            late = math.inf if tree else time.monotonic() - deadline
+            # A lasting worker that has come back from the task is meant to live on.
+            worker = None if own_process or kill_parent else ready["pid"]
+            late, tree = _watch(tree, ready["deadline"], worker, place.path / "ended")
+            assert late > -EARLY, f"under {tool}, the task ended {-late:.2f} s before its deadline"
             time.sleep(0.2)
-            others = [process for process in mark.alive() if process.pid != ready["pid"]]
+            others = [process for process in mark.alive() if process.pid != worker]
             temp = [path for path in place.temp.iterdir() if not path.name.startswith("pymp-")]
             return Aftermath(late, len({*tree, *others}), len(temp))  # pymp is a live worker's.
         finally:
             parent.kill()
             parent.wait(10)
             mark.kill_all()
+
+
+def _watch(tree, deadline, worker, ended):
+    """How long after the deadline all had gone, and what had not."""
+    time.sleep(max(deadline - time.monotonic() - 3 * EARLY, 0))
+    while tree and time.monotonic() < deadline + WATCH_FOR:
+        time.sleep(0.002)
+        spared = worker if ended.exists() else None
+        tree = [process for process in tree if process.pid != spared and not _gone(process)]
+    return math.inf if tree else time.monotonic() - deadline, tree
 
 
 def kill(rounds):

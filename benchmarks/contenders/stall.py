@@ -5,13 +5,14 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import psutil
 
-RLIMIT_LOCKS = 10
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+from benchmarks.contenders import QUIET
+from tests.survivors import RLIMIT_LOCKS
 
 
 def task(fault, timeout, mark, browser, forked_for_it):
@@ -21,7 +22,9 @@ def task(fault, timeout, mark, browser, forked_for_it):
     resource.setrlimit(RLIMIT_LOCKS, (mark, resource.RLIM_INFINITY))
 
     def ready():
-        Path("draft").write_text(json.dumps({"pid": os.getpid(), "deadline": deadline}))
+        end = time.monotonic() if fault == "success" else deadline
+        facts = {"pid": os.getpid(), "deadline": end, "temp": tempfile.gettempdir()}
+        Path("draft").write_text(json.dumps(facts))
         Path("draft").rename("ready")
 
     try:
@@ -31,7 +34,7 @@ def task(fault, timeout, mark, browser, forked_for_it):
             ready()
             sum(range(10**14))
         else:
-            subprocess.run(["setsid", "-f", "sleep", "600"])
+            subprocess.run(["setsid", "-f", "sleep", "600"], check=True)
             ready()
             time.sleep(600 if fault == "daemon" else 0)
     finally:
@@ -76,6 +79,7 @@ def pebble(args, url):
     import pebble
 
     pebble.CONSTS.sleep_unit = 0.001
+    pebble.CONSTS.term_timeout = 0.25  # as stepclock's grace
     pool = pebble.ProcessPool(1)
     pool.schedule(task, args, timeout=args[1]).exception()
     time.sleep(600)
