@@ -2,10 +2,12 @@
 
 import os
 import platform
+import subprocess
+from importlib.metadata import version
 
 import click
 
-from benchmarks import containment, overhead, scraping, service
+from benchmarks import containment, harness, overhead, scraping, service
 
 MEASURES = {
     "tasks": overhead.tasks,
@@ -20,11 +22,22 @@ MEASURES = {
 }
 
 
+def _peers():
+    """Their versions. Both sides must drive the browser with the same Playwright."""
+    command = [harness.PEERS_PYTHON, "-m", "pip", "freeze"]
+    pins = subprocess.check_output(command, text=True, timeout=harness.LIMIT).lower().split()
+    if (ours := f"playwright=={version('playwright')}") not in pins:
+        raise click.ClickException(f"run `{harness.PEERS_PYTHON} -m pip install {ours}` first")
+    peers = ("celery", "crawlee", "dramatiq", "pebble", "playwright", "rq")
+    return ", ".join(pin for pin in pins if pin.partition("==")[0] in peers)
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
 @click.option("--rounds", default=3, type=click.IntRange(1))
 def main(names, rounds):
     click.echo(f"{os.cpu_count()} cores, Python {platform.python_version()}, {rounds} rounds")
+    click.echo(_peers())
     rows = []
     for name in names or MEASURES:
         click.secho(f"\n{name}", bold=True)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -57,14 +58,16 @@ def launch(place, module, *args, peer=True, **options):
 
 
 def contend(module, *args, peer=True):
-    """Run a contender to its end. Returns the JSON on its last line."""
+    """Run a contender to its end. Returns the JSON on its last line, and its `whole` seconds."""
     with project() as place:
+        began = time.perf_counter()
         process = launch(
             place, module, *args, peer=peer, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
         output, errors = process.communicate(timeout=LIMIT)
+        whole = time.perf_counter() - began
     assert process.returncode == 0, errors
-    return json.loads(output.splitlines()[-1])
+    return json.loads(output.splitlines()[-1]) | {"whole": whole}
 
 
 @contextlib.contextmanager

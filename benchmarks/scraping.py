@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from typing import NamedTuple
 
 from benchmarks import harness
 from benchmarks.harness import Row, contend, interleave
@@ -15,26 +16,37 @@ def _urls(address, kinds):
     return [f"{address}/{kind}/{number}/careers" for number, kind in enumerate(kinds)]
 
 
-def _stepclock(urls, *, browser="", head="", keys=""):
-    """The seconds that the whole command took, and those until its last good item was stored."""
+class Seconds(NamedTuple):
+    command: float
+    run: float
+    last_read: float  # into the run, leaving out a hung page
+
+
+def _stepclock(urls, *, browser="", keys=""):
     with harness.project() as project:
-        rows = (f"c{number},{url},{browser}\n" for number, url in enumerate(urls))
+        rows = (f"{url},{url},{browser}\n" for url in urls)
         project.write("companies.csv", "name,url,browser\n" + "".join(rows))
-        project.configure(f'{head}\n[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"\n{keys}')
+        project.configure(f'[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"\n{keys}')
         project.cli("pause", "all")  # The tables are made once in an install's life.
         began = time.perf_counter()
-        project.cli("run", "all", "--quiet", timeout=harness.LIMIT)
+        ran = project.cli("run", "all", "--quiet", timeout=harness.LIMIT)
         whole = time.perf_counter() - began
-        good = [item for item in project.json("show", 1)["items"] if item["outcome"] == "ok"]
+        run = project.json("show", 1)
         stored = project.cli("postings", "export", "all", "--format", "jsonl").stdout.count("\n")
-    assert stored == POSTINGS * len(good) == POSTINGS * sum("/hung/" not in url for url in urls)
-    return whole, max(step["start"] + step["seconds"] for item in good for step in item["steps"])
+    assert "items" in run, ran.stderr
+    for item in run["items"]:
+        kind, steps = item["name"].split("/")[3], [step["name"] for step in item["steps"]]
+        assert item["outcome"] == ("timed_out" if kind == "hung" else "ok"), item
+        assert ("render" in steps) == (kind not in ("plain", "slow")), item
+    assert stored == POSTINGS * sum("/hung/" not in url for url in urls)
+    steps = [step for item in run["items"] if item["outcome"] == "ok" for step in item["steps"]]
+    return Seconds(whole, run["seconds"], max(step["start"] + step["seconds"] for step in steps))
 
 
 def _crawlee(mode, urls):
-    began = time.perf_counter()
-    assert contend("crawl", mode, chromium(), *urls)["postings"] == POSTINGS * len(urls)
-    return len(urls) / (time.perf_counter() - began)
+    found = contend("crawl", mode, chromium(), *urls)
+    assert found["postings"] == POSTINGS * len(urls)
+    return len(urls) / found["whole"]
 
 
 def _threads(how, width, urls):
@@ -44,7 +56,7 @@ def _threads(how, width, urls):
 
 
 def _rendered(urls, keys=""):
-    return len(urls) / _stepclock(urls, browser="yes", keys=keys)[0]
+    return len(urls) / _stepclock(urls, browser="yes", keys=keys).command
 
 
 def render(rounds):
@@ -60,6 +72,7 @@ def render(rounds):
             "bare: Crawlee, tuned, incognito pages": partial(_crawlee, "isolated", bare),
             "heavy: stepclock": partial(_rendered, heavy),
             "heavy: Crawlee": partial(_crawlee, "default", heavy),
+            "heavy: Crawlee, tuned": partial(_crawlee, "tuned", heavy),
             "heavy: Crawlee, tuned, incognito pages": partial(_crawlee, "isolated", heavy),
         }
         rates = interleave(contenders, rounds, "pages/s")
@@ -90,14 +103,14 @@ def render(rounds):
 
 
 def country(rounds):
-    """Until the 97 are done, from the start of the work."""
+    """Until the 97 are done, from the start of the work. Each side gives the hung page 30 s."""
     kinds = ["scripted" if number in range(2, 87, 5) else "plain" for number in range(98)]
     kinds[40] = "hung"
     pool = "4 threads, a browser for each page"
     with harness.site() as address:
         urls = _urls(address, kinds)
         contenders = {
-            "stepclock": lambda: _stepclock(urls, head='clocks.render = "10s"')[1],
+            "stepclock": lambda: _stepclock(urls).last_read,
             pool: partial(_threads, "render", WIDTH, urls),
             "4 threads, a browser where it is needed": partial(
                 _threads, "fetch_or_render", WIDTH, urls
@@ -113,7 +126,7 @@ def http(rounds):
     with harness.site() as address:
         urls = _urls(address, ["slow"] * COMPANIES)
         contenders = {
-            "stepclock": lambda: COMPANIES / _stepclock(urls)[1],
+            "stepclock": lambda: COMPANIES / _stepclock(urls).run,
             "4 threads": lambda: COMPANIES / _threads("fetch", WIDTH, urls),
         }
         ours, theirs = interleave(contenders, rounds, "companies/s").values()

@@ -8,19 +8,20 @@ from crawlee import ConcurrencySettings
 from crawlee.crawlers import PlaywrightCrawler
 from crawlee.storage_clients import MemoryStorageClient
 
+from benchmarks.contenders import LEAN, QUIET
+
 READ = "links => links.map(link => ({title: link.textContent, url: link.href}))"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-NO_WEIGHT = ["--blink-settings=imagesEnabled=false", "--disable-remote-fonts"]
 
 
 async def crawl(mode, browser, urls):
     launch = {"executable_path": browser, "chromium_sandbox": False, "args": QUIET}
     settings = {}
     if mode != "default":
-        launch["args"] = QUIET + NO_WEIGHT
+        launch["args"] = LEAN
         settings = {
             "storage_client": MemoryStorageClient(),
             "fingerprint_generator": None,
+            "browser_new_context_options": {"no_viewport": True},
             "goto_options": {"wait_until": "domcontentloaded"},
             "use_incognito_pages": mode == "isolated",
         }

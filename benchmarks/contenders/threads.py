@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import requests
 
+from benchmarks.contenders import LEAN
 from scrapers.pages import read_page
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _local = threading.local()
 
 
@@ -24,7 +24,7 @@ def render(url):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page()
+        page = playwright.chromium.launch(executable_path=browser, args=LEAN).new_page()
         page.goto(url)
         return read_page(page.content(), url)
 
