@@ -41,6 +41,7 @@ def batches_a_second(batches, concurrency, slots=None, keys=""):
         assert outcomes(run) == ["ok"] * batches and len(kitchen.closed()) == batches * BATCH
         model = kitchen.model
         assert len(model.requests) == batches, "a call timed out and was sent again"
+        assert model.most_at_once <= concurrency
         return batches / (model.last_answer_at - model.requests[0].at), model.most_at_once
 
 

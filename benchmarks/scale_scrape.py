@@ -4,7 +4,7 @@
 
 Each size is one `stepclock run` with default settings, against one loopback host whose pages list
 ten postings. Exits 1 if the supervisor passes 150 MB, or a company costs a fifth more in the last
-size than in the first.
+size than in the first. That leaves out the command's start-up, which would favour the larger size.
 """
 
 import asyncio
@@ -45,8 +45,8 @@ async def serve(listener: socket.socket) -> None:
     await (await asyncio.start_server(answer, sock=listener)).serve_forever()
 
 
-def measure(size: int, port: int, folder: Path) -> tuple[float, float, int]:
-    """Wall and supervisor CPU seconds for each company, and the supervisor's peak bytes."""
+def measure(size: int, port: int, folder: Path) -> tuple[float, float, float, int]:
+    """The command's, the run's and the supervisor's CPU seconds for each company, and its peak."""
     rows = (f"Company {n},http://127.0.0.1:{port}/{n}/careers\n" for n in range(size))
     (folder / "companies.csv").write_text("name,url\n" + "".join(rows))
     (folder / "stepclock.toml").write_text('[jobs.all]\nkind = "scrape"\ncatalog = "companies.csv"')
@@ -64,10 +64,10 @@ def measure(size: int, port: int, folder: Path) -> tuple[float, float, int]:
     finally:
         run.kill()
     seconds = time.monotonic() - began
-    details = [item["detail"] for item in json.loads((folder / "run.json").read_text())["items"]]
-    if details != [f"{POSTINGS} postings via page"] * size:
+    record = json.loads((folder / "run.json").read_text())
+    if [item["detail"] for item in record["items"]] != [f"{POSTINGS} postings via page"] * size:
         sys.exit(f"not every one of {size} companies was read whole")
-    return seconds / size, cpu / size, peak
+    return seconds / size, record["seconds"] / size, cpu / size, peak
 
 
 def main(sizes: list[int]) -> int:
@@ -77,9 +77,9 @@ def main(sizes: list[int]) -> int:
     results = []
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            wall, cpu, peak = measure(size, listener.getsockname()[1], Path(folder))
+            wall, in_run, cpu, peak = measure(size, listener.getsockname()[1], Path(folder))
         print(f"{size:9,}  {wall * 1000:7.1f}  {cpu * 1000:22.2f}  {peak / 1e6:18.0f}", flush=True)
-        results.append((wall, peak))
+        results.append((in_run, peak))
     (first, _), (last, peak) = results[0], results[-1]
     return int(peak > MEMORY_LIMIT or last > COST_LIMIT * first)
 

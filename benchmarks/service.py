@@ -11,7 +11,7 @@ from benchmarks.harness import Row, interleave
 from supervisor.store.sqlite import GUARD_FUNCTION
 from tests.helpers import wait_until
 
-IDLE_FOR = 60
+SETTLE_FOR, IDLE_FOR = 15, 60  # An idle keeper ends after 10 s.
 RUNS, ITEMS = 10_000, 100
 JOBS = """
 [jobs.sites]
@@ -27,24 +27,32 @@ model = {base_url = "http://127.0.0.1:1/v1", name = "unused"}
 
 
 def _cpu_seconds(processes):
+    """Of their threads, to the nanosecond, and of any children that have come and gone."""
     files = [path for p in processes for path in Path(f"/proc/{p.pid}/task").glob("*/schedstat")]
-    return sum(int(path.read_text().split()[0]) for path in files) / 1e9
+    own = sum(int(path.read_text().split()[0]) for path in files) / 1e9
+    assert own, "the service has gone, or this kernel keeps no schedstat"
+    return own + sum(sum(process.cpu_times()[2:4]) for process in processes)
 
 
 def idle(rounds):
     """After a scrape that needed the browser."""
-    with harness.site() as address, harness.project() as project:
-        project.write("companies.csv", f"name,url\nc,{address}/scripted/1/careers\n")
-        project.configure(JOBS)
-        project.serve()
-        wait_until(lambda: project.snapshot()["jobs"][0]["last_success"])
-        time.sleep(15)
+    with harness.project() as project:
+        with harness.site() as address:
+            project.write("companies.csv", f"name,url\nc,{address}/scripted/1/careers\n")
+            project.configure(JOBS)
+            service = project.serve()
+            wait_until(lambda: project.snapshot()["jobs"][0]["last_success"])
+        assert "step=render" in project.log()
+        time.sleep(SETTLE_FOR)
         processes, browsers = project.mark.alive(), project.mark.running("chromium")
         before = _cpu_seconds(processes)
         time.sleep(IDLE_FOR)
         core = (_cpu_seconds(processes) - before) / IDLE_FOR
-        memory = sum(process.memory_full_info().pss for process in processes) / 1e6
-    print(f"  {len(processes)} processes, {core:.3%} of a core, {memory:.0f} MB")
+        assert service.poll() is None
+        # PSS leaves out a share of the libraries that this program has mapped too. RSS does not.
+        sizes = [process.memory_full_info() for process in project.mark.alive()]
+    memory, resident = sum(size.pss for size in sizes) / 1e6, sum(size.rss for size in sizes) / 1e6
+    print(f"  {len(sizes)} processes, {core:.3%} of a core, {memory:.0f} MB, RSS {resident:.0f} MB")
     met = not browsers and core < 0.002 and memory < 80
     ours = f"{core:.2%} of a core, {memory:.0f} MB PSS"
     return [Row("Idle service", ours, "", f"{len(browsers)} browsers", "< 0.2%, < 80 MB, 0", met)]
