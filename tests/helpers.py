@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import socket
 import subprocess
 import sys
@@ -43,6 +44,11 @@ def free_port():
     raise AssertionError("no port is free")
 
 
+def blocks(page):
+    """The language, title and text of each block of code on a page of the docs."""
+    return re.findall(r'(?ms)^```(\w+)(?: title="(.*?)")?\n(.*?)^```', page.read_text())
+
+
 class Project:
     """A folder with a stepclock.toml, driven through the installed command."""
 
@@ -59,6 +65,11 @@ class Project:
     def write(self, name, text):
         (self.path / name).write_text(text)
         return self.path / name
+
+    def write_files_of(self, page):
+        for _, title, text in blocks(page):
+            if title:
+                self.write(title, text)
 
     def configure(self, text):
         head = f'database = "{self.database}"\n' if self.database else ""
