@@ -78,7 +78,8 @@ def _is_newly_blank(reading: Reading, known: Known) -> bool:
     """Some lists always end on a blank page. When they shrink, the page before it has room left."""
     if not reading.ends_blank or reading.end_explained or len(reading.postings) >= known.open:
         return False
-    return _kind(reading) != known.trusted and reading.batches[-2] >= known.page_size
+    is_new = _kind(reading) not in (known.trusted, known.doubted)
+    return is_new and reading.batches[-2] >= known.page_size
 
 
 def _kind(reading: Reading) -> str:

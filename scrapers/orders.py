@@ -99,7 +99,7 @@ class Report:
     next: Request | None = None
     total: int | None = None
     short: str | None = None  # why these are not all the postings that the page has
-    batches: list[int] = field(default_factory=list)  # postings at first, and after each click
+    batches: list[int] = field(default_factory=list)  # new postings: at first, then on each request
     says_empty: bool = False
     only_invites: bool = False
     broken: bool = False  # the page has no real job, and shows an error message

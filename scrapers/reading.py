@@ -24,7 +24,7 @@ class Reading:
     failure: Failure | None = None  # of the first page; a later one's makes the reading short
     short: str | None = None  # why this is not the whole list
     says_empty: bool = False
-    batches: list[int] = field(default_factory=list)  # the new postings of each page or click
+    batches: list[int] = field(default_factory=list)  # new postings of each page, click or scroll
     end_explained: bool = False  # its last page says that it has no jobs
     only_invites: bool = False  # it has no job but the likes of "General application"
     sent_home: bool = False  # the careers page redirected to its site's home page
@@ -40,7 +40,7 @@ class Reading:
 
     @property
     def ends_blank(self) -> bool:
-        """Whether the list led on to a page, or a click, that brought nothing."""
+        """Whether the list led on to a page, click or scroll that brought nothing."""
         return len(self.batches) > 1 and not self.batches[-1]
 
     @property

@@ -188,7 +188,7 @@ class _Visit:
                 if clicked and self._is_unmoved(after):
                     raise ScrapeError("its button for more postings does nothing")
             added = self._take(after)
-            if clicked:
+            if added or clicked or self._tab.asked_for_list:
                 self._report.batches.append(added)
             if not added:
                 stated = after.listing.more and not after.listing.more_selector

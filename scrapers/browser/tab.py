@@ -60,6 +60,7 @@ class Tab:
         self.navigation: Request | None = None  # the main frame's latest
         self.called_boards: list[BoardRef] = []
         self.views: dict[Frame, View] = {}
+        self.asked_for_list = False  # since our last click or scroll
         self._lost: dict[str, str] = {}
         self._order = order
         self._navigations = 0
@@ -88,6 +89,7 @@ class Tab:
             return
         if self._acting:
             self._prompted.add(request)
+            self.asked_for_list |= self._may_list(request)
         if request.is_navigation_request() and request.frame == self.page.main_frame:
             self.navigation = request
             self._navigations += not request.redirected_from
@@ -154,7 +156,7 @@ class Tab:
 
     def ask_for_more(self, view: View) -> bool:
         """Click the list's control, or else scroll to its end. Says whether it clicked."""
-        self._acting, self._navigations = True, 0
+        self._acting, self._navigations, self.asked_for_list = True, 0, False
         selector = view.listing.more_selector
         if selector and self._ask(view.frame, f"press({json.dumps(selector)})") is not False:
             return True

@@ -96,3 +96,10 @@ def test_a_list_whose_end_has_changed(direct, site, before, after, closes):
 def test_an_empty_page_is_doubted_again_once_it_has_had_postings(direct, site):
     site.routes["/careers"] = page("No openings.")
     assert not read(site, replace(read(site, Known()).known, open=3)).closes
+
+
+def test_a_list_that_grows_into_a_blank_ending_goes_on_closing(direct, site):
+    site.routes = paged(A)
+    known = replace(read(site, Known()).known, open=3)
+    site.routes = paged(B, C, "")
+    assert read(site, replace(read(site, known).known, open=8)).closes

@@ -103,13 +103,20 @@ def test_a_list_that_the_browser_could_not_finish_is_incomplete(scraping, site):
         "/data": Reply(status=500),
         "/dead": scripted("show(0, 3); const more = () => {}", MORE),
     }
-    scraping.prepare(
-        {name: f"/{name}" for name in ("endless", "broken", "dead", "stated")},
-        ONE_BROWSER,
-        "max_pages = 3",
-    )
+    rest = "fetch('/rest').then(r => r.json()).then(r => show(3, 3 + r.length))"
+    site.routes |= {
+        "/blank": scripted(f"show(0, 3); const more = b => {rest}.then(() => b.remove())", MORE),
+        "/scroll": scripted(f"let asked; show(0, 3); onscroll = () => asked ||= {rest}"),
+        "/rest": [1, 2],
+    }
+    names = ("endless", "broken", "dead", "stated", "blank", "scroll")
+    scraping.prepare({name: f"/{name}" for name in names}, ONE_BROWSER, "max_pages = 3")
+    before = scraping.run("--only=blank", "--only=scroll")
+    assert {item["detail"] for item in before.values()} == {"5 postings via browser"}
+    site.routes["/rest"] = []
     items = scraping.run()
     assert {item["outcome"] for item in items.values()} == {"incomplete"}, items
+    assert "suddenly adds nothing" in items["scroll"]["detail"]
     assert "max_pages" in items["endless"]["detail"]
     assert "HTTP 500" in items["broken"]["detail"]
 
