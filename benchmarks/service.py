@@ -63,7 +63,7 @@ def _fill(project):
     with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db")) as database:
         database.create_function(GUARD_FUNCTION, 0, lambda: 1)
         runs = """INSERT INTO runs VALUES (?, 'sites', 'scrape', 'succeeded', NULL, 1, ?, '{}',
-            NULL, 1, datetime('now'), datetime('now'))"""
+            0, NULL, 1, datetime('now'), datetime('now'))"""
         database.executemany(runs, ((run, f'{{"ok": {ITEMS}}}') for run in range(1, RUNS + 1)))
         items = "INSERT INTO run_items VALUES (?, ?, 'company', 'ok', 0, 1, NULL, NULL, NULL)"
         database.executemany(items, ((run + 1, n) for run in range(RUNS) for n in range(ITEMS)))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from supervisor.errors import HostError, OverLimit, StepTimeout
 
@@ -44,9 +45,9 @@ def outcome_of(error: BaseException) -> Outcome:
     return Outcome.HOST_ERROR if isinstance(error, HostError) else Outcome.FAILED
 
 
-def describe_counts(counts: Mapping[str, int]) -> str:
+def describe_counts(counts: Mapping[str, int], status: str | None = None) -> str:
     found = [f"{counts[outcome]} {outcome}" for outcome in Outcome if counts.get(outcome)]
-    return ", ".join(found) or "no items"
+    return ", ".join(found) or ("no item has ended" if status == RunStatus.RUNNING else "no items")
 
 
 def beyond_counts(reason: str | None, counts: Mapping[str, int]) -> str | None:
@@ -54,9 +55,9 @@ def beyond_counts(reason: str | None, counts: Mapping[str, int]) -> str | None:
     return None if reason == describe_counts(counts) else reason
 
 
-def describe_result(reason: str | None, counts: Mapping[str, int]) -> str:
-    why = beyond_counts(reason, counts)
-    return describe_counts(counts) + (f" ({why})" if why else "")
+def describe_result(run: Mapping[str, Any]) -> str:
+    why = beyond_counts(run["reason"], run["counts"])
+    return describe_counts(run["counts"], run["status"]) + (f" ({why})" if why else "")
 
 
 def verdict_of(counts: Mapping[str, int]) -> Verdict:
@@ -66,10 +67,14 @@ def verdict_of(counts: Mapping[str, int]) -> Verdict:
     return Verdict(RunStatus.PARTIAL, describe_counts(counts))
 
 
-def is_success(status: str, counts: Mapping[str, int]) -> bool:
-    """One broken site of 98 is an ordinary day. A run in which nothing worked is not."""
-    worked = counts.get(Outcome.OK) or counts.get(Outcome.INCOMPLETE)
-    return status == RunStatus.SUCCEEDED or (status == RunStatus.PARTIAL and bool(worked))
+def is_success(status: str, counts: Mapping[str, int], *, redo: bool = False) -> bool:
+    """One broken site of 98 is an ordinary day. A run in which nothing worked is not.
+
+    Nor is a redo that found nothing to do: it must not vouch for a job that has not run.
+    """
+    if counts.get(Outcome.OK) or counts.get(Outcome.INCOMPLETE):
+        return status in (RunStatus.SUCCEEDED, RunStatus.PARTIAL)
+    return status == RunStatus.SUCCEEDED and not redo
 
 
 def is_failure(status: str, counts: Mapping[str, int]) -> bool:

@@ -58,6 +58,8 @@ def panel_role(config: Config, role: str) -> None:
         schema = connection.execute(sa.select(sa.func.current_schema())).scalar_one()
         if not connection.scalar(sa.select(sa.func.to_regrole(quote(role)))):
             connection.exec_driver_sql(f"CREATE ROLE {quote(role)} NOLOGIN")
+        if connection.scalar(sa.select(sa.func.has_table_privilege(role, "runs", "UPDATE"))):
+            raise InputError(f"{role} has rights on the tables themselves; name another role")
         connection.exec_driver_sql(f"GRANT USAGE ON SCHEMA {quote(schema)} TO {quote(role)}")
         connection.exec_driver_sql(f"GRANT SELECT ON {PANEL_VIEWS} TO {quote(role)}")
     click.echo(f"{role} can read {PANEL_VIEWS}")

@@ -44,7 +44,7 @@ def runs_command(config: Config, job: str | None, limit: int | None, as_json: bo
 
 
 def _row(run: history.Record) -> tuple[object, ...]:
-    counts = describe_counts(run["counts"])
+    counts = describe_counts(run["counts"], run["status"])
     took = None if run["seconds"] is None else roughly(run["seconds"])
     reason = beyond_counts(run["reason"], run["counts"])
     return run["id"], run["job"], run["status"], run["started_at"], took, counts, reason
@@ -93,6 +93,8 @@ def logs_command(
         found.extendleft(reversed(deque(filter(wanted, logs.read_rotated(path)), maxlen=room)))
     if job is not None and not found:
         config.require_job(job)
+    if run and most != 0 and not (found or follow):
+        raise InputError(f"the log has no line of run {run}; `stepclock runs` lists the runs")
     _print(found)
     for line in current:
         _print([line] if line and wanted(line) else [])

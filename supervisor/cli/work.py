@@ -89,7 +89,7 @@ def _lines(text: str) -> str:
 
 
 def result_line(run: dict[str, Any]) -> str:
-    result = printable(describe_result(run["reason"], run["counts"]))
+    result = printable(describe_result(run))
     took = "" if run["seconds"] is None else f" in {run['seconds']:.1f} s"
     return f"run {run['id']} of {run['job']}: {coloured(run['status'])}{took}: {result}"
 

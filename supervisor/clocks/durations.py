@@ -21,7 +21,7 @@ class Duration(float):
 
 
 class Size(int):
-    """Bytes. In a file: "10MB", "2 GiB" or a bare number. Each unit is 1,024 of the last."""
+    """Bytes. In a file: "10MB", "2 GiB" or a large bare number. Each unit is 1,024 of the last."""
 
 
 def parse_duration(value: object) -> Duration:
@@ -42,6 +42,8 @@ def parse_size(value: object) -> Size:
     size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
     if size < 1:
         raise ValueError(f'{value!r} is not a size; write it like "500MB" or "2GB"')
+    if match and match[0][-1].isdigit() and size < 1 << 20:
+        raise ValueError(f'{value!r} has no unit; write "{size}MB", or "{size}B" for bytes')
     return Size(size)
 
 

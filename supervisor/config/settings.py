@@ -35,9 +35,8 @@ def convert(table: Mapping[str, Any], kind: type[S], *, place: str, folder: Path
             return folder / os.path.expanduser(value)
         raise ValueError(f"{value!r} is not a {wanted.__name__.lower()}")
 
-    _refuse_unknown(table, kind, place)
     try:
-        return msgspec.convert(table, kind, dec_hook=decode, strict=False)
+        return msgspec.convert(_checked(table, kind, place), kind, dec_hook=decode, strict=False)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         problem = re.sub(r"^Object missing required field `(.*)`", r'"\1" is missing', problem)
@@ -51,16 +50,26 @@ def unknown_key(key: str, place: str, known: typing.Iterable[str]) -> ConfigErro
     return ConfigError(f'unknown key "{key}"{where}; {suggest(key, known)}')
 
 
-def _refuse_unknown(table: Mapping[str, Any], kind: type[Settings], place: str) -> None:
+def _checked(table: Mapping[str, Any], kind: type[Settings], place: str) -> dict[str, Any]:
+    """msgspec would refuse an unknown key or choice too, but would not say what it takes."""
     fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    checked = dict(table)
     for key, value in table.items():
         if key not in fields:
             raise unknown_key(key, place, fields)
+        where = f"{place}.{key}".strip(".")
         is_union = typing.get_origin(fields[key]) in (typing.Union, types.UnionType)
         for option in typing.get_args(fields[key]) if is_union else (fields[key],):
-            if (
-                isinstance(value, dict)
-                and isinstance(option, type)
-                and issubclass(option, Settings)
-            ):
-                _refuse_unknown(value, option, f"{place}.{key}".strip("."))
+            is_table = isinstance(option, type) and issubclass(option, Settings)
+            if is_table and isinstance(value, dict):
+                checked[key] = _checked(value, option, where)
+            elif typing.get_origin(option) is typing.Literal and isinstance(value, str):
+                checked[key] = _choice(value, typing.get_args(option), where)
+    return checked
+
+
+def _choice(value: str, choices: tuple[object, ...], where: str) -> object:
+    by_name = {str(choice).lower(): choice for choice in choices}
+    if (name := value.strip().lower()) not in by_name:
+        raise ConfigError(f'{where}: "{value}" is not one of {", ".join(by_name)}')
+    return by_name[name]

@@ -46,6 +46,8 @@ class Executor(concurrent.futures.Executor):
         for name, value in numbers.items():
             if not isinstance(value, int | float) or not 0 < value < math.inf:
                 raise ValueError(f"{name} must be a positive number, not {value!r}")
+        if memory and memory < 1 << 20:
+            raise ValueError(f"memory is in bytes, and no child fits in {memory}")
         self._limits = (workers, workers, workers * processes, workers * threads)
         self._order = Order(b"", "", timeout, grace, processes, threads, memory, capture=False)
         self._lock = threading.Lock()

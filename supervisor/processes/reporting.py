@@ -64,7 +64,7 @@ def step(name: str, timeout: float | None = None) -> Iterator[None]:
 
     Outside a child there is no keeper to hold the clock, and the block simply runs.
     """
-    if timeout is not None and not timeout > 0:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
     number, ok = os.getpid() << 40 | next(_step_ids), False
     seconds = None if timeout is None else float(timeout)

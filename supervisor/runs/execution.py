@@ -61,7 +61,8 @@ class Execution:
     async def open(self) -> Run:
         """Raises NotStarted if the job is running already, or its slot is taken."""
         writer, job = self._recorder.writer, self.job
-        row = {"job": job.name, "kind": job.settings.kind, "options": dict(self._options)}
+        row: Record = {"job": job.name, "kind": job.settings.kind, "options": dict(self._options)}
+        row["redo"] = bool(self._options.get("only") or self._options.get("failed"))
         number = await self._recorder.submit(
             lambda connection: journal.start_run(
                 connection, writer.session.owner, {**row, "started_at": writer.now()}, self._slot
@@ -98,7 +99,7 @@ class Execution:
         summary = await self._recorder.submit(close, "finish", None)
         self.listeners.clear()  # They are given the summary itself.
         level = "INFO" if summary["status"] == RunStatus.SUCCEEDED else "WARNING"
-        result = describe_result(summary["reason"], summary["counts"])
+        result = describe_result(summary)
         run.log.log(level, "run {} in {:.1f} s: {}", summary["status"], summary["seconds"], result)
         return summary
 

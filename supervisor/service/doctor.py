@@ -35,7 +35,7 @@ def examine(config: Config) -> Iterator[Finding]:
         yield _folder("log_dir", config.log_dir)
         yield _folder("TMPDIR", Path(os.environ.get("TMPDIR") or tempfile.gettempdir()))
         if config.metrics.textfile:
-            yield _folder("metrics.textfile", config.metrics.textfile.parent)
+            yield _folder("metrics.textfile", config.metrics.textfile.parent, must_exist=True)
         yield from (_database(config), _limits(config), _children())
         if (name := config.notify.webhook_env) and not webhook_of(config):
             yield Finding("webhook", False, f"${name} is not set", "set it in the environment file")
@@ -60,7 +60,9 @@ def _package() -> Finding:
     )
 
 
-def _folder(subject: str, path: Path) -> Finding:
+def _folder(subject: str, path: Path, *, must_exist: bool = False) -> Finding:
+    if must_exist and not os.path.exists(path):
+        return Finding(subject, False, f"there is no folder {path}", "create it")
     nearest = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         remedy = "run this as the service's user, or give that user the folder"

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from supervisor.errors import HostError
-from supervisor.outcomes import Outcome, is_success
+from supervisor.outcomes import Outcome
 from supervisor.service.health import EXIT_STATUS, Health, Snapshot
 
 REQUEST_LIMIT = 5.0
@@ -51,7 +51,7 @@ class _Figures:
             values = {
                 "running": bool(job["running"]),
                 "paused": job["paused"],
-                "last_ok": last and is_success(last["status"], last["counts"]),
+                "last_ok": job["judged"] and job["judged"]["success"],
                 "last_duration_seconds": last and last["seconds"],
                 "last_success_timestamp_seconds": _epoch(job["last_success"]),
                 "next_run_timestamp_seconds": _epoch(job["next_run"]),

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from supervisor.config.file import Config
-from supervisor.outcomes import RunStatus, is_failure, is_success
+from supervisor.outcomes import RunStatus, is_failure
 from supervisor.processes.linux import uptime
 from supervisor.processes.pool import Pool
 from supervisor.processes.slot import Watcher
@@ -22,10 +22,10 @@ Summary = Mapping[str, Any]
 
 def event_for(run: Summary, before: Summary | None, since_alarm: float) -> str | None:
     """A job that keeps failing is reported at first, and then once an hour at most."""
-    if _went_wrong(run):
+    if _went_wrong(run) and not run["redo"]:
         known = before is not None and _went_wrong(before) and since_alarm < REMIND_AFTER
         return None if known else "failure"
-    recovered = before and _went_wrong(before) and is_success(run["status"], run["counts"])
+    recovered = before and _went_wrong(before) and run["success"]
     return "recovery" if recovered else None
 
 
@@ -50,7 +50,7 @@ class Notifier:
     ) -> None:
         job, log = run["job"], self._log._bind(job=run["job"], run=run["id"])
         ping = ping or config.notify.ping
-        if ping and is_success(run["status"], run["counts"]):
+        if ping and run["success"]:
             self._post((job, "ping"), config, log, "ping", ping, None)
         event = event_for(run, before, uptime() - self._alarms.get(job, -math.inf))
         if event and (webhook := webhook_of(config)):

@@ -21,15 +21,20 @@ def observe(config: Config) -> Record:
     """Raises OSError if the state cannot be read."""
     pulse = state.read_pulse(config.state_dir)
     try:
-        snapshot = json.loads((config.state_dir / state.SNAPSHOT).read_bytes())
-    except (FileNotFoundError, ValueError):
+        snapshot = _BLANK | json.loads((config.state_dir / state.SNAPSHOT).read_bytes())
+    except (FileNotFoundError, ValueError, TypeError):
         snapshot = _BLANK
     own = _own_view(pulse, snapshot)
-    hosts, notes = _other_hosts(config, snapshot, own) if config.shared else ([], [])
-    view = own
-    if own["verdict"] == "down" and hosts and not (pulse and pulse.served):
-        # This machine only looks on.
+    hosts, trouble = _other_hosts(config, snapshot, own) if config.shared else ([], None)
+    view, notes = own, []
+    only_looks_on = own["verdict"] == "down" and not (pulse and pulse.served)
+    if only_looks_on and hosts:
         view, hosts = hosts[0], hosts[1:]
+    elif only_looks_on and trouble:
+        why = f"no supervisor is running here, and of other hosts the database says: {trouble}"
+        view = {**own, "verdict": "unknown", "reasons": [why]}
+    elif trouble:
+        notes = [f"other hosts are shown as this one last saw them; the database: {trouble}"]
     reasons = view["reasons"] + [
         f"the supervisor on {host['host']} (pid {host['pid']}) is stalled: {host['reasons'][0]}"
         for host in hosts
@@ -58,7 +63,11 @@ def _own_view(pulse: state.Pulse | None, snapshot: Record) -> Record:
         why = "no supervisor is running"
         if pulse and not pulse.stopped:
             why += f": pid {pulse.pid} died without shutting down"
-        gone: Record = {"pid": None, "live": [], "caps": {}, "notes": []}
+        cut_off = [
+            f'run {run["id"]} of "{run["job"]}" was live, and the next supervisor will close it'
+            for run in snapshot["live"]
+        ]
+        gone: Record = {"pid": None, "live": [], "caps": {}, "notes": cut_off}
         return {**snapshot, **gone, "verdict": "down", "reasons": [why]}
     now = uptime()
     if snapshot.get("identity") != [pulse.pid, pulse.ticks]:
@@ -73,19 +82,20 @@ def _own_view(pulse: state.Pulse | None, snapshot: Record) -> Record:
     return _view(snapshot, judge(snapshot, signs), signs.age)
 
 
-def _other_hosts(config: Config, snapshot: Record, own: Record) -> tuple[list[Record], list[str]]:
+def _other_hosts(config: Config, snapshot: Record, own: Record) -> tuple[list[Record], str | None]:
+    """Their views, and why the database could not be asked, if it could not."""
     from supervisor.store.hosts import glance
 
     try:
-        found, notes = glance(config.database, GLANCE_LIMIT), []
+        found, trouble = glance(config.database, GLANCE_LIMIT), None
     except DatabaseError as error:
         since = uptime() - snapshot["at"] if own["pid"] else 0
         found = [(other, age + since) for other, age in snapshot["hosts"]] if own["pid"] else []
-        notes = [f"other hosts are shown as this one last saw them; the database: {error}"]
+        trouble = str(error)
     mine = (snapshot.get("host"), snapshot.get("identity"))
     others = [(other, age) for other, age in found if (other["host"], other["identity"]) != mine]
     views = [_view(other, judge(other, Signs(age, 0, age)), age) for other, age in others]
-    return sorted(views, key=lambda view: view["verdict"] == "stalled"), notes
+    return sorted(views, key=lambda view: view["verdict"] == "stalled"), trouble
 
 
 def _view(snapshot: Record, health: Health, age: float) -> Record:

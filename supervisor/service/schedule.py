@@ -48,9 +48,9 @@ class Timetable:
         self._dealt_with = _instant(slot.key)
 
     def _next_interval(self, every: float, standing: Standing, now: Now) -> Turn:
-        last = standing.last["id"] if standing.last else 0
+        last, ended = standing.last_whole
         if self._counted_from is None or self._counted_from[0] != last:
-            ago = max(now.wall - standing.last_ended, 0) if last else every
+            ago = max(now.wall - ended, 0) if last else every
             self._counted_from = last, now.uptime - ago
         return Turn(self._counted_from[1] + every - now.uptime, Slot(f"after:{last}", last))
 

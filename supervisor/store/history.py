@@ -1,13 +1,15 @@
 """Reading runs, in the form that `--json` prints."""
 
+import time
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from supervisor.errors import InputError
 from supervisor.outcomes import Outcome, RunStatus
-from supervisor.store.schema import LIVE, items, owners, runs, steps
+from supervisor.store.schema import LIVE, SPEAKS_FOR_THE_JOB, items, owners, runs, steps
 from supervisor.text import iso
 
 Record = dict[str, Any]
@@ -31,13 +33,13 @@ def live_run(connection: sa.Connection, job: str) -> Record | None:
 
 def last_settled(connection: sa.Connection, job: str, before: int) -> Record | None:
     """The newest earlier run that says something of the job's health."""
-    query = _RUNS.where(runs.c.job == job, runs.c.id < before)
+    query = _RUNS.where(runs.c.job == job, runs.c.id < before, SPEAKS_FOR_THE_JOB)
     query = query.where(runs.c.status != RunStatus.CANCELLED.value).limit(1)
     return next(_summaries(connection, query), None)
 
 
 def whole_run(connection: sa.Connection, run: int, *, with_steps: bool = True) -> Record:
-    """A run with its items. An item of a live run has no outcome until it ends."""
+    """A run with its items. A live item has no outcome, and its seconds are those so far."""
     found = summary(connection, run)
     by_position = {}
     rows = connection.execute(
@@ -46,6 +48,10 @@ def whole_run(connection: sa.Connection, run: int, *, with_steps: bool = True) -
     for row in rows.mappings():
         keys = ("name", "outcome", "seconds", "step", "detail", "start", "stack")
         by_position[row["position"]] = {key: row[key] for key in keys}
+    age = time.time() - datetime.fromisoformat(found["started_at"]).timestamp()
+    for item in by_position.values():
+        if item["outcome"] is None and item["start"] is not None:
+            item["seconds"] = round(max(age - item["start"], 0), 1)
     if with_steps:
         for item in by_position.values():
             item["steps"] = []
@@ -65,14 +71,14 @@ def count_items(connection: sa.Connection, run: int) -> dict[str, int]:
 def not_ok(connection: sa.Connection, job: str, before: int) -> set[str]:
     """The items whose latest outcome is not ok, from the last run of the whole job onwards."""
     latest: dict[str, str] = {}
-    earlier = sa.select(runs.c.id, runs.c.options).where(runs.c.job == job, runs.c.id < before)
+    earlier = sa.select(runs.c.id, runs.c.redo).where(runs.c.job == job, runs.c.id < before)
     with connection.execute(earlier.order_by(runs.c.id.desc()).limit(1000)) as result:
         found = result.all()
-    for run, options in found:
+    for run, redo in found:
         query = sa.select(items.c.name, items.c.outcome).where(items.c.run_id == run)
         outcomes = {row.name: row.outcome for row in connection.execute(query)}
         latest = outcomes | latest
-        if outcomes and not (options.get("only") or options.get("failed")):
+        if outcomes and not redo:
             break
     return {name for name, outcome in latest.items() if outcome != Outcome.OK}
 
@@ -98,6 +104,8 @@ def _summarize(row: sa.Row[Any]) -> Record:
         "reason": row.reason,
         "kind": row.kind,
         "counts": row.counts,
+        "success": row.success,
+        "redo": row.redo,
         "scheduled": row.slot is not None,
         "started_at": iso(row.started_at),
         "ended_at": row.ended_at and iso(row.ended_at),

@@ -18,12 +18,13 @@ _QUERY = """
 
 def glance(url: str, limit: float) -> list[tuple[dict[str, Any], float]]:
     """Each live owner's snapshot, with its age in seconds."""
+    # Loading psycopg is no part of the time that the server has to answer in.
+    from supervisor.store.wire import open_connection
+
     answer: list[list[tuple[dict[str, Any], float]] | Exception] = []
 
     def look() -> None:
         try:
-            from supervisor.store.wire import open_connection
-
             with open_connection(url, limit, write=False, lock_wait=limit) as connection:
                 made = connection.execute("SELECT to_regclass('run_owners')").fetchall()[0][0]
                 rows = connection.execute(_QUERY).fetchall() if made else []

@@ -10,7 +10,7 @@ from supervisor.errors import StepclockError
 from supervisor.outcomes import Outcome, RunStatus, Verdict, is_success, verdict_of
 from supervisor.store import history, owners
 from supervisor.store.columns import upsert
-from supervisor.store.schema import LIVE, cancel_requests, items, runs, schedules, steps
+from supervisor.store.schema import LIVE, WHOLE, cancel_requests, items, runs, schedules, steps
 
 Record = dict[str, Any]
 _ITEM_UPSERTS: dict[str, sa.Insert] = {}
@@ -26,7 +26,7 @@ class SlotTaken(NotStarted):
 
 @dataclass(frozen=True)
 class Slot:
-    """A scheduled start. With `after`, it holds only while that is the job's newest run."""
+    """A scheduled start. With `after`, it holds only while that is the job's newest whole run."""
 
     key: str
     after: int | None = None
@@ -39,8 +39,8 @@ def start_run(
     if slot and connection.scalar(sa.select(schedules.c.paused).where(schedules.c.job == job)):
         raise NotStarted(f'job "{job}" is paused')
     if slot and slot.after is not None:
-        newest = connection.scalar(sa.select(sa.func.max(runs.c.id)).where(runs.c.job == job))
-        if slot.after != (newest or 0):
+        newest = sa.select(runs.c.id).where(runs.c.job == job, WHOLE).order_by(runs.c.id.desc())
+        if slot.after != (connection.scalar(newest.limit(1)) or 0):
             raise NotStarted(f'job "{job}" has run since')
     new = {"status": RunStatus.RUNNING.value, "success": False, "counts": {}, "owner_id": me.id}
     insert = upsert(connection, runs).on_conflict_do_nothing().returning(runs.c.id)
@@ -85,9 +85,10 @@ def finish_run(
         (items.c.start.is_(None), "the run ended before it finished"),
         else_="it was in progress when the run ended",
     )
-    elapsed = (
-        now - connection.execute(sa.select(runs.c.started_at).where(runs.c.id == run)).scalar_one()
-    )
+    row = connection.execute(
+        sa.select(runs.c.started_at, runs.c.redo).where(runs.c.id == run)
+    ).one()
+    elapsed = now - row.started_at
     took = sa.case((items.c.start < elapsed, elapsed - items.c.start), else_=items.c.seconds)
     connection.execute(
         unfinished.values(outcome=Outcome.SKIPPED.value, detail=ending, seconds=took)
@@ -99,7 +100,7 @@ def finish_run(
         {
             "status": str(verdict.status),
             "reason": verdict.reason or None,
-            "success": is_success(verdict.status, counts),
+            "success": is_success(verdict.status, counts, redo=row.redo),
             "counts": counts,
             "ended_at": now,
         },

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from supervisor.store.schema import cancel_requests, items, owners, runs, steps
+from supervisor.store.schema import WHOLE, cancel_requests, items, owners, runs, steps
 
 RUNS_AT_ONCE = 100
 ITEMS_AT_ONCE = 5000
@@ -12,10 +12,11 @@ def prune(connection: sa.Connection, before: float) -> int | None:
     """Remove some runs that ended `before`. Returns how many, or None when none is left.
 
     What the schedule and `status` stand on is kept at any age: each job's last run that ended,
-    last success and last slot.
+    last whole run, last success and last slot.
     """
     newest = sa.select(sa.func.max(runs.c.id)).group_by(runs.c.job)
-    kept = (runs.c.ended_at.is_not(None), runs.c.success == sa.true(), runs.c.slot.is_not(None))
+    ended = runs.c.ended_at.is_not(None)
+    kept = (ended, ended & WHOLE, runs.c.success == sa.true(), runs.c.slot.is_not(None))
     old = sa.select(runs.c.id, runs.c.counts).where(runs.c.ended_at < before)
     old = old.where(*(runs.c.id.not_in(newest.where(rule).correlate(None)) for rule in kept))
     found = connection.execute(old.order_by(runs.c.id).limit(RUNS_AT_ONCE)).all()

@@ -39,6 +39,7 @@ runs = sa.Table(
     sa.Column("success", sa.Boolean, nullable=False),
     sa.Column("counts", sa.JSON, nullable=False),
     sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("redo", sa.Boolean, nullable=False),  # of some items only: --only or --failed
     sa.Column("slot", sa.Text),  # NULL for a run started by hand
     sa.Column("owner_id", _ID, sa.ForeignKey("run_owners.id"), nullable=False),
     sa.Column("started_at", Instant, nullable=False),
@@ -51,6 +52,10 @@ runs = sa.Table(
     sa.Index("runs_by_owner", "owner_id"),
     sqlite_autoincrement=True,  # The id of a pruned run stays in logs and in other tables.
 )
+
+WHOLE = runs.c.redo == sa.false()
+# A redo speaks for the job only if it succeeded. Whoever typed it has seen it fail.
+SPEAKS_FOR_THE_JOB = WHOLE | (runs.c.success == sa.true())
 
 # No foreign key leads to `runs`: PostgreSQL would answer a TRUNCATE with that, not with the guard.
 items = sa.Table(

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from supervisor.outcomes import RunStatus
 from supervisor.store import history
 from supervisor.store.columns import upsert
-from supervisor.store.schema import cancel_requests, runs, schedules
+from supervisor.store.schema import SPEAKS_FOR_THE_JOB, WHOLE, cancel_requests, runs, schedules
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Standing:
     cron_since: float | None = None
     live: dict[str, Any] | None = None
     last: dict[str, Any] | None = None  # the newest run that has ended
-    last_ended: float = 0.0
+    last_whole: tuple[int, float] = (0, 0.0)  # the newest of those that was no redo, and its end
     last_success: str | None = None
     last_slot: str | None = None
-    judged: dict[str, Any] | None = None  # the newest that was neither cancelled nor interrupted
+    judged: dict[str, Any] | None = None  # the newest that says how the job is doing
     interruptions: int = 0  # since that one
 
 
@@ -36,8 +36,9 @@ _SURVEY = sa.select(
     schedules,
     _newest().label("newest"),
     _newest(runs.c.ended_at.is_not(None)).label("last"),
+    _newest(runs.c.ended_at.is_not(None), WHOLE).label("whole"),
     _newest(runs.c.success == sa.true()).label("good"),
-    _newest(runs.c.status.not_in(_NOT_JUDGED)).label("judged"),
+    _newest(runs.c.status.not_in(_NOT_JUDGED), SPEAKS_FOR_THE_JOB).label("judged"),
     _newest(runs.c.slot.is_not(None), column="slot").label("slot"),
 )
 _REQUESTS = sa.select(cancel_requests)
@@ -45,17 +46,16 @@ _REQUESTS = sa.select(cancel_requests)
 
 def survey(connection: sa.Connection) -> dict[str, Standing]:
     rows = connection.execute(_SURVEY).all()
-    ids = {run for row in rows for run in (row.newest, row.last, row.good, row.judged) if run}
-    found = history.summaries_of(connection, ids)
+    ids = {run for row in rows for run in (row.newest, row.last, row.whole, row.good, row.judged)}
+    found = history.summaries_of(connection, ids - {None})
     standings = {}
     for row in rows:
-        last, last_ended = found.get(row.last, (None, 0.0))
         standings[row.job] = Standing(
             paused=row.paused,
             cron_since=row.cron_since,
             live=found[row.newest][0] if row.newest != row.last and row.newest in found else None,
-            last=last,
-            last_ended=last_ended,
+            last=found[row.last][0] if row.last in found else None,
+            last_whole=(row.whole, found[row.whole][1]) if row.whole in found else (0, 0.0),
             last_success=found[row.good][0]["ended_at"] if row.good in found else None,
             last_slot=row.slot,
             judged=found[row.judged][0] if row.judged in found else None,

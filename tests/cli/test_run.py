@@ -92,11 +92,13 @@ def test_a_mistake_gets_a_message_and_with_json_one_value(project, args, status,
 
 def test_doctor_says_what_is_wrong_and_how_to_mend_it(project):
     project.write("file", "")
-    project.configure('log_dir = "file/logs"\n[jobs.a]\nkind = "command"\ncommand = ["no-such"]')
+    places = 'log_dir = "file/logs"\nmetrics.textfile = "missing/a.prom"\n'
+    project.configure(places + '[jobs.a]\nkind = "command"\ncommand = ["no-such"]')
     project.write("supervisor-4.2.egg-info", "Name: supervisor\nVersion: 4.2\n")
     project.env["PYTHONPATH"] = str(project.path)
     failed = [finding for finding in project.json("doctor") if not finding["ok"]]
-    assert [finding["subject"] for finding in failed] == ["package", "log_dir", "a: program"]
+    subjects = ["package", "log_dir", "metrics.textfile", "a: program"]
+    assert [finding["subject"] for finding in failed] == subjects
     assert all(finding["remedy"] for finding in failed)
 
 

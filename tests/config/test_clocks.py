@@ -26,7 +26,8 @@ def test_what_is_no_duration(text):
 
 
 def test_sizes():
-    assert [parse_size(text) for text in ("10MB", "2 GiB", 512)] == [10 << 20, 2 << 30, 512]
+    assert [parse_size(text) for text in ("10MB", "2 GiB", "512B")] == [10 << 20, 2 << 30, 512]
+    assert parse_size(1 << 30) == 1 << 30
 
 
 @seeded

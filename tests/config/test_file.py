@@ -34,6 +34,8 @@ def load(tmp_path, text):
         (JOB + "processes = 500", "raise limits.processes"),
         (JOB + 'timeout = "1m"\n[clocks]\ngrace = "10m"', "above the grace"),
         ('[clocks]\ndb = "1ms"', "the smallest value that would do is 0.1s"),
+        ('[logs]\nlevel = "loud"', 'logs.level: "loud" is not one of debug, info, warning, error'),
+        (JOB + "memory = 500", 'jobs.a.memory: 500 has no unit; write "500MB"'),
         ('database = "mysql://x"', "database must be"),
         ('[metrics]\nlisten = "0.0.0.0:9000"', "loopback"),
         ('[notify]\nwebhook = "file:///etc/passwd"', "http://"),
@@ -72,3 +74,7 @@ def test_the_flag_beats_the_variable_which_beats_the_folder(project):
     assert list(project.json("check")["jobs"]) == ["variable"]
     assert list(project.json("check", "-c", "flag.toml")["jobs"]) == ["flag"]
     assert list(project.json("-c", "flag.toml", "check")["jobs"]) == ["flag"]
+
+
+def test_a_choice_may_be_in_any_case(tmp_path):
+    assert load(tmp_path, '[logs]\nlevel = "WARNING"').logs.level == "warning"

@@ -217,7 +217,9 @@ def test_shutdown_cancels_what_waits_and_refuses_more(executor, tmp_path):
         executor.submit(int)
 
 
-@pytest.mark.parametrize("bad", [{"max_workers": 0}, {"timeout": -1}, {"timeout": None}])
+@pytest.mark.parametrize(
+    "bad", [{"max_workers": 0}, {"timeout": -1}, {"timeout": None}, {"memory": 500}]
+)
 def test_a_bad_argument_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         Executor(**bad)

@@ -1,5 +1,6 @@
 import pytest
 
+from supervisor.outcomes import is_success
 from supervisor.service.health import Signs, judge
 from supervisor.service.notify import event_for
 
@@ -7,7 +8,8 @@ FRESH = Signs(turned=1, wrote=1, age=1)
 
 
 def run(status, **counts):
-    return {"id": 3, "status": status, "counts": counts, "reason": "why"}
+    flags = {"success": is_success(status, counts), "redo": False}
+    return {"id": 3, "status": status, "counts": counts, "reason": "why", **flags}
 
 
 def snapshot(last=None, due_in=None, left=50, interruptions=0, **more):

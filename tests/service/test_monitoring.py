@@ -55,6 +55,29 @@ def test_failure_recovery_and_success_are_each_told_once(project, receiver):
     assert events == [("/hook", ("failure", 1)), ("/hook", ("recovery", 3)), ("/ping", b"")]
 
 
+def test_a_redo_that_does_nothing_neither_vouches_for_a_job_nor_condemns_it(project, receiver):
+    notify = f'[notify]\nwebhook = "{receiver.url}/hook"\nping = "{receiver.url}/ping"\n'
+    project.calls({"good": ["nothing"], "bad": ["fails_unless", "missing"]}, notify, every="1h")
+    for flags in (["--failed"], ["--only", "misspelt"], ["--only", "bad"]):
+        project.cli("run", "work", *flags)
+    [job] = project.snapshot()["jobs"]
+    assert (job["last"]["id"], job["judged"], job["last_success"]) == (3, None, None)
+    assert receiver.heard == []
+    project.serve()
+    assert wait_until(lambda: receiver.heard) == [("/ping", b"")]
+    assert project.json("runs")[0]["scheduled"]
+
+
+def test_a_redo_that_works_clears_a_failure(project):
+    project.calls({"site": ["fails_unless", "mended"]})
+    project.serve()
+    project.cli("run", "work")
+    assert project.json("status")["verdict"] == "degraded"
+    project.write("mended", "")
+    project.cli("run", "work", "--failed")
+    assert project.json("status")["verdict"] == "healthy"
+
+
 def test_a_webhook_that_hangs_is_killed_and_its_address_is_not_logged(project, receiver):
     notify = f'[notify]\nwebhook = "{receiver.url}/hang/s3cret"\ntimeout = "0.5s"\n'
     project.configure(notify + command("a", "false"))
@@ -94,6 +117,7 @@ def test_no_line_is_lost_or_doubled_at_rotation(project):
     records = [json.loads(line) for text in texts for line in text.splitlines()]
     assert sum(r["level"] == "OUTPUT" and (r["job"], r["run"]) == ("a", 1) for r in records) == 900
     assert project.cli("logs", "--job", "b", "-n", 1).stdout.count("job=b run=2 run succeeded") == 1
+    assert "no line of run 9" in project.cli("logs", "--run", 9).stderr
 
 
 def test_logs_can_be_followed_across_a_rotation(project):

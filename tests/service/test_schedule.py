@@ -83,7 +83,7 @@ def test_a_host_that_slept_names_the_same_slot_as_one_that_watched(cron, start, 
 def test_every_counts_from_the_end_of_the_last_run_whatever_the_wall_clock_does():
     table = Timetable(JobSettings(kind="command", every=HOUR))
     assert table.next_turn(Standing(), Now(10_000, 50)).wait == 0
-    ran = Standing(last={"id": 7}, last_ended=10_000)
+    ran = Standing(last_whole=(7, 10_000))
     assert table.next_turn(ran, Now(10_600, 700)).wait == 3000
     for corrected in (0, 10**9):
         assert table.next_turn(ran, Now(corrected, 800)).wait == 2900
@@ -91,4 +91,4 @@ def test_every_counts_from_the_end_of_the_last_run_whatever_the_wall_clock_does(
 
 def test_a_last_run_dated_in_the_future_delays_by_one_interval_at_most():
     table = Timetable(JobSettings(kind="command", every=HOUR))
-    assert table.next_turn(Standing(last={"id": 7}, last_ended=10**9), Now(0, 0)).wait == HOUR
+    assert table.next_turn(Standing(last_whole=(7, 10**9)), Now(0, 0)).wait == HOUR

@@ -16,7 +16,8 @@ from tests.helpers import wait_until
 from tests.postgres import sql
 
 WAITS = {"site": ["waits_for", "go", "ready"]}
-COLUMNS = "id, job, kind, 'failed', '', success, counts, options, slot, owner_id, started_at, NULL"
+COLUMNS = "id, job, kind, 'failed', '', success, counts, options, redo, slot, owner_id, "
+COLUMNS += "started_at, NULL"
 ON_BOTH = [
     "UPDATE runs SET status = 'failed'",
     "UPDATE runs SET status = 'interrupted'",
@@ -67,6 +68,7 @@ def test_the_panel_role_sees_the_views_and_nothing_else(project, postgres):
     project.configure("")
     for _ in range(2):
         assert project.cli("database", "panel-role", "Panel").returncode == 0
+    assert "name another role" in project.cli("database", "panel-role", "stepclock").stderr
     assert sql(project.database, 'SET ROLE "Panel"; SELECT * FROM panel_runs, panel_items') is None
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         sql(project.database, 'SET ROLE "Panel"; SELECT * FROM run_owners')
@@ -102,7 +104,10 @@ def test_a_dead_owners_run_is_interrupted_with_honest_counts(any_project):
     owner = any_project.start("run", "work")
     any_project.ready()
     wait_until(lambda: any_project.json("show", 1)["items"][1]["step"])
+    wait_until(lambda: any_project.json("show", 1)["items"][1]["seconds"] > 0)
     owner.kill()
+    owner.wait(10)
+    assert 'run 1 of "work" was live' in any_project.cli("status").stdout
     assert any_project.json("runs")[0]["status"] == "running"  # A reader marks nothing.
     any_project.serve()
     run = any_project.json("show", 1)

@@ -136,7 +136,9 @@ def test_a_server_that_is_not_there_is_a_clear_error_without_the_password(projec
     project.configure(command("a", "true"))
     result = project.cli("run", "a")
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
-    assert "hunter22" not in result.stderr + project.log()
+    status = project.cli("status")
+    assert (status.returncode, "of other hosts the database says" in status.stdout) == (3, True)
+    assert "hunter22" not in result.stderr + status.stdout + project.log()
 
 
 def test_a_sqlite_state_is_copied_whole(project, postgres):

@@ -144,6 +144,7 @@ def _create_owners_and_runs() -> None:
         sa.Column("success", sa.Boolean, nullable=False),
         sa.Column("counts", sa.JSON, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("redo", sa.Boolean, nullable=False),
         sa.Column("slot", sa.Text),
         sa.Column("owner_id", ID, sa.ForeignKey("run_owners.id"), nullable=False),
         sa.Column("started_at", INSTANT, nullable=False),
