@@ -61,6 +61,7 @@ class Tab:
         self.called_boards: list[BoardRef] = []
         self.views: dict[Frame, View] = {}
         self.asked_for_list = False  # since our last click or scroll
+        self._is_handling = False  # at the last look, the page had only just got an answer
         self._lost: dict[str, str] = {}
         self._order = order
         self._navigations = 0
@@ -112,7 +113,7 @@ class Tab:
 
     def look(self, patience: float) -> View | None:
         """Wait for the page to change, and return the frame with the most postings."""
-        main = self._look_at(self.page.main_frame, patience)
+        main = self._look_at(self.page.main_frame, HANDLING if self._is_handling else patience)
         if self._navigations > MAX_REDIRECTS:
             raise ScrapeError(f"the page keeps reloading: more than {MAX_REDIRECTS} times")
         if main is None:
@@ -186,7 +187,8 @@ class Tab:
             if (request.resource_type in _DATA and self._may_list(request))
             or (view.listing.more and _may_wire_controls(request))
         ]
-        if self._data_at > min(seen_at, now - HANDLING):
+        self._is_handling = self._data_at > min(seen_at, now - HANDLING)
+        if self._is_handling:
             began.append(now)
         timers = [look.next_timer for look in looks if look.next_timer is not None]
         return Activity(
