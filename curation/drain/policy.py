@@ -8,6 +8,10 @@ from supervisor import Outcome, RunStatus, Verdict
 
 TRIES_BEFORE_PARKING = 3
 FAILED_BATCHES_IN_A_ROW = 3
+# Splitting a whole batch to single rows would be a dear way to learn of an outage.
+SUSPECTS_BEFORE_A_CONTROL = 4
+# A small model, asked for one term alone, may fail on one that it knew in a batch.
+CONTROLS_BEFORE_GIVING_UP = 3
 # Stands for a term that the model has answered before, and is asked itself where there is none.
 CONTROL = Row(id=0, key="", term="water", language=None, frequency=0, tries=0)
 
@@ -31,23 +35,24 @@ class Inquiry:
         self.cut_short: Outcome | None = None
         self._groups = [list(rows)]
         self._suspects: dict[Row, Strike] = {}
-        self._model_works = False
+        self._unproven = 0  # rows that have failed alone since the model last answered a control
+        self._failed_controls = 0
 
     def next_group(self) -> list[Row]:
         """The rows of the next request, or none once the batch is over."""
         if self.cut_short:
             return []
+        if self._unproven >= (SUSPECTS_BEFORE_A_CONTROL if self._groups else 1):
+            return [CONTROL]
         if self._groups:
             return self._groups[-1]
-        if self._suspects and not self._model_works:
-            return [CONTROL]
         return [row for row, strike in self._suspects.items() if not strike.parked][:1]
 
     def hear(self, reply: Reply) -> dict[str, str]:
         """Take in the reply to `next_group`. Returns the answers to write, by key."""
         if reply.fault is Fault.PACED:
             return {}  # The same group is asked again.
-        group = self._groups.pop() if self._groups else self.next_group()
+        group = self.next_group()
         self.requests += 1
         if reply.fault not in (None, Fault.CONTENT):
             # An outage says nothing about the rows, so they are neither split nor charged.
@@ -55,10 +60,9 @@ class Inquiry:
             self.give_up(Outcome.TIMED_OUT if timed_out else Outcome.FAILED, reply.detail)
             return {}
         if group == [CONTROL]:
-            self._model_works = not reply.fault
-            if reply.fault:
-                self.give_up(Outcome.FAILED, f"even a control term failed: {reply.detail}")
+            self._hear_control(reply)
             return {}
+        del self._groups[-1:]
         for position in reply.answers:
             self._suspects.pop(group[position], None)
         self.answered += len(reply.answers)
@@ -72,7 +76,7 @@ class Inquiry:
 
     def strikes(self) -> list[Strike]:
         """What to write about the rows at fault, once the batch is over."""
-        return list(self._suspects.values()) if self._model_works else []
+        return [] if self._unproven else list(self._suspects.values())
 
     def ending(self) -> tuple[Outcome, str]:
         parked = sum(strike.parked for strike in self.strikes())
@@ -86,6 +90,13 @@ class Inquiry:
         outcome = Outcome.INCOMPLETE if self.answered else self.cut_short or Outcome.FAILED
         return outcome, f"{self.trouble} ({detail})"
 
+    def _hear_control(self, reply: Reply) -> None:
+        self._failed_controls = self._failed_controls + 1 if reply.fault else 0
+        if not reply.fault:
+            self._unproven = 0
+        elif self._failed_controls >= CONTROLS_BEFORE_GIVING_UP:
+            self.give_up(Outcome.FAILED, f"even control terms failed: {reply.detail}")
+
     def _narrow(self, group: list[Row], rest: list[Row]) -> None:
         if len(rest) < len(group):
             self._groups.append(rest)
@@ -94,8 +105,9 @@ class Inquiry:
             self._groups += [group[half:], group[:half]]
         else:
             row = group[0]
+            self._unproven += row not in self._suspects
             tries = self._suspects.get(row, row).tries + 1
-            parked = self._model_works and tries >= TRIES_BEFORE_PARKING
+            parked = not self._unproven and tries >= TRIES_BEFORE_PARKING
             self._suspects[row] = Strike(row.key, tries, self.trouble, parked)
 
 

@@ -48,6 +48,11 @@ def test_an_outage_that_looks_like_bad_rows_costs_no_try(size):
     inquiry = Inquiry(rows(size, tries=2))
     assert inquire(inquiry, (), down=lambda request: True) == ([], set())
     assert not inquiry.strikes()
+    assert inquiry.requests < 20
+
+
+def test_one_control_that_fails_is_no_outage():
+    assert inquire(Inquiry(rows(1)), {0}, down=lambda request: request == 1) == ([], {0})
 
 
 def test_an_outage_that_begins_or_ends_during_a_batch_parks_no_good_row():
