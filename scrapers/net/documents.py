@@ -1,10 +1,9 @@
 """From a response to a page's text, or to the reason that there is no page."""
 
-import codecs
 import re
 from contextlib import suppress
 
-from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
 from scrapers.net.client import Response, status_failure
 from scrapers.orders import Failure, ScrapeError
@@ -12,16 +11,6 @@ from scrapers.pages import read_page
 
 ERROR_PAGE_BYTES = 256 << 10
 _PAGE_TYPE = re.compile(r"text/|application/(?:xhtml\+)?xml|$")
-_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
-# On the web these names stand for larger character sets than Python's codecs of the same name.
-_SUPERSETS = {
-    "iso-8859-1": "cp1252",
-    "us-ascii": "cp1252",
-    "iso-8859-9": "cp1254",
-    "shift_jis": "cp932",
-    "gb2312": "gb18030",
-    "euc-kr": "cp949",
-}
 
 
 def page_text(response: Response, limit: int) -> str:
@@ -51,11 +40,4 @@ def challenged(url: str) -> Failure:
 
 
 def _decode(body: bytes, response: Response) -> str:
-    declared = _CHARSET.search(response.headers.get("content-type", ""))
-    charset = declared or _CHARSET.search(body[:1024].decode("latin-1"))
-    name = charset[1].lower() if charset else ""
-    # The parser reads a byte order mark, which outranks the header, and any other <meta>.
-    if (declared or name in _SUPERSETS) and not body.startswith(codecs.BOM_UTF8):
-        with suppress(LookupError, UnicodeError):
-            return body.decode(_SUPERSETS.get(name, name), "replace")
-    return LexborHTMLParser(body, encoding=True).raw_html.decode("utf-8", "replace")
+    return html_to_unicode(response.headers.get("content-type"), body)[1]
