@@ -109,7 +109,20 @@ class ScrapeJob(Job[ScrapeSettings]):
 
     def check(self) -> list[str]:
         boards()
-        return [f"{self.settings.catalog.name}: {problem}" for problem in self._catalog().problems]
+        name = self.settings.catalog.name
+        return [f"{name}: {problem}" for problem in self._catalog().problems] + self._too_tight()
+
+    def _too_tight(self) -> list[str]:
+        limits, (processes, threads) = self.config.limits, tasks.BARE_PAGE
+        room = {
+            "processes": (self.settings.processes or limits.all_processes, processes),
+            "threads": (self.settings.threads or limits.all_threads, threads),
+        }
+        return [
+            f"with {given} {what}, pages that need the browser may end over_limit; it takes {taken}"
+            for what, (given, taken) in room.items()
+            if given < taken
+        ]
 
     def diagnose(self) -> list[Finding]:
         try:
@@ -123,7 +136,8 @@ class ScrapeJob(Job[ScrapeSettings]):
             problem, _, remedy = str(error).partition(orders.REMEDY)
             remedy = remedy or "check that this user can start it, with enough threads and memory"
             browser = Finding("browser", False, problem, remedy)
-        return [catalog, browser]
+        remedy = "raise that key in [limits] or in the job"
+        return [catalog, browser, *(Finding("limits", False, t, remedy) for t in self._too_tight())]
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         if options.get("failed"):

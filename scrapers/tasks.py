@@ -6,7 +6,8 @@ from scrapers.catalog import Company
 from scrapers.orders import Order, Rules
 from supervisor import Need, Task
 
-# A full Chromium takes 13 processes and 125 threads for a bare page, and more for each frame.
+# The processes and threads that a full Chromium takes for a bare page. Each frame adds more.
+BARE_PAGE = (13, 125)
 BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
 CATALOG_CLOCK = 60.0
 # A fresh child spends four times as long copying pages of memory as it does on a fetch. Each fetch

@@ -38,6 +38,12 @@ def test_check_and_a_dry_run_name_bad_rows_and_fetch_nothing(scraping, site):
     assert not site.connections
 
 
+def test_check_warns_of_caps_that_no_browser_fits_in(scraping):
+    scraping.prepare({"Acme": "/"}, head="[limits]\nthreads = 10")
+    (warning,) = job_of(scraping).check()
+    assert "with 10 threads" in warning
+
+
 def test_a_missing_catalog_fails_the_run_and_says_so(scraping):
     scraping.prepare({"Acme": "/"})
     (scraping.project.path / "companies.csv").unlink()
