@@ -8,5 +8,6 @@ LEAN = [
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
     "--disable-gpu",
+    "--enable-features=RenderDocument:level/crashed-frame",
     "--disable-site-isolation-trials",
 ]

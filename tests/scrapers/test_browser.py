@@ -49,6 +49,18 @@ def test_the_browser_waits_for_the_whole_listing(scraping, site):
             ),
             12,
         ),
+        "next frame": (scripted("requestAnimationFrame(() => show(0, 3))"), 3),
+        "observer": (
+            scripted(
+                """show(0, 3);
+                const end = document.body.appendChild(document.createElement("p"));
+                end.style.marginTop = "5000px";
+                new IntersectionObserver(([seen], observer) => {
+                    if (seen.isIntersecting) show(3, 6), observer.disconnect();
+                }).observe(end)"""
+            ),
+            6,
+        ),
         "late button": (scripted("show(0, 3)", f'{MORE}<script async src="/app.js"></script>'), 6),
         "button wired late": (
             scripted(
