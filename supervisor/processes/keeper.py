@@ -104,13 +104,14 @@ class Keeper:
         refusals, began = host.refusals(), time.monotonic()
         if uptime() >= self.lease:
             return LEASE_ENDED._replace(started=False)
+        # Before the fork: if we die just after it, the work must not pass for never started.
+        self.channel.send(Started(began))
         try:
             child = self.start(order)
         except OSError as error:
             detail = f"cannot start a child: {error}"
             return Ended("host_error", detail, started=False, retry=host.is_shortage(error))
         self.steps = steps = OpenSteps(order, began)
-        self.channel.send(Started(began))
 
         ended = self.watch(order, child, steps)
         ended = ended._replace(step=ended.step or steps.innermost.name)

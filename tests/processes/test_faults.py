@@ -19,6 +19,17 @@ page = _page()
 for line in sys.stdin:
     print(page.evaluate("6 * 7"), flush=True)
 """
+DIES_AFTER_ITS_FORK = """
+import os, time
+
+def die():
+    while not os.path.exists("done"):
+        time.sleep(0.01)
+    os.kill(os.getpid(), 9)
+
+if not os.path.exists("done"):
+    os.register_at_fork(after_in_parent=die)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +109,14 @@ def test_keeper_killed(project):
     supervisor.terminate()
     assert supervisor.wait(60) == 0
     assert project.leftovers() == []
+
+
+def test_a_command_is_not_run_again_when_its_keeper_dies_straight_after_the_fork(project):
+    project.plug_in()
+    project.write("site/sitecustomize.py", DIES_AFTER_ITS_FORK)
+    project.configure('[jobs.a]\nkind = "command"\ncommand = ["sh", "-c", "echo x >>ran; >done"]')
+    run = project.json("run", "a")
+    assert ((project.path / "ran").read_text(), run["counts"]) == ("x\n", {"host_error": 1})
 
 
 def test_keeper_frozen_across_a_deadline(project):

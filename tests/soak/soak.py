@@ -5,6 +5,7 @@ import json
 import random
 import statistics
 import time
+from bisect import bisect
 from collections import Counter
 
 import psutil
@@ -105,8 +106,8 @@ def _violations(world, terms):
         "live runs marked by another": sum(at < world.killed.get(pid, 1e18) for pid, at in marked),
         "runs ended twice": count("(SELECT FROM markings GROUP BY run HAVING count(*) > 1) twice"),
         "slots run twice": count("(SELECT FROM runs GROUP BY job, slot HAVING count(*) > 1) twice")
-        + _unrecorded(world, "exclusive", "ran")
-        + _unrecorded(world, "each-second", "ticked"),
+        + _repeats(world, "exclusive", "ran")
+        + _repeats(world, "each-second", "ticked"),
         "overlaps": count(f"runs WHERE job = 'exclusive' AND reason ~ 'status {OVERLAP}'"),
         "runs left running": count("runs WHERE status = 'running'"),
         "items left open": count("run_items WHERE outcome IS NULL"),
@@ -128,10 +129,15 @@ _REPORTED = r"""
 """
 
 
-def _unrecorded(world, job, file):
-    """How many more times a command really ran than the table has runs for."""
-    ran = len((world.folder / file).read_text().split())
-    return max(ran - world.count(f"runs WHERE job = '{job}'"), 0)
+def _repeats(world, job, file):
+    """How often a command really started again before its job's next run.
+
+    Run by run: in the totals, one that was killed before it could start would hide a repeat.
+    """
+    query = "SELECT extract(epoch FROM started_at)::float FROM runs WHERE job = %s ORDER BY 1"
+    runs = [began for (began,) in sql(world.url, query, [job])]
+    starts = [bisect(runs, float(at)) for at in (world.folder / file).read_text().split()]
+    return len(starts) - len(set(starts) - {0})
 
 
 def _own_lines(world):

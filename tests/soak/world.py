@@ -51,12 +51,12 @@ timeout = "2s"
 
 [jobs.exclusive]
 kind = "command"
-command = ["flock", "-nFE{overlap}", "../lock", "sh", "-c", "echo x >>../ran; exec sleep 0.2"]
+command = ["flock", "-nFE{overlap}", "../lock", "sh", "-c", "{now} >>../ran; exec sleep 0.2"]
 every = "0.1s"
 
 [jobs.each-second]
 kind = "command"
-command = ["sh", "-c", "echo x >>../ticked; touch $TMPDIR/litter; setsid -f sleep 600"]
+command = ["sh", "-c", "{now} >>../ticked; touch $TMPDIR/litter; setsid -f sleep 600"]
 cron = "* * * * * *"
 
 [jobs.calls]
@@ -118,7 +118,7 @@ class World:
         self.companies = [*range(20), site.HUNG]
         rows = (f"c{number},{address}/company/{number}\n" for number in self.companies)
         (self.folder / "companies.csv").write_text("name,url\n" + "".join(rows))
-        jobs = _JOBS.format(lease=LEASE, model=self.model.url, overlap=OVERLAP)
+        jobs = _JOBS.format(lease=LEASE, model=self.model.url, overlap=OVERLAP, now="date +%s.%N")
         jobs += "".join(f"n{number} = {json.dumps(['nothing'])}\n" for number in range(80))
         self.hosts = [Host(self.folder / name, self.temp, self.url) for name in "ab"]
         for host in self.hosts:
