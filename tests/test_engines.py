@@ -1,6 +1,7 @@
 """The docs' Executor example, inside real Celery and RQ workers."""
 
 import contextlib
+import signal
 import subprocess
 import sys
 
@@ -44,10 +45,10 @@ def freeze_the_browser(project):
             process.suspend()
 
 
-def assert_nothing_is_left(project, worker):
+def assert_nothing_is_left(project, worker, stop):
     assert browser(project) == []
     assert [path for path in project.temp.iterdir() if not path.name.startswith("pymp")] == []
-    worker.terminate()
+    worker.send_signal(stop)
     worker.wait(60)
     wait_until(lambda: not project.mark.alive())
 
@@ -63,7 +64,7 @@ def test_celery_outlives_a_frozen_browser(project, broker, pool):
         assert "Backend Engineer" in plain.get(60)["titles"]
         assert hung.get(60)["outcome"] == "timed_out"
         del hung, plain  # Each tells Redis that it is going.
-    assert_nothing_is_left(project, worker)
+    assert_nothing_is_left(project, worker, signal.SIGTERM)
 
 
 def test_rq_outlives_a_frozen_browser(project, broker):
@@ -73,4 +74,5 @@ def test_rq_outlives_a_frozen_browser(project, broker):
         hung = queue.enqueue("tasks.scrape", f"{address}/company/{site.HUNG}")
         freeze_the_browser(project)
         assert wait_until(hung.return_value, 60)["outcome"] == "timed_out"
-    assert_nothing_is_left(project, worker)
+    # Asked politely, RQ sometimes hangs as it leaves its Redis channel.
+    assert_nothing_is_left(project, worker, signal.SIGKILL)

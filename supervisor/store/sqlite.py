@@ -85,7 +85,9 @@ class SQLite(Dialect):
 
 
 def _open(path: Path, mode: str, lock_wait: float) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?{mode}", lock_wait, isolation_level=None, uri=True)
+    return sqlite3.connect(
+        f"{path.as_uri()}?{mode}", timeout=lock_wait, isolation_level=None, uri=True
+    )
 
 
 def _create(path: Path) -> None:

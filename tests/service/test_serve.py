@@ -253,7 +253,9 @@ def test_a_service_whose_state_is_removed_stops_its_work_and_exits(project):
 def test_a_deleted_schedule_row_comes_back(project):
     project.configure('[clocks]\ndb = "2s"\n' + command("a", "echo x >>ran", 'every = "0.1s"'))
     project.serve()
-    database = sqlite3.connect(project.path / "state/stepclock.db", 30, isolation_level=None)
+    database = sqlite3.connect(
+        project.path / "state/stepclock.db", timeout=30, isolation_level=None
+    )
     database.execute("DELETE FROM job_schedules")
     database.close()
     before = len(lines(project, "ran"))
