@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import harness
 from benchmarks.harness import Row, interleave
-from supervisor.store.sqlite import GUARD_FUNCTION
+from supervisor.store.backends.sqlite import GUARD_FUNCTION
 from tests.helpers import wait_until
 
 SETTLE_FOR, IDLE_FOR = 15, 60  # An idle keeper ends after 10 s.

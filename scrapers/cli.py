@@ -74,7 +74,7 @@ def list_postings(config: Config, limit: int | None, as_json: bool, **filters: A
 @pass_config
 def export(config: Config, form: str, **filters: Any) -> None:
     """Write the open postings of JOB, or of every scrape job, to standard output."""
-    from scrapers.queries import POSTING_COLUMNS
+    from scrapers.postings.queries import POSTING_COLUMNS
 
     with _found(config, **filters) as rows:
         supervisor.write_rows(sys.stdout, rows, form, POSTING_COLUMNS)
@@ -87,7 +87,7 @@ def export(config: Config, form: str, **filters: Any) -> None:
 @pass_config
 def companies(config: Config, job: str | None, failing: bool, as_json: bool) -> None:
     """Show each company's source, last success and failure streak."""
-    from scrapers.queries import find_companies
+    from scrapers.postings.queries import find_companies
 
     jobs = _jobs(config, job)
     with supervisor.connect(config) as connection:
@@ -138,7 +138,7 @@ def _company_cells(row: dict[str, Any]) -> list[str]:
 def _found(
     config: Config, job: str | None, since: str | None, **filters: Any
 ) -> Iterator[Iterator[dict[str, Any]]]:
-    from scrapers.queries import find_postings
+    from scrapers.postings.queries import find_postings
 
     jobs, start = _jobs(config, job), None if since is None else _instant(since, time.time())
     with supervisor.connect(config) as connection:

@@ -10,13 +10,15 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from scrapers import orders, store, tasks
+from scrapers import protocol
 from scrapers.boards.registry import boards, recognise
-from scrapers.catalog import Catalog, Company, read_catalog
-from scrapers.closing import judge, judge_failure
-from scrapers.courier import ItemCourier, Traffic
-from scrapers.flow import Search
-from scrapers.orders import Rules
+from scrapers.catalog.reading import Catalog, Company, read_catalog
+from scrapers.crawl import tasks
+from scrapers.crawl.dispatcher import ItemCourier, Traffic
+from scrapers.crawl.source_selection import Search
+from scrapers.postings import store
+from scrapers.postings.closing import judge, judge_failure
+from scrapers.protocol import Rules
 from scrapers.reading import Known
 from supervisor import (
     Clock,
@@ -37,10 +39,10 @@ from supervisor import (
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 CLOCKS = {
-    "http": orders.HTTP_CLOCK,
-    "render": orders.RENDER_CLOCK,
-    "browser": orders.BROWSER_CLOCK,
-    "company": orders.COMPANY_CLOCK,
+    "http": protocol.HTTP_CLOCK,
+    "render": protocol.RENDER_CLOCK,
+    "browser": protocol.BROWSER_CLOCK,
+    "company": protocol.COMPANY_CLOCK,
 }
 PROBLEMS_LOGGED = 100
 
@@ -49,10 +51,10 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     catalog: Path
     country: str | None = None
     per_host: Count | None = None
-    retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = orders.RETRIES
-    max_body: Size = Size(orders.MAX_BODY)
-    max_pages: Count = orders.MAX_PAGES
-    user_agent: str = orders.USER_AGENT
+    retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = protocol.RETRIES
+    max_body: Size = Size(protocol.MAX_BODY)
+    max_pages: Count = protocol.MAX_PAGES
+    user_agent: str = protocol.USER_AGENT
     chromium: str | None = None
     sandbox: bool = True
     pages_per_browser: Count = 25
@@ -133,7 +135,7 @@ class ScrapeJob(Job[ScrapeSettings]):
         try:
             browser = Finding("browser", True, run_task(tasks.probe_task(self.rules())))
         except StepclockError as error:
-            problem, _, remedy = str(error).partition(orders.REMEDY)
+            problem, _, remedy = str(error).partition(protocol.REMEDY)
             remedy = remedy or "check that this user can start it, with enough threads and memory"
             browser = Finding("browser", False, problem, remedy)
         remedy = "raise that key in [limits] or in the job"

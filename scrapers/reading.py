@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from scrapers.boards.registry import BoardRef
-from scrapers.orders import Failure, Report, Validators
-from scrapers.posting import Posting
+from scrapers.postings.posting import Posting
+from scrapers.protocol import Failure, Report, Validators
 
 PAGE = "page"
 BROWSER = "browser"

@@ -18,11 +18,11 @@ _HOMES = {
     "files.writing": "write_rows",
     "config.file": "Config load_config",
     "config.settings": "Settings",
-    "config.tables": "JobSettings",
-    "processes.executor": "Executor run_task",
-    "processes.reporting": "in_child log step",
-    "processes.task": "Need Task",
-    "store.access": "connect",
+    "config.sections": "JobSettings",
+    "processes.executor.api": "Executor run_task",
+    "processes.child.reporting": "in_child log step",
+    "processes.protocol.task": "Need Task",
+    "store.connect": "connect",
     "store.columns": "Instant upsert",
     "store.migrate": "Tables",
     "runs.item": "Item",
@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from supervisor.clocks.durations import Duration, Size, format_duration
     from supervisor.clocks.ladder import Clock, Rung, fit_ladder, require_above
     from supervisor.config.file import Config, load_config
+    from supervisor.config.sections import JobSettings
     from supervisor.config.settings import Settings
-    from supervisor.config.tables import JobSettings
     from supervisor.errors import (
         ChildCrashed,
         ConfigError,
@@ -54,15 +54,15 @@ if TYPE_CHECKING:
     from supervisor.files.reading import Row, read_table
     from supervisor.files.writing import write_rows
     from supervisor.outcomes import Outcome, RunStatus, Verdict, outcome_of
-    from supervisor.processes.executor import Executor, run_task
-    from supervisor.processes.reporting import in_child, log, step
-    from supervisor.processes.task import Need, Task
+    from supervisor.processes.child.reporting import in_child, log, step
+    from supervisor.processes.executor.api import Executor, run_task
+    from supervisor.processes.protocol.task import Need, Task
     from supervisor.runs.item import Item
     from supervisor.runs.job import Finding, Job
     from supervisor.runs.kinds import load_job
     from supervisor.runs.run import Run
-    from supervisor.store.access import connect
     from supervisor.store.columns import Instant, upsert
+    from supervisor.store.connect import connect
     from supervisor.store.migrate import Tables
     from supervisor.text import iso, printable, storable
 else:

@@ -101,7 +101,7 @@ def prints_for_ever(clock, ready=None):
 
 
 def sends_half_a_message(clock, ready=None):
-    from supervisor.processes import reporting
+    from supervisor.processes.child import reporting
 
     with stalling(clock, ready):
         os.write(reporting._pipe, (10_000).to_bytes(8, "big") + b"half")

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import base
 from scrapers.boards.base import SLUG, Board, Page, Request, dig
-from scrapers.posting import Posting, each
+from scrapers.postings.posting import Posting, each
 
 _PATHS = {"jobs.ashbyhq.com": "/(?!api/)", "api.ashbyhq.com": "/posting-api/job-board/"}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 from urllib.parse import SplitResult
 
-from scrapers.posting import Posting, clean_text, html_to_text, iso_date
+from scrapers.postings.posting import Posting, clean_text, html_to_text, iso_date
 
 # One path segment or host label. It goes into an API address, so it can hold no separator.
 SLUG = r"[A-Za-z0-9](?:[\w.-]|%20){0,99}"

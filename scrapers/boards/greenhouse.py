@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, parse_qs
 
 from scrapers.boards import base
 from scrapers.boards.base import SLUG, Board, Page, Request, dig
-from scrapers.posting import Posting, each
+from scrapers.postings.posting import Posting, each
 
 
 class Greenhouse(Board):

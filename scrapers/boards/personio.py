@@ -7,7 +7,7 @@ from defusedxml.ElementTree import fromstring
 
 from scrapers.boards import base
 from scrapers.boards.base import Board, Page, Request
-from scrapers.posting import Posting, clean_text
+from scrapers.postings.posting import Posting, clean_text
 
 
 class Personio(Board):

@@ -9,7 +9,7 @@ from defusedxml.ElementTree import fromstring
 
 from scrapers.boards import base
 from scrapers.boards.base import Board, Page, Request
-from scrapers.posting import Posting, clean_text, each, url_key
+from scrapers.postings.posting import Posting, clean_text, each, url_key
 
 
 class Recruitee(Board):

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, parse_qs, urlsplit
 
 from scrapers.boards import base
 from scrapers.boards.base import SLUG, Board, Page, Request, dig
-from scrapers.posting import Posting, clean_text
+from scrapers.postings.posting import Posting, clean_text
 
 PAGE_SIZE = 100
 _HOSTED = "/(?:oneclick-ui/company/)?(?!oneclick-ui|my-applications|widgets/)"

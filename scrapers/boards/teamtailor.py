@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, urljoin
 
 from scrapers.boards import base
 from scrapers.boards.base import Board, Page, Request, dig
-from scrapers.posting import Posting, each
+from scrapers.postings.posting import Posting, each
 
 
 class Teamtailor(Board):

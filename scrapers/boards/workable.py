@@ -7,7 +7,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import base
 from scrapers.boards.base import SLUG, Board, Page, Request
-from scrapers.posting import Posting, clean_text, each
+from scrapers.postings.posting import Posting, clean_text, each
 
 _API = "https://apply.workable.com/api"
 

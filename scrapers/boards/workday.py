@@ -7,7 +7,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import base
 from scrapers.boards.base import SLUG, Board, Page, Request
-from scrapers.posting import Posting, clean_text
+from scrapers.postings.posting import Posting, clean_text
 
 PAGE_SIZE = 20  # a larger one is refused
 _LOCALE = r"(?:/[a-z]{2}-[A-Za-z]{2})?+"

@@ -13,8 +13,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 from scrapers.browser import trust
 from scrapers.browser.proxy import Proxy
-from scrapers.net.transport import own_bundle
-from scrapers.orders import REMEDY, Rules
+from scrapers.fetch.transport import own_bundle
+from scrapers.protocol import REMEDY, Rules
 from supervisor import HostError, step
 
 # A headless shell renders more than twice as many pages as a full browser.

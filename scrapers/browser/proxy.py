@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from scrapers.net import addresses, transport
-from scrapers.net.client import status_failure
-from scrapers.orders import Failure, ScrapeError
+from scrapers.fetch import addresses, transport
+from scrapers.fetch.client import status_failure
+from scrapers.protocol import Failure, ScrapeError
 from supervisor import HostError
 
 CHUNK = 1 << 16

@@ -9,12 +9,12 @@ from scrapers.boards import Request
 from scrapers.browser.launch import Chromium, chromium
 from scrapers.browser.settling import STILL, is_settled
 from scrapers.browser.tab import Tab, View
-from scrapers.net import robots
-from scrapers.net.addresses import origin_of
-from scrapers.net.client import status_failure
-from scrapers.net.documents import challenged
-from scrapers.orders import BrowserCrashed, Failure, Order, Report, ScrapeError
-from scrapers.posting import Posting
+from scrapers.fetch import robots
+from scrapers.fetch.addresses import origin_of
+from scrapers.fetch.client import status_failure
+from scrapers.fetch.documents import challenged
+from scrapers.postings.posting import Posting
+from scrapers.protocol import BrowserCrashed, Failure, Order, Report, ScrapeError
 from scrapers.reading import MAX_POSTINGS
 from supervisor import step
 

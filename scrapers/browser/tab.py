@@ -11,8 +11,8 @@ from playwright.sync_api import BrowserContext, Error, Frame, Request
 
 from scrapers.boards.registry import BoardRef, find_boards, recognise
 from scrapers.browser.settling import Activity
-from scrapers.orders import MAX_REDIRECTS, Order, ScrapeError
 from scrapers.pages import Listing, read_page
+from scrapers.protocol import MAX_REDIRECTS, Order, ScrapeError
 
 WATCH = Path(__file__).with_name("watch.js").read_text()
 MAX_FRAMES = 8

@@ -13,7 +13,7 @@ from scrapers.pages.lists import linked_cards, selected_cards
 from scrapers.pages.markup import Page, selector_of
 from scrapers.pages.paging import continuation, states_more
 from scrapers.pages.structured import declared_postings
-from scrapers.posting import Posting, url_key
+from scrapers.postings.posting import Posting, url_key
 
 _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
 

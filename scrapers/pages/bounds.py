@@ -10,7 +10,7 @@ from scrapers.pages.cards import Card, fill, is_action
 from scrapers.pages.links import Spot
 from scrapers.pages.markup import Element, short_text
 from scrapers.pages.pieces import HEADINGS, Label, Piece, column_labels, split
-from scrapers.posting import clean_text
+from scrapers.postings.posting import clean_text
 
 MAX_HEIGHT = 12  # of a card above its link
 _LONE_CARD_NODES = 60

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from scrapers.pages import words
 from scrapers.pages.markup import Element
 from scrapers.pages.pieces import Label, Piece
-from scrapers.posting import Posting, iso_date, url_key
+from scrapers.postings.posting import Posting, iso_date, url_key
 
 MAX_TITLE = 200
 _MAX_FIELD = 120

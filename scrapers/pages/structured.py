@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from scrapers.pages.markup import Page
-from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
+from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]
 _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")

@@ -10,7 +10,7 @@ import click
 
 from supervisor.config.file import Config, load_config, salvage_config
 from supervisor.errors import ConfigError
-from supervisor.service.state import read_pulse
+from supervisor.service.state_dir import read_pulse
 from supervisor.text import printable, scrub
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from supervisor.cli.common import pass_config, print_table
 from supervisor.config.file import Config, database_url
 from supervisor.errors import InputError, StepclockError
-from supervisor.service import state
-from supervisor.store.access import connect, describe, dialect_of
-from supervisor.store.copying import copy_state
+from supervisor.service import state_dir
+from supervisor.store.connect import connect, describe, dialect_of
+from supervisor.store.sqlite_to_pg import copy_state
 
 PANEL_VIEWS = "panel_runs, panel_items"
 
@@ -31,9 +31,9 @@ def copy(config: Config, url: str) -> None:
         raise InputError("the file must still name the SQLite state, and URL must be PostgreSQL's")
     if not (source := dialect_of(config)).exists():
         raise InputError(f"there is nothing to copy: {source.name} does not exist")
-    claim = state.claim(config.state_dir, service=False)
+    claim = state_dir.claim(config.state_dir, service=False)
     if claim is None:
-        raise StepclockError(f"stop {state.name_holder(config.state_dir)} first")
+        raise StepclockError(f"stop {state_dir.name_holder(config.state_dir)} first")
     try:
         counts = copy_state(config, target)
     finally:

@@ -10,15 +10,15 @@ from itertools import takewhile
 import click
 
 from supervisor.cli.common import json_option, pass_places, print_json, print_table
+from supervisor.cli.run import NUMBER, result_line
 from supervisor.cli.timeline import draw
-from supervisor.cli.work import NUMBER, result_line
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import InputError
 from supervisor.outcomes import beyond_counts, describe_counts
-from supervisor.service import logs
-from supervisor.store import history
-from supervisor.store.access import connect
+from supervisor.service.monitoring import logs
+from supervisor.store.connect import connect
+from supervisor.store.queries import history
 from supervisor.text import printable
 
 RUNS_SHOWN, LINES_SHOWN = 20, 200

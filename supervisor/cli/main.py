@@ -12,7 +12,7 @@ import click
 
 from supervisor.cli.common import config_option, print_json
 from supervisor.errors import ConfigError, InputError, StepclockError
-from supervisor.processes.linux import start_clean
+from supervisor.processes.linux.syscalls import start_clean
 from supervisor.text import printable, scrub, suggest
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "setup": "check doctor init install",
-    "work": "cancel pause resume run serve",
-    "contain": "exec",
+    "run": "cancel pause resume run serve",
+    "exec": "exec",
     "status": "ps status",
     "history": "logs runs show",
     "database": "database",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from supervisor.clocks.durations import roughly
-from supervisor.service.client import Listener
+from supervisor.service.control.client import Listener
 from supervisor.text import printable
 
 

@@ -18,8 +18,8 @@ from supervisor.clocks.ladder import Rung
 from supervisor.config.file import Config
 from supervisor.errors import ConfigError, InputError
 from supervisor.runs.kinds import load_jobs
-from supervisor.service import doctor, install
-from supervisor.service.schedule import Timetable
+from supervisor.service.daemon.schedule import Timetable
+from supervisor.service.setup import doctor, install
 from supervisor.text import printable
 
 

@@ -14,8 +14,8 @@ from supervisor.cli.progress import describe_progress
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.outcomes import describe_counts
-from supervisor.service.health import EXIT_STATUS
-from supervisor.service.observe import observe
+from supervisor.service.monitoring.health import EXIT_STATUS
+from supervisor.service.monitoring.status import observe
 from supervisor.text import printable
 
 Record = dict[str, Any]
@@ -162,7 +162,7 @@ def _tree(keeper: int) -> list[Record]:
     """Depth first. Names only, since arguments may hold secrets."""
     import psutil
 
-    from supervisor.processes.tree import descendants
+    from supervisor.processes.linux.tree import descendants
 
     found, rows = descendants(keeper), []
     stack = [(0, process) for process in reversed(found) if process.parent == keeper]

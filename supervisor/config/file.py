@@ -10,8 +10,8 @@ from typing import Any
 
 from supervisor.clocks.durations import format_duration, parse_duration
 from supervisor.clocks.ladder import DEFAULT_GRACE, Clock, Rung, fit_ladder, require_above
+from supervisor.config.sections import File, Limits, Logs, Metrics, Notify
 from supervisor.config.settings import convert
-from supervisor.config.tables import File, Limits, Logs, Metrics, Notify
 from supervisor.errors import ConfigError, InputError
 from supervisor.text import suggest
 

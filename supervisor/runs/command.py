@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from supervisor.config.tables import JobSettings
+from supervisor.config.sections import JobSettings
 from supervisor.outcomes import Outcome, RunStatus, Verdict
-from supervisor.processes.task import PROGRAM, Need, Task, describe_exit
+from supervisor.processes.protocol.task import PROGRAM, Need, Task, describe_exit
 from supervisor.runs.job import Finding, Job
 from supervisor.runs.secrets import named_as_secrets
 

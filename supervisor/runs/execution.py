@@ -9,14 +9,15 @@ from typing import Any
 from supervisor.clocks.durations import format_duration
 from supervisor.errors import StepclockError
 from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_result
-from supervisor.processes.pool import Pool
+from supervisor.processes.pool.pool import Pool
 from supervisor.runs.item import LONGEST_DETAIL, Item
 from supervisor.runs.job import Job
 from supervisor.runs.log import Listener, Log
 from supervisor.runs.recorder import Recorder
 from supervisor.runs.run import Run
-from supervisor.store import history, journal
-from supervisor.store.journal import Record
+from supervisor.store.ownership import run_writes
+from supervisor.store.ownership.run_writes import Record
+from supervisor.store.queries import history
 from supervisor.store.writer import Writer
 
 # A job that swallows its cancellation is cancelled again, and at last left behind.
@@ -31,7 +32,7 @@ class Execution:
         self,
         job: Job[Any],
         options: Mapping[str, Any],
-        slot: journal.Slot | None,
+        slot: run_writes.Slot | None,
         *,
         pool: Pool,
         writer: Writer,
@@ -64,7 +65,7 @@ class Execution:
         row: Record = {"job": job.name, "kind": job.settings.kind, "options": dict(self._options)}
         row["redo"] = bool(self._options.get("only") or self._options.get("failed"))
         number = await self._recorder.submit(
-            lambda connection: journal.start_run(
+            lambda connection: run_writes.start_run(
                 connection, writer.session.owner, {**row, "started_at": writer.now()}, self._slot
             ),
             "start",
@@ -92,7 +93,7 @@ class Execution:
         await self._recorder.drain()
 
         def close(connection: Any) -> Record:
-            journal.finish_run(connection, writer.session.owner.id, run.id, verdict, ended_at)
+            run_writes.finish_run(connection, writer.session.owner.id, run.id, verdict, ended_at)
             and_then(connection)
             return history.summary(connection, run.id)
 

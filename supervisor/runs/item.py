@@ -12,12 +12,12 @@ import sqlalchemy as sa
 
 from supervisor.errors import StepclockError, StepTimeout
 from supervisor.outcomes import Outcome, outcome_of
-from supervisor.processes.calling import LONGEST_STACK
-from supervisor.processes.messages import Ended, Order
-from supervisor.processes.steps import RUN_CLOCK
-from supervisor.processes.task import Task, order_for, unpack
+from supervisor.processes.child.invoke import LONGEST_STACK
+from supervisor.processes.protocol.messages import Ended, Order
+from supervisor.processes.protocol.steps import RUN_CLOCK
+from supervisor.processes.protocol.task import Task, order_for, unpack
 from supervisor.runs.trace import Trace
-from supervisor.store import journal
+from supervisor.store.ownership import run_writes
 
 if TYPE_CHECKING:
     from supervisor.runs.run import Run
@@ -132,7 +132,7 @@ class Item:
 
         def save(connection: sa.Connection) -> Any:
             value = write(connection)
-            journal.save_items(connection, [row], steps)
+            run_writes.save_items(connection, [row], steps)
             return value
 
         def saved(future: asyncio.Future[Any]) -> None:
@@ -161,7 +161,7 @@ class Item:
         self.log.log(level, "{} in {:.2f} s{}", self.outcome, self.seconds, detail)
         self.log._stack(stack, level)
 
-    def _row(self, step: str | None, stack: str = "") -> journal.Record:
+    def _row(self, step: str | None, stack: str = "") -> run_writes.Record:
         clean = self._run._secrets.for_row
         return {
             **self._run._blank_row(self._position, self.name),
@@ -173,7 +173,7 @@ class Item:
             "stack": clean(stack, LONGEST_STACK),
         }
 
-    def _steps(self) -> list[journal.Record]:
+    def _steps(self) -> list[run_writes.Record]:
         clean = self._run._secrets.for_row
         key = {"run_id": self._run.id, "position": self._position}
         return [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from supervisor.clocks.ladder import Clock, Rung, fit_ladder
 from supervisor.config.file import Config
-from supervisor.config.tables import JobSettings
+from supervisor.config.sections import JobSettings
 from supervisor.errors import InputError
 from supervisor.outcomes import Verdict
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from supervisor.store import journal
-from supervisor.store.journal import Record
+from supervisor.store.ownership import run_writes
+from supervisor.store.ownership.run_writes import Record
 from supervisor.store.writer import Writer
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class Recorder:
             self._timer.cancel()
         rows, steps, self._rows, self._steps, self._timer = self._rows, self._steps, [], [], None
         if rows:
-            save = partial(journal.save_items, rows=rows, taken=steps)
+            save = partial(run_writes.save_items, rows=rows, taken=steps)
             self.submit(save, "record", None).add_done_callback(self._report_loss)
 
     def submit(

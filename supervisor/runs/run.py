@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from supervisor.errors import InputError
-from supervisor.processes.pool import Pool
-from supervisor.processes.task import Task
+from supervisor.processes.pool.pool import Pool
+from supervisor.processes.protocol.task import Task
 from supervisor.runs.item import LONGEST_NAME, Item
 from supervisor.runs.job import Job
 from supervisor.runs.log import Log
 from supervisor.runs.recorder import Recorder
-from supervisor.store.journal import Record
+from supervisor.store.ownership.run_writes import Record
 from supervisor.text import suggest
 
 T = TypeVar("T")

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from supervisor.processes.messages import Ended, StepBegan
-from supervisor.processes.slot import Watcher
-from supervisor.processes.steps import OpenSteps
+from supervisor.processes.pool.slot import Watcher
+from supervisor.processes.protocol.messages import Ended, StepBegan
+from supervisor.processes.protocol.steps import OpenSteps
 from supervisor.runs.log import Log
 
 # Of a task that steps in a loop, this many are logged and kept. Every step keeps its clock.

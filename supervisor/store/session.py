@@ -7,11 +7,11 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import sqlalchemy as sa
 
+from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
-from supervisor.processes.linux import uptime
-from supervisor.store import owners
-from supervisor.store.access import connect, dialect_of
-from supervisor.store.dialect import Trouble
+from supervisor.store.backends.base import Trouble
+from supervisor.store.connect import connect, dialect_of
+from supervisor.store.ownership import owners
 
 # A short wait, tried again, lets the lease and other runs' writes through in between.
 LONGEST_LOCK_WAIT = 1.0

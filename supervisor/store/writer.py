@@ -15,12 +15,12 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.errors import DatabaseError, HostError, StepTimeout
-from supervisor.processes.linux import uptime
-from supervisor.store.access import describe
-from supervisor.store.dialect import Trouble
-from supervisor.store.owners import Fenced
+from supervisor.store.backends.base import Trouble
+from supervisor.store.connect import describe
+from supervisor.store.ownership.owners import Fenced
 from supervisor.store.session import Failure, Session
 
 T = TypeVar("T")

@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from supervisor.processes import ledger, marks, scratch, sweep
-from supervisor.processes.linux import Identity, identify, is_alive, send_signals
+from supervisor.processes.linux import process_tags, tmpdir
+from supervisor.processes.linux.identity import Identity, identify, is_alive, send_signals
+from supervisor.processes.recovery import pid_records, sweep
 from tests.helpers import STEPCLOCK, Project, kill_together
 from tests.service.test_serve import command
 
@@ -106,24 +107,26 @@ def test_a_state_dir_that_was_moved_is_still_swept(project):
 
 @pytest.mark.parametrize("proof", ["ledger", "variable"])
 def test_without_the_limit_a_process_is_still_swept_with_its_unmarked_child(tmp_path, proof):
-    token = marks.new_token()
-    env = {marks.VARIABLE: token} if proof == "variable" else {}
+    token = process_tags.new_token()
+    env = {process_tags.VARIABLE: token} if proof == "variable" else {}
     script = "env -i /bin/sh -c 'echo $$; exec /bin/sleep 60' & wait"
     with subprocess.Popen(["/bin/sh", "-c", script], env=env, stdout=subprocess.PIPE) as parent:
         child = identify(int(parent.stdout.readline()))
-        ledger.record(
-            ledger.path_for(str(tmp_path), token),
+        pid_records.record(
+            pid_records.path_for(str(tmp_path), token),
             [identify(parent.pid)] if proof == "ledger" else [],
         )
-        assert ledger.sweep_folder(str(tmp_path), pytest.fail) == 2
+        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 2
     assert (parent.returncode, is_alive(child)) == (-signal.SIGKILL, False)
 
 
 def test_a_process_that_forks_and_exits_during_the_search_is_followed(tmp_path, monkeypatch):
-    token, list_pids = marks.new_token(), psutil.pids
+    token, list_pids = process_tags.new_token(), psutil.pids
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     script = "read line; /bin/sleep 60 >&- & echo $!"
-    parent = subprocess.Popen(["/bin/sh", "-c", script], env={marks.VARIABLE: token}, **pipes)
+    parent = subprocess.Popen(
+        ["/bin/sh", "-c", script], env={process_tags.VARIABLE: token}, **pipes
+    )
     children = []
 
     def list_and_let_it_go():
@@ -139,19 +142,19 @@ def test_a_process_that_forks_and_exits_during_the_search_is_followed(tmp_path, 
 
 def test_a_search_that_runs_out_of_time_warns_and_keeps_its_ledger(tmp_path, monkeypatch):
     monkeypatch.setattr(sweep, "SWEEP_LIMIT", 0)
-    path, warnings = ledger.path_for(str(tmp_path), marks.new_token()), []
+    path, warnings = pid_records.path_for(str(tmp_path), process_tags.new_token()), []
     with subprocess.Popen(["sleep", "60"]) as ours:
-        ledger.record(path, [identify(ours.pid)])
-        assert ledger.sweep_folder(str(tmp_path), warnings.append) == 1
+        pid_records.record(path, [identify(ours.pid)])
+        assert pid_records.sweep_folder(str(tmp_path), warnings.append) == 1
     assert (len(warnings), Path(path).exists()) == (1, True)
 
 
 def test_temp_files_go_even_if_the_disk_has_a_new_number(tmp_path, temp, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(temp))
-    token = marks.new_token()
-    scratch.create(token, browser=False)
-    ledger.record(str(tmp_path / f"{token}0-@0-0"), [])
-    ledger.sweep_folder(str(tmp_path), pytest.fail)
+    token = process_tags.new_token()
+    tmpdir.create(token, browser=False)
+    pid_records.record(str(tmp_path / f"{token}0-@0-0"), [])
+    pid_records.sweep_folder(str(tmp_path), pytest.fail)
     assert [*temp.iterdir(), *tmp_path.iterdir()] == []
 
 
@@ -160,8 +163,8 @@ def test_a_reused_pid_is_not_signalled_or_swept(tmp_path):
         real = identify(stranger.pid)
         earlier = Identity(real.pid, real.ticks - 1)
         send_signals(earlier, signal.SIGKILL)
-        ledger.record(ledger.path_for(str(tmp_path), marks.new_token()), [earlier])
-        assert ledger.sweep_folder(str(tmp_path), pytest.fail) == 0
+        pid_records.record(pid_records.path_for(str(tmp_path), process_tags.new_token()), [earlier])
+        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
         assert not is_alive(earlier)
         stranger.terminate()
     assert stranger.returncode == -signal.SIGTERM
@@ -170,20 +173,21 @@ def test_a_reused_pid_is_not_signalled_or_swept(tmp_path):
 def test_a_ledger_from_another_boot_proves_nothing(tmp_path, monkeypatch):
     with subprocess.Popen(["sleep", "60"]) as stranger:
         with monkeypatch.context() as patch:
-            patch.setattr(ledger, "boot_id", lambda: "an earlier boot")
-            ledger.record(
-                ledger.path_for(str(tmp_path), marks.new_token()), [identify(stranger.pid)]
+            patch.setattr(pid_records, "boot_id", lambda: "an earlier boot")
+            pid_records.record(
+                pid_records.path_for(str(tmp_path), process_tags.new_token()),
+                [identify(stranger.pid)],
             )
-        assert ledger.sweep_folder(str(tmp_path), pytest.fail) == 0
+        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
         stranger.terminate()
     assert stranger.returncode == -signal.SIGTERM
 
 
 def test_a_stray_file_among_the_ledgers_matches_no_tree(tmp_path):
-    token = marks.new_token()
-    with subprocess.Popen(["/bin/sleep", "60"], env={marks.VARIABLE: token}) as another:
+    token = process_tags.new_token()
+    with subprocess.Popen(["/bin/sleep", "60"], env={process_tags.VARIABLE: token}) as another:
         for name in (token[0], "notes-of-the-night-shift"):
-            Path(ledger.path_for(str(tmp_path), name)).write_text("notes")
-        assert ledger.sweep_folder(str(tmp_path), pytest.fail) == 0
+            Path(pid_records.path_for(str(tmp_path), name)).write_text("notes")
+        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
         another.terminate()
     assert another.returncode == -signal.SIGTERM

@@ -1,8 +1,8 @@
 """A plain scrape in the test's own process, which is quicker than one in a child."""
 
-from scrapers.catalog import Company
-from scrapers.orders import Rules
-from scrapers.single import read
+from scrapers.api import read
+from scrapers.catalog.reading import Company
+from scrapers.protocol import Rules
 
 
 def scrape(url):

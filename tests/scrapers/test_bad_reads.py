@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from scrapers.catalog import Company
-from scrapers.closing import judge
-from scrapers.flow import Search
-from scrapers.orders import Rules
+from scrapers.api import _InProcess
+from scrapers.catalog.reading import Company
+from scrapers.crawl.source_selection import Search
+from scrapers.postings.closing import judge
+from scrapers.protocol import Rules
 from scrapers.reading import Known
-from scrapers.single import _InProcess
 from tests.scrapers.sites import listing, page, redirect
 
 RULES = Rules(chromium="/no/browser")

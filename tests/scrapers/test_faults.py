@@ -8,8 +8,8 @@ from ipaddress import ip_address
 import psutil
 import pytest
 
-from scrapers.net.addresses import check_name, is_public
-from scrapers.orders import ScrapeError
+from scrapers.fetch.addresses import check_name, is_public
+from scrapers.protocol import ScrapeError
 from tests.helpers import wait_until
 from tests.scrapers.here import scrape
 from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from scrapers.net.client import retry_after
+from scrapers.fetch.client import retry_after
 from tests.helpers import wait_until
 from tests.scrapers.here import scrape
 from tests.scrapers.patience import LONG_CLOCKS

@@ -6,7 +6,7 @@ import pytest
 
 import supervisor
 from scrapers.browser import launch
-from scrapers.orders import Rules
+from scrapers.protocol import Rules
 from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
 from tests.scrapers.sites import listing
 

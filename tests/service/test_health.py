@@ -1,8 +1,8 @@
 import pytest
 
 from supervisor.outcomes import is_success
-from supervisor.service.health import Signs, judge
-from supervisor.service.notify import event_for
+from supervisor.service.monitoring.health import Signs, judge
+from supervisor.service.notifications.notifier import event_for
 
 FRESH = Signs(turned=1, wrote=1, age=1)
 

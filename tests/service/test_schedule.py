@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supervisor import JobSettings
-from supervisor.service.schedule import Now, Timetable
-from supervisor.store.standing import Standing
+from supervisor.service.daemon.schedule import Now, Timetable
+from supervisor.store.queries.job_state import Standing
 
 HOUR, DAY = 3600, 86400
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -10,7 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from supervisor import DatabaseError, connect, load_config
-from supervisor.store import journal, migrate, owners, schema
+from supervisor.store import migrate, schema
+from supervisor.store.ownership import owners, run_writes
 from supervisor.store.session import Session
 from tests.helpers import wait_until
 from tests.postgres import sql
@@ -92,7 +93,7 @@ def test_another_supervisor_cannot_touch_a_frozen_owners_run(any_project):
         # While we hold this lock, it cannot be in a transaction of its own.
         connection.execute(sa.select(schema.owners).with_for_update())
         frozen.send_signal(signal.SIGSTOP)
-    sweep = Work(lambda connection: journal.interrupt_dead(connection, rival.owner, 0))
+    sweep = Work(lambda connection: run_writes.interrupt_dead(connection, rival.owner, 0))
     assert rival.apply([sweep]) == {sweep: []}
     for status in ("failed", "interrupted"):
         refused = rival.apply(

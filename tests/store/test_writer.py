@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from supervisor import DatabaseError, StepTimeout, connect, load_config
-from supervisor.store.wire import OperationalError, open_connection
+from supervisor.store.backends.pg_connection import OperationalError, open_connection
 from supervisor.store.writer import Writer
 from tests.postgres import Relay, sql
 

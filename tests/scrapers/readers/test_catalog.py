@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from scrapers.catalog import Company, company_at, read_catalog
+from scrapers.catalog.reading import Company, company_at, read_catalog
 from supervisor import InputError
 
 CLEAN = (

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from scrapers.pages import read_page
-from scrapers.posting import Posting
+from scrapers.postings.posting import Posting
 
 URL = "https://acme.example/careers"
 COOK = {"@type": "JobPosting", "title": "Cook", "url": "/jobs/1"}

@@ -1,0 +1,1 @@
+"""Runs in the supervisor: chooses each company's source, and paces the requests."""

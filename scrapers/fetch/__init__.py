@@ -1,0 +1,1 @@
+"""Runs in a child: reads one page or one answer of a board's API."""

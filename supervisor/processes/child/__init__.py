@@ -1,0 +1,1 @@
+"""Runs in a child: calls the task, and reports its steps and result."""

@@ -1,0 +1,1 @@
+"""The public `Executor`, and the private supervisor process behind it."""

@@ -1,0 +1,107 @@
+"""Contained children for any Python program, with no file or database."""
+
+import concurrent.futures
+import math
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future
+from types import TracebackType
+from typing import Any, ParamSpec, TypeVar
+
+import cloudpickle
+
+from supervisor.clocks.ladder import DEFAULT_GRACE
+from supervisor.errors import OverLimit
+from supervisor.processes.executor.client import Link
+from supervisor.processes.protocol.messages import LARGEST_RESULT, Order
+from supervisor.processes.protocol.task import Task, order_for
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Executor(concurrent.futures.Executor):
+    """Runs each call in a fresh child, and kills its whole tree after `timeout` seconds.
+
+    A future ends with the call's value, its own exception, `StepTimeout`, `ChildCrashed`,
+    `OverLimit` or `HostError`. By then, nothing that the call started is left. `processes`,
+    `threads` and `memory` (bytes) are each call's allowance.
+    """
+
+    def __init__(
+        self,
+        max_workers: int | None = None,
+        timeout: float = 300.0,
+        *,
+        grace: float = DEFAULT_GRACE,
+        processes: int = 64,
+        threads: int = 512,
+        memory: int | None = None,
+    ) -> None:
+        workers = (os.cpu_count() or 1) if max_workers is None else max_workers
+        numbers = {"max_workers": workers, "timeout": timeout, "grace": grace}
+        numbers |= {"processes": processes, "threads": threads, "memory": memory or 1}
+        for name, value in numbers.items():
+            if not isinstance(value, int | float) or not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number, not {value!r}")
+        if memory and memory < 1 << 20:
+            raise ValueError(f"memory is in bytes, and no child fits in {memory}")
+        self._limits = (workers, workers, workers * processes, workers * threads)
+        self._order = Order(b"", "", timeout, grace, processes, threads, memory, capture=False)
+        self._lock = threading.Lock()
+        self._link: Link | None = None
+        self._shut = False
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        self._refuse_if_shut()
+        try:
+            call = cloudpickle.dumps((fn, args, kwargs))
+            if len(call) > LARGEST_RESULT:
+                raise OverLimit(f"a call's arguments may take {LARGEST_RESULT >> 20} MiB at most")
+        except Exception as error:
+            future.set_exception(error)
+            return future
+        name = getattr(fn, "__name__", "call")
+        with self._lock:
+            self._refuse_if_shut()
+            # Started at first use, and again in a fork: a prefork server makes us before it forks.
+            if self._link is None or self._link.pid != os.getpid():
+                self._link = Link(self._limits)
+                weakref.finalize(self, self._link.close, wait=False).atexit = False
+            self._link.submit(future, self._order._replace(call=call, name=name))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        with self._lock:
+            self._shut = True
+        if self._link:
+            self._link.close(wait=wait, cancel=cancel_futures)
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        # Ctrl-C does not reach the children, so it is passed on here.
+        if self._link and isinstance(error, KeyboardInterrupt):
+            self._link.close(wait=False, abort=True)
+        self.shutdown()
+
+    def _refuse_if_shut(self) -> None:
+        if self._shut:
+            raise RuntimeError("cannot schedule new futures after shutdown")
+
+
+def run_task(task: Task) -> Any:
+    """Carry out one task in a contained child, and wait for its value."""
+    future: Future[Any] = Future()
+    link = Link((1, 1, task.need.processes, task.need.threads))
+    try:
+        link.submit(future, order_for(task, DEFAULT_GRACE)._replace(reuse=1))
+        return future.result()
+    finally:
+        link.close(wait=True, abort=True)

@@ -1,0 +1,1 @@
+"""Runs in a keeper: holds one child's clocks (G1) and empties its tree (G2)."""

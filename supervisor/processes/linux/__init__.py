@@ -1,0 +1,1 @@
+"""Linux's view of processes: identities, trees, host limits, tags and temp folders."""

@@ -1,0 +1,1 @@
+"""Runs in the supervisor: admits tasks under the caps (G3) and watches the keepers."""

@@ -1,0 +1,1 @@
+"""Requests to a supervisor: the operations, and the socket that carries them."""

@@ -1,0 +1,1 @@
+"""The running supervisor, with a file for each of its duties."""

@@ -1,0 +1,1 @@
+"""What a supervisor shows of itself: snapshot, health, metrics and logs (G6)."""

@@ -1,0 +1,110 @@
+"""Prometheus metrics, and the loopback listener that also answers /healthz."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from supervisor.errors import HostError
+from supervisor.outcomes import Outcome
+from supervisor.service.monitoring.health import EXIT_STATUS, Health, Snapshot
+
+REQUEST_LIMIT = 5.0
+MOST_CLIENTS = 16
+
+
+class _Figures:
+    def __init__(self, snapshot: Snapshot, health: Health) -> None:
+        self._snapshot, self._health = snapshot, health
+
+    def collect(self) -> Iterator[Metric]:
+        snapshot = self._snapshot
+        verdict = EXIT_STATUS[self._health.verdict]
+        yield GaugeMetricFamily("stepclock_health", "0 healthy, 1 degraded, 2 stalled", verdict)
+        yield GaugeMetricFamily("stepclock_loop_timestamp_seconds", "Last turn", snapshot["time"])
+        yield CounterMetricFamily("stepclock_orphans", "Orphans ended", snapshot["orphans"])
+        for figure in ("used", "limit"):
+            caps = GaugeMetricFamily(f"stepclock_cap_{figure}", f"Caps: {figure}", labels=["cap"])
+            for name, cap in snapshot["caps"].items():
+                caps.add_metric([name], cap[figure])
+            yield caps
+        runs = CounterMetricFamily(
+            "stepclock_runs", "Runs ended here", labels=["job_name", "status"]
+        )
+        for job, status, count in snapshot["totals"]:
+            runs.add_metric([job, status], count)
+        yield runs
+        yield from self._jobs()
+
+    def _jobs(self) -> Iterator[Metric]:
+        # Prometheus keeps the label `job` for itself.
+        items = GaugeMetricFamily(
+            "stepclock_job_last_items", "Items of the last run", labels=["job_name", "outcome"]
+        )
+        gauges: dict[str, GaugeMetricFamily] = {}
+        for job in self._snapshot["jobs"]:
+            last = job["last"]
+            values = {
+                "running": bool(job["running"]),
+                "paused": job["paused"],
+                "last_ok": job["judged"] and job["judged"]["success"],
+                "last_duration_seconds": last and last["seconds"],
+                "last_success_timestamp_seconds": _epoch(job["last_success"]),
+                "next_run_timestamp_seconds": _epoch(job["next_run"]),
+            }
+            for name, value in values.items():
+                if value is not None:
+                    help = name.replace("_", " ")
+                    fresh = GaugeMetricFamily(f"stepclock_job_{name}", help, labels=["job_name"])
+                    gauges.setdefault(name, fresh).add_metric([job["name"]], float(value))
+            for outcome in Outcome if last else ():
+                items.add_metric([job["name"], outcome], last["counts"].get(outcome, 0))
+        yield from (items, *gauges.values())
+
+
+def _epoch(instant: str | None) -> float | None:
+    return datetime.fromisoformat(instant).timestamp() if instant else None
+
+
+def render(snapshot: Snapshot, health: Health) -> bytes:
+    return generate_latest(_Figures(snapshot, health))
+
+
+async def listen(
+    address: tuple[str, int], look: Callable[[], tuple[Snapshot, Health]]
+) -> asyncio.Server:
+    """Served by the loop itself, so that a loop that has stopped cannot answer "healthy"."""
+    clients: set[asyncio.StreamWriter] = set()
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        clients.add(writer)
+        with contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError):
+            async with asyncio.timeout(REQUEST_LIMIT if len(clients) <= MOST_CLIENTS else 0):
+                request = await reader.readuntil(b"\r\n\r\n")
+                writer.write(_respond(request, look))
+                await writer.drain()
+        clients.discard(writer)
+        writer.close()
+
+    try:
+        return await asyncio.start_server(serve, *address, limit=8192)
+    except OSError as error:
+        raise HostError(f"metrics.listen: {error.strerror}") from None
+
+
+def _respond(request: bytes, look: Callable[[], tuple[Snapshot, Health]]) -> bytes:
+    method, _, rest = request.partition(b" ")
+    path = rest.partition(b" ")[0].partition(b"?")[0]
+    status, kind, body = "404 Not Found", "text/plain", b"there are /metrics and /healthz\n"
+    if path == b"/metrics":
+        status, kind, body = "200 OK", CONTENT_TYPE_PLAIN_0_0_4, render(*look())
+    elif path == b"/healthz":
+        health = look()[1]
+        status = "503 Service Unavailable" if health.verdict == "stalled" else "200 OK"
+        kind, body = "application/json", json.dumps(health._asdict()).encode()
+    head = f"HTTP/1.0 {status}\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
+    return head.encode() + (b"" if method == b"HEAD" else body)

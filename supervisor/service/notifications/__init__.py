@@ -1,0 +1,1 @@
+"""Telling people and monitors how runs ended."""

@@ -1,0 +1,182 @@
+"""Installing the service: its user, its unit and a starter configuration."""
+
+import contextlib
+import grp
+import importlib.resources
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from supervisor.config.file import SYSTEM_FILE
+from supervisor.errors import StepclockError
+from supervisor.runs.kinds import all_kinds
+
+NAME = "stepclock"
+SHIPPED_PROGRAM = "/opt/stepclock/bin/stepclock"
+FOLDERS = (Path("/var/lib/stepclock"), Path("/var/log/stepclock"))
+SYSUSERS = Path("/etc/sysusers.d/stepclock.conf")
+# The unit's hardening empties these for the service.
+HIDDEN = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
+NOBODY = 65534
+COMMAND_LIMIT = 60
+_STARTER = """\
+{places}
+# database = "postgresql+psycopg://stepclock@db/stepclock"
+
+[limits]
+children = 4
+browsers = 2
+
+[jobs.hello]
+kind = "command"
+command = ["echo", "stepclock works"]
+timeout = "10s"
+
+"""
+_ENVIRONMENT = "# Secrets for the service, as NAME=value. A change takes a restart.\n"
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    text: str
+    mode: int = 0o644
+    keep: bool = False  # It is the operator's once it exists.
+
+
+def starter(places: str) -> str:
+    examples = dict.fromkeys(kind.example for kind in all_kinds() if kind.example)
+    return _STARTER.format(places=places) + "\n".join(examples)
+
+
+def install(*, user: bool, dry_run: bool) -> Iterator[str]:
+    program = Path(sysconfig.get_path("scripts")) / NAME
+    if not (user or dry_run or os.geteuid() == 0):
+        raise StepclockError("this takes root: use sudo, or --user for a unit of your own")
+    if not user and os.geteuid() == 0:
+        _require_runnable(program)
+    files = _user_files(program) if user else _system_files(program)
+    for file in files:
+        if file.keep and os.path.lexists(file.path):
+            yield f"kept {file.path}"
+        elif dry_run:
+            yield f"would write {file.path}:\n" + re.sub(r"(?m)^(?=.)", "    ", file.text)
+        else:
+            _write(file)
+            yield f"wrote {file.path}"
+    systemctl = ["systemctl", "--user"] if user else ["systemctl"]
+    if dry_run:
+        yield "would reload systemd" + (
+            "" if user else f", and make the user {NAME} and its folders"
+        )
+        return
+    try:
+        _run([*systemctl, "daemon-reload"])
+    except StepclockError as error:
+        yield f"systemd was not reloaded: {error}"
+    yield f"Add your jobs to {files[-1].path}, then: {' '.join(systemctl)} enable --now {NAME}"
+    if user:
+        yield f"For the commands to find that file: export STEPCLOCK_CONFIG={files[-1].path}"
+        yield "To keep it running while you are logged out: loginctl enable-linger"
+
+
+def _shipped(name: str) -> str:
+    checkout = Path(__file__).parents[3] / "systemd" / name
+    packaged = importlib.resources.files("stepclock_systemd") / name
+    return (checkout if checkout.exists() else packaged).read_text()
+
+
+def _word(path: Path | str) -> str:
+    """A path as one word of a unit file."""
+    text = str(path).replace("%", "%%")
+    return (
+        text if re.fullmatch(r"[\w./%+-]+", text) else '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    )
+
+
+def _system_files(program: Path) -> list[File]:
+    unit = _shipped(f"{NAME}.service").replace(SHIPPED_PROGRAM, _word(program))
+    homes = {sys.prefix, sys.base_prefix, str(Path(__file__).parents[3])}
+    if hidden := sorted(home for home in homes if home.startswith(HIDDEN)):
+        shown = f"BindReadOnlyPaths={' '.join(map(_word, hidden))}"
+        unit = unit.replace("ProtectHome=yes", f"ProtectHome=tmpfs\n{shown}")
+    places = 'state_dir = "{}"\nlog_dir = "{}"'.format(*FOLDERS)
+    return [
+        File(SYSUSERS, _shipped(f"{NAME}.sysusers")),
+        File(Path(f"/etc/systemd/system/{NAME}.service"), unit),
+        File(SYSTEM_FILE.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
+        File(SYSTEM_FILE, starter(places), 0o640, keep=True),
+    ]
+
+
+def _user_files(program: Path) -> list[File]:
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
+    config = settings / NAME / SYSTEM_FILE.name
+    # A user's manager cannot change user or build the sandbox.
+    unit = re.sub(
+        r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(f"{NAME}.service")
+    )
+    unit = unit.replace(SHIPPED_PROGRAM, _word(program)).replace(str(SYSTEM_FILE), _word(config))
+    unit = unit.replace(str(SYSTEM_FILE.parent), str(config.parent).replace("%", "%%"))
+    unit = re.sub(r"(?m)^.*network-online.*\n", "", unit).replace("multi-user", "default")
+    return [
+        File(settings / f"systemd/user/{NAME}.service", unit),
+        File(config.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
+        File(config, starter(f'state_dir = "{state}"'), 0o600, keep=True),
+    ]
+
+
+def _write(file: File) -> None:
+    if not file.path.parent.exists():
+        file.path.parent.mkdir(parents=True)
+        file.path.parent.chmod(0o755)
+    file.path.write_text(file.text)
+    file.path.chmod(file.mode)
+    if file.path == SYSUSERS:
+        _run(["systemd-sysusers", str(SYSUSERS)])
+        for folder in FOLDERS:
+            folder.mkdir(0o750, exist_ok=True)
+            shutil.chown(folder, NAME, NAME)
+    elif file.path == SYSTEM_FILE:
+        os.chown(file.path, 0, grp.getgrnam(NAME).gr_gid)
+
+
+def _require_runnable(program: Path) -> None:
+    ids = (NOBODY, NOBODY)
+    with contextlib.suppress(KeyError):
+        ids = (pwd.getpwnam(NAME).pw_uid, pwd.getpwnam(NAME).pw_gid)
+    try:
+        _run([str(program), "--help"], ids)
+    except StepclockError as error:
+        raise StepclockError(
+            f"the service's user cannot run this install ({error}). Both {sys.prefix} and its "
+            f"Python, in {sys.base_prefix}, must be readable by all. Install afresh with the "
+            "system's Python: /usr/bin/python3 -m venv /opt/stepclock"
+        ) from None
+
+
+def _run(command: list[str], ids: tuple[int, int] | None = None) -> None:
+    user, group = ids or (None, None)
+    try:
+        done = subprocess.run(
+            command,
+            user=user,
+            group=group,
+            extra_groups=ids and [],
+            cwd="/",
+            capture_output=True,
+            text=True,
+            timeout=COMMAND_LIMIT,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise StepclockError(f"{command[0]}: {getattr(error, 'strerror', error)}") from None
+    if done.returncode:
+        raise StepclockError(f"{command[0]}: {done.stderr.strip().rpartition(chr(10))[2]}")

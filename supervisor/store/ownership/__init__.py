@@ -1,0 +1,1 @@
+"""G4: only the owner writes a run."""

@@ -1,0 +1,1 @@
+"""Queries on runs and schedules, returning typed records."""
