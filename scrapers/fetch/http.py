@@ -17,7 +17,7 @@ from scrapers.fetch.addresses import origin_of
 from scrapers.fetch.client import Client, Response
 from scrapers.fetch.documents import challenged, page_text, refusal
 from scrapers.pages import read_page
-from scrapers.pages.absence import is_cut_off
+from scrapers.pages.empty_page import is_cut_off
 from scrapers.protocol import MAX_REDIRECTS, Failure, Order, Report, ScrapeError
 from supervisor import ConfigError, step
 

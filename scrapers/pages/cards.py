@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from scrapers.pages import words
 from scrapers.pages.markup import Element
-from scrapers.pages.pieces import Label, Piece
+from scrapers.pages.text_fields import FieldLabel, TextField
 from scrapers.postings.posting import Posting, iso_date, url_key
 
 MAX_TITLE = 200
@@ -31,21 +31,21 @@ _TRAILING_ACTION = re.compile(
     r"|mehr erfahren|postuler|\(?opens in (?:a )?new \w+|[(\[]pdf\b[^()]*)\W*$| ?[→›»↗➔⟶>]+$",
     re.IGNORECASE,
 )
-_NAMED = {None: 0.0, Label.TITLE: 2.0}
+_NAMED = {None: 0.0, FieldLabel.TITLE: 2.0}
 
 
 @dataclass(slots=True)
 class Card:
     element: Element
     url: str | None
-    pieces: list[Piece]
+    fields: list[TextField]
     shares_url: bool = False  # its link leads to a form for any job
     title: str = ""
     dashed: bool = False  # the place was cut from the end of the title
     location: str | None = None
     department: str | None = None
     date: str | None = None
-    details: list[Piece] = field(default_factory=list)  # all but the title
+    details: list[TextField] = field(default_factory=list)  # all but the title
 
     def posting(self, page_url: str) -> Posting:
         if self.url and not self.shares_url:
@@ -54,7 +54,7 @@ class Card:
             name = "|".join(filter(None, (self.title, self.location))).casefold()
             key = f"{url_key(page_url)}#{name}"
         remote = words.REMOTE.search((self.location or "").lower()) or any(
-            words.REMOTE.fullmatch(piece.lower) for piece in self.details
+            words.REMOTE.fullmatch(part.lower) for part in self.details
         )
         return Posting(
             key=key,
@@ -67,21 +67,21 @@ class Card:
         )
 
 
-def fill(cards: list[Card]) -> None:
+def assign_fields(cards: list[Card]) -> None:
     """Give each card its fields. The cards of a list are built alike, so they decide together."""
-    repeats = Counter(text for card in cards for text in {piece.lower for piece in card.pieces})
+    repeats = Counter(text for card in cards for text in {part.lower for part in card.fields})
     merits = [_merits(card, repeats, len(cards)) for card in cards]
     by_slot: dict[str, list[float]] = defaultdict(list)
     for card, merit in zip(cards, merits, strict=True):
         for at, points in merit.items():
-            by_slot[card.pieces[at].slot].append(points)
+            by_slot[card.fields[at].slot].append(points)
     usual = {slot: sum(points) / len(points) for slot, points in by_slot.items()}
     for card, merit in zip(cards, merits, strict=True):
         for at in merit:
-            merit[at] += 2 * usual[card.pieces[at].slot]
+            merit[at] += 2 * usual[card.fields[at].slot]
         if merit:
-            best = card.pieces[max(merit, key=merit.__getitem__)]
-            card.details = [piece for piece in card.pieces if piece.lower != best.lower]
+            best = card.fields[max(merit, key=merit.__getitem__)]
+            card.details = [part for part in card.fields if part.lower != best.lower]
             _read_details(card)
             _set_title(card, best.text)
     _spread_places(cards)
@@ -92,18 +92,18 @@ def fill(cards: list[Card]) -> None:
 
 
 def _merits(card: Card, repeats: Counter[str], cards: int) -> dict[int, float]:
-    """How much each piece that could be the title looks like one."""
+    """How much each part that could be the title looks like one."""
     slug = set(words.WORD.findall(unquote(card.url or "").lower().split("/", 3)[-1]))
     merits: dict[int, float] = {}
-    for at, piece in enumerate(card.pieces):
-        if len(piece.text) > MAX_TITLE or (merit := _wording_merit(piece.text)) is None:
+    for at, part in enumerate(card.fields):
+        if len(part.text) > MAX_TITLE or (merit := _wording_merit(part.text)) is None:
             continue
-        parts = words.WORD.findall(piece.lower)
+        parts = words.WORD.findall(part.lower)
         in_slug = len(slug.intersection(parts))
-        merit += min(3, in_slug) * in_slug / len(parts) + _NAMED.get(piece.label, -2.0)
-        merit += 2.0 * piece.heading + 1.5 * piece.linked + (not merits)
-        if repeats[piece.lower] > 1 and not words.names_role(piece.lower):
-            merit -= 4 if repeats[piece.lower] == cards else 1
+        merit += min(3, in_slug) * in_slug / len(parts) + _NAMED.get(part.label, -2.0)
+        merit += 2.0 * part.heading + 1.5 * part.linked + (not merits)
+        if repeats[part.lower] > 1 and not words.names_role(part.lower):
+            merit -= 4 if repeats[part.lower] == cards else 1
         merits[at] = merit
     return merits
 
@@ -144,17 +144,17 @@ def _names_place(text: str) -> bool:
 
 
 def _read_details(card: Card) -> None:
-    for piece in card.details:
-        if len(piece.text) > _MAX_FIELD or not piece.label or is_action(piece.lower):
+    for part in card.details:
+        if len(part.text) > _MAX_FIELD or not part.label or is_action(part.lower):
             continue
-        if piece.label is Label.PLACE and not words.TERMS.fullmatch(piece.lower):
-            card.location = card.location or piece.text
-        elif piece.label is Label.DEPARTMENT:
-            card.department = card.department or piece.text
-        elif piece.label is Label.DATE:
-            card.date = card.date or iso_date(piece.text)
+        if part.label is FieldLabel.PLACE and not words.TERMS.fullmatch(part.lower):
+            card.location = card.location or part.text
+        elif part.label is FieldLabel.DEPARTMENT:
+            card.department = card.department or part.text
+        elif part.label is FieldLabel.DATE:
+            card.date = card.date or iso_date(part.text)
     if not card.location:
-        places = [piece.text for piece in card.details if is_place(piece.text)]
+        places = [part.text for part in card.details if is_place(part.text)]
         card.location = min(places, key=lambda text: text.lower() == "remote", default=None)
 
 
@@ -200,14 +200,14 @@ def _spread_tails(cards: list[Card]) -> None:
 def _spread_places(cards: list[Card]) -> None:
     """Where some cards show a known place, the same part of the others is a place too."""
     slots = Counter(
-        (piece.slot, len(card.details))
+        (part.slot, len(card.details))
         for card in cards
-        for piece in card.details
-        if piece.text == card.location
+        for part in card.details
+        if part.text == card.location
     )
     for card in cards:
-        for piece in [] if card.location else card.details:
-            fits = (piece.slot, len(card.details)) in slots and len(piece.text) <= _MAX_FIELD
-            if fits and not words.TERMS.search(piece.lower) and not is_action(piece.lower):
-                card.location = piece.text
+        for part in [] if card.location else card.details:
+            fits = (part.slot, len(card.details)) in slots and len(part.text) <= _MAX_FIELD
+            if fits and not words.TERMS.search(part.lower) and not is_action(part.lower):
+                card.location = part.text
                 break

@@ -4,68 +4,84 @@ from collections import defaultdict
 from itertools import islice
 
 from scrapers.pages import words
-from scrapers.pages.bounds import Item, read_cards
-from scrapers.pages.cards import Card, fill, is_sentence
-from scrapers.pages.evidence import ENOUGH, Context, is_closed, is_other_page, is_vacancy, weigh
-from scrapers.pages.links import Outline, Spot, href_of
-from scrapers.pages.markup import Element, Page, short_text
-from scrapers.pages.pieces import HEADINGS, MAX_NODES, split
+from scrapers.pages.card_bounds import CardMatch, read_cards
+from scrapers.pages.cards import Card, assign_fields, is_sentence
+from scrapers.pages.links import Candidate, Outline, href_of
+from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.scoring import (
+    MIN_SCORE,
+    PageContext,
+    is_closed,
+    is_other_page,
+    is_vacancy,
+    score_list,
+)
+from scrapers.pages.text_fields import HEADINGS, MAX_NODES, split
 
 _MAX_TITLE = 100
 
 
-def inline_cards(page: Page, outline: Outline, context: Context) -> list[Card]:
+def inline_cards(page: Document, outline: Outline, context: PageContext) -> list[Card]:
     """With no links to go by, each job needs a sign that it is a vacancy."""
-    groups: dict[object, list[Spot]] = defaultdict(list)
-    for spot in _titles(page, outline):
-        if spot.element.tag == "h1" or any(e.tag == "h1" for e in spot.element.lineage(3)):
-            return _single(page, spot)
-        groups[_kind(spot)].append(spot)
+    groups: dict[object, list[Candidate]] = defaultdict(list)
+    for candidate in _titles(page, outline):
+        if candidate.element.tag == "h1" or any(
+            e.tag == "h1" for e in candidate.element.ancestry(3)
+        ):
+            return _single(page, candidate)
+        groups[_kind(candidate)].append(candidate)
     _add_other_headings(page, outline, groups)
     cards: list[Card] = []
     taken: set[int] = set()
     searched: set[tuple[int, str]] = set()
-    for spots in groups.values():
-        spots = [s for s in spots if not any(id(e) in taken for e in s.element.lineage(12))]
-        items = read_cards(spots, {})
-        vacancies = sum(is_vacancy(spot, card) for spot, card in items)
-        if not items or 2 * vacancies < len(items) or weigh(items, context) < ENOUGH:
+    for candidates in groups.values():
+        candidates = [
+            s for s in candidates if not any(id(e) in taken for e in s.element.ancestry(12))
+        ]
+        items = read_cards(candidates, {})
+        vacancies = sum(is_vacancy(candidate, card) for candidate, card in items)
+        if not items or 2 * vacancies < len(items) or score_list(items, context) < MIN_SCORE:
             continue
         # Once a list has titles in headings, plain text is what they describe.
-        if cards and spots[0].element.tag not in HEADINGS:
+        if cards and candidates[0].element.tag not in HEADINGS:
             continue
-        for spot, card in read_cards(_with_siblings(page, items, searched), {}):
+        for candidate, card in read_cards(_with_siblings(page, items, searched), {}):
             role = words.names_role(card.title.lower())
-            is_open = is_vacancy(spot, card) and not is_closed(spot, card)
+            is_open = is_vacancy(candidate, card) and not is_closed(candidate, card)
             if is_open and (role or _could_be_title(card.title)):
                 cards.append(card)
                 taken.add(id(card.element))
     return cards
 
 
-def _kind(spot: Spot) -> object:
-    return spot.element.build(), spot.element.hint[:12]
+def _kind(candidate: Candidate) -> object:
+    return candidate.element.signature(), candidate.element.hint[:12]
 
 
-def _add_other_headings(page: Page, outline: Outline, groups: dict[object, list[Spot]]) -> None:
+def _add_other_headings(
+    page: Document, outline: Outline, groups: dict[object, list[Candidate]]
+) -> None:
     """Headings that name no known role count where the markup calls each one's box a job."""
-    known = {kind: {id(spot.element) for spot in spots} for kind, spots in groups.items()}
-    boxed: dict[object, list[Spot]] = defaultdict(list)
+    known = {
+        kind: {id(candidate.element) for candidate in candidates}
+        for kind, candidates in groups.items()
+    }
+    boxed: dict[object, list[Candidate]] = defaultdict(list)
     for node in page.tree.css(":is(h2, h3, h4, h5, summary)"):
         element = page.element(node)
-        in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.lineage(4))
+        in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.ancestry(4))
         if in_box and node.mem_id not in outline.framed and _could_be_title(short_text(node)[:200]):
-            spot = Spot(element, outline.headings.get(node.mem_id, ())[:-1])
-            boxed[_kind(spot)].append(spot)
-    for kind, spots in boxed.items():
-        titles = {short_text(spot.element.node) for spot in spots}
-        covers = known.get(kind, set()) <= {id(spot.element) for spot in spots}
+            candidate = Candidate(element, outline.headings.get(node.mem_id, ())[:-1])
+            boxed[_kind(candidate)].append(candidate)
+    for kind, candidates in boxed.items():
+        titles = {short_text(candidate.element.node) for candidate in candidates}
+        covers = known.get(kind, set()) <= {id(candidate.element) for candidate in candidates}
         # Beside a list of known roles, other headings are its groups or its adverts' sections.
         if covers and len(titles) > 1 and (kind in known or not known):
-            groups[kind] = spots
+            groups[kind] = candidates
 
 
-def unlinked_neighbours(page: Page, linked: list[Card]) -> list[Card]:
+def unlinked_neighbours(page: Document, linked: list[Card]) -> list[Card]:
     """In a list of links, the jobs that have none, as when one is applied for by mail."""
     taken = {card.element.node.mem_id for card in linked}
     models = {id(card.element.parent): card.element for card in linked if card.details}
@@ -82,7 +98,7 @@ def unlinked_neighbours(page: Page, linked: list[Card]) -> list[Card]:
             )
             if row.get("class") == model.get("class") and not leads and not row.is_hidden():
                 cards.append(Card(row, None, split([node])))
-    fill(cards)
+    assign_fields(cards)
     return [card for card in cards if words.names_role(card.title.lower()) and _invites(card)]
 
 
@@ -92,9 +108,9 @@ def _invites(card: Card) -> bool:
     return any(node.tag in ("a", "button") and "disabled" not in node.attributes for node in inside)
 
 
-def _titles(page: Page, outline: Outline) -> list[Spot]:
+def _titles(page: Document, outline: Outline) -> list[Candidate]:
     """The elements whose own text reads like the name of a job."""
-    found: dict[int, Spot] = {}
+    found: dict[int, Candidate] = {}
     headings: tuple[str, ...] = ()
     for node in page.tree.body.traverse(include_text=True) if page.tree.body else ():
         if not node.is_text_node:
@@ -105,19 +121,19 @@ def _titles(page: Page, outline: Outline) -> list[Spot]:
         if parent is None or parent.mem_id in outline.framed:
             continue
         if not words.names_role(lower := text.lower()):
-            # Page builders often have bold text stand for a heading.
+            # Document builders often have bold text stand for a heading.
             if parent.tag in ("b", "strong") and words.ALL_JOBS.fullmatch(lower):
                 headings = (*headings[-1:], lower)
             continue
         if not _could_be_title(text):
             continue
         element = page.element(parent)
-        around = element.lineage(4)
+        around = element.ancestry(4)
         if any(outer.tag in ("label", "blockquote", "figcaption", "cite") for outer in around):
             continue
         heading = next((outer for outer in around if outer.tag in HEADINGS), None)
         if heading or _is_capitalised(text):
-            found.setdefault(id(heading or element), Spot(heading or element, headings))
+            found.setdefault(id(heading or element), Candidate(heading or element, headings))
     return list(found.values())
 
 
@@ -133,39 +149,46 @@ def _is_capitalised(text: str) -> bool:
     return small <= 1 and not text[0].islower() and not text.endswith(".")
 
 
-def _with_siblings(page: Page, items: list[Item], searched: set[tuple[int, str]]) -> list[Spot]:
+def _with_siblings(
+    page: Document, items: list[CardMatch], searched: set[tuple[int, str]]
+) -> list[Candidate]:
     """The rows of a list whose titles name no known role are jobs all the same."""
-    known = {id(card.element): spot for spot, card in items}
-    spots: dict[int, Spot] = {}
+    known = {id(card.element): candidate for candidate, card in items}
+    candidates: dict[int, Candidate] = {}
 
-    for spot, card in items:
+    for candidate, card in items:
         parent = card.element.parent
         if parent and (id(parent), card.element.tag) not in searched:
             searched.add((id(parent), card.element.tag))
             for node in parent.node.iter():
                 row = page.element(node) if node.tag == card.element.tag else None
-                if row and (twin := known.get(id(row)) or _counterpart(page, row, spot, card)):
-                    spots[id(twin.element)] = twin
-        spots.setdefault(id(spot.element), spot)
-    return list(spots.values())
+                if row and (twin := known.get(id(row)) or _counterpart(page, row, candidate, card)):
+                    candidates[id(twin.element)] = twin
+        candidates.setdefault(id(candidate.element), candidate)
+    return list(candidates.values())
 
 
-def _counterpart(page: Page, row: Element, spot: Spot, card: Card) -> Spot | None:
+def _counterpart(
+    page: Document, row: Element, candidate: Candidate, card: Card
+) -> Candidate | None:
     if row.get("class") != card.element.get("class") or row.tag == "p":
         return None
     for node in islice(row.node.traverse(), 40):
-        if node.tag == spot.element.tag and page.element(node).build() == spot.element.build():
-            return Spot(page.element(node), spot.headings)
+        if (
+            node.tag == candidate.element.tag
+            and page.element(node).signature() == candidate.element.signature()
+        ):
+            return Candidate(page.element(node), candidate.headings)
     return None
 
 
-def _single(page: Page, spot: Spot) -> list[Card]:
+def _single(page: Document, candidate: Candidate) -> list[Card]:
     """A page whose main heading names a role is that job's own, if one can apply on it."""
     body = page.tree.body
-    title = short_text(spot.element.node).lower()
+    title = short_text(candidate.element.node).lower()
     if not (
         words.GENDERS.search(title)
         or (body and words.APPLY.search(body.text(separator=" ").lower()))
     ):
         return []
-    return [card for _, card in read_cards([spot], {})]
+    return [card for _, card in read_cards([candidate], {})]

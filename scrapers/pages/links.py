@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from scrapers.pages import words
-from scrapers.pages.markup import Element, Page, short_text
+from scrapers.pages.markup import Document, Element, short_text
 
 _LINKS = (
     "a[href], [data-href], [data-url], [data-link], [role=link], [role=button],"
@@ -66,7 +66,7 @@ class Address:
 
 
 @dataclass(slots=True)
-class Spot:
+class Candidate:
     """A link or a title, and the headings that it stands under, outermost first."""
 
     element: Element
@@ -84,14 +84,14 @@ class Spot:
 
 @dataclass(slots=True)
 class Outline:
-    links: list[Spot] = field(default_factory=list)
+    links: list[Candidate] = field(default_factory=list)
     headings: dict[int, tuple[str, ...]] = field(default_factory=dict)  # in force from a node on
     spelt: dict[str, str] = field(default_factory=dict)  # each heading in its own letter case
     framed: set[int] = field(default_factory=set)  # the nodes of the menus, header and footer
     in_menus: set[str] = field(default_factory=set)  # the `href` of each link among them
 
 
-def read_outline(page: Page) -> Outline:
+def read_outline(page: Document) -> Outline:
     found = Outline()
     for frame in _frames(page):
         if frame.mem_id not in found.framed:
@@ -106,7 +106,7 @@ def read_outline(page: Page) -> Outline:
         elif url := page.resolve(href_of(node)):
             address = Address.of(url)
             if not (address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
-                found.links.append(Spot(page.element(node), headings, url, address))
+                found.links.append(Candidate(page.element(node), headings, url, address))
         elif tag[0] == "h" and tag[1:].isdigit():
             spelt = short_text(node)[:100]
             text = spelt.lower()
@@ -129,13 +129,13 @@ def href_of(node: LexborNode) -> str | None:
     return scripted[1] if scripted else None
 
 
-def _frames(page: Page) -> list[LexborNode]:
+def _frames(page: Document) -> list[LexborNode]:
     """The site's menus, header and footer. A card's own header and footer are not among them."""
     candidates = [page.element(node) for node in page.tree.css(f":is({_FRAME})")]
     builds = Counter(map(_build, candidates))
     # An unclosed header takes in the whole page.
     main = page.tree.css_first("main, [role=main]")
-    holds_main = {id(element) for element in page.element(main).lineage(300)} if main else set()
+    holds_main = {id(element) for element in page.element(main).ancestry(300)} if main else set()
     return [
         element.node
         for element in candidates
@@ -150,7 +150,7 @@ def _build(element: Element) -> tuple[str, str, int]:
 def _is_card_part(element: Element, alike: int) -> bool:
     if element.tag not in ("header", "footer") or element.get("role"):
         return False
-    if not (around := element.lineage(5)[1:]):
+    if not (around := element.ancestry(5)[1:]):
         return False
     in_item = any(outer.tag in _CONTENT for outer in around)
     return alike > 1 or in_item or bool(len(around) > 1 and words.JOB.search(around[0].hint))

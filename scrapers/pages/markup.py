@@ -49,16 +49,16 @@ class Element:
     def hint(self) -> str:
         return hint_of(self.attributes)
 
-    def build(self) -> tuple[str, ...]:
+    def signature(self) -> tuple[str, ...]:
         """What the same part of each card has in common. Later classes often tell cards apart."""
         first = next(iter(self.get("class").split(None, 1)), "")
         name = "" if _DIGIT.search(first) else first
-        return name, *[outer.tag for outer in self.lineage(4)]
+        return name, *[outer.tag for outer in self.ancestry(4)]
 
     def get(self, name: str) -> str:
         return self.attributes.get(name) or ""
 
-    def lineage(self, limit: int) -> list["Element"]:
+    def ancestry(self, limit: int) -> list["Element"]:
         """The element and its ancestors below the body, nearest first."""
         found: list[Element] = []
         element: Element | None = self
@@ -76,7 +76,7 @@ class Element:
         )
 
 
-class Page:
+class Document:
     def __init__(self, html: str, url: str) -> None:
         self.tree = parse(html)
         self.url = self.base = url
@@ -119,7 +119,7 @@ class Page:
 def selector_of(element: Element) -> str:
     """A CSS selector for this very element."""
     steps = []
-    for outer in element.lineage(2 * MAX_DEPTH):
+    for outer in element.ancestry(2 * MAX_DEPTH):
         position, node = 1, outer.node.prev
         while node is not None:
             position += node.tag == outer.tag

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from scrapers.pages import words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address, href_of
-from scrapers.pages.markup import Element, Page, short_text
+from scrapers.pages.markup import Document, Element, short_text
 from scrapers.postings.posting import url_key
 
 _CONTROLS = (
@@ -46,14 +46,14 @@ _MAX_LABEL = 40
 _LAST_RANK = 4 + len(_ARROWS)
 
 
-def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | None]:
+def continuation(page: Document, cards: list[Card]) -> tuple[str | None, Element | None]:
     """The next page's address, or else the control that has a script show more."""
     in_cards = {id(card.element) for card in cards}
-    with_list = {id(outer) for card in cards[-1:] for outer in card.element.lineage(30)}
+    with_list = {id(outer) for card in cards[-1:] for outer in card.element.ancestry(30)}
     here = Address.of(page.url)
     control = None
     for element in _onward_controls(page, cards, here):
-        around = element.lineage(8)
+        around = element.ancestry(8)
         apart = [outer for outer in around if id(outer) not in with_list]
         if _is_off(around) or _is_foreign(apart) or any(id(outer) in in_cards for outer in around):
             continue
@@ -69,7 +69,7 @@ def continuation(page: Page, cards: list[Card]) -> tuple[str | None, Element | N
     return None, control
 
 
-def _onward_controls(page: Page, cards: list[Card], here: Address) -> list[Element]:
+def _onward_controls(page: Document, cards: list[Card], here: Address) -> list[Element]:
     """The links and buttons that may lead on, the plainest first."""
     numbered: list[tuple[int, Element]] = []
     onward: list[tuple[int, Element]] = []
@@ -98,7 +98,7 @@ def _pictured(node: LexborNode) -> str:
     return label if words.turns_page(label) and href_of(node) else ""
 
 
-def states_more(page: Page, shown: int) -> bool:
+def states_more(page: Document, shown: int) -> bool:
     """Whether a page with no way onward says that the list is longer, as endless ones do."""
     if shown < _FEWEST_BEFORE_SCROLL or not page.tree.body:
         return False
@@ -117,7 +117,7 @@ def states_more(page: Page, shown: int) -> bool:
     return any(int(total) > shown for total in words.TOTAL.findall(text))
 
 
-def _rank(page: Page, node: LexborNode, text: str) -> int | None:
+def _rank(page: Document, node: LexborNode, text: str) -> int | None:
     """How plainly a control says "next", from 0, or None if it doesn't."""
     attributes = node.attributes
     if "next" in (attributes.get("rel") or "").lower().split():
@@ -133,7 +133,7 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
         f"{attributes.get('class')} {attributes.get('id')} {outer}"
     ):
         return None
-    around = page.element(node).lineage(5)
+    around = page.element(node).ancestry(5)
     names = " ".join(element.hint for element in around[:2])
     if _MORE_NAME.search(names):
         return 3
@@ -143,7 +143,7 @@ def _rank(page: Page, node: LexborNode, text: str) -> int | None:
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
 
 
-def _counts_on(page: Page, href: str, here: Address, shown: int) -> bool:
+def _counts_on(page: Document, href: str, here: Address, shown: int) -> bool:
     """Whether a link, whatever its label, is this address with the next page's number or offset."""
     if not ("=" in href or "page" in href):
         return False
@@ -167,8 +167,8 @@ def _unfolds(button: Element, cards: list[Card]) -> bool:
     """Whether a button for all jobs follows the list. One above it resets a filter."""
     if href_of(button.node) or not cards:
         return False
-    around = {element.node.mem_id for element in button.lineage(4)}
-    for outer in cards[-1].element.lineage(4):
+    around = {element.node.mem_id for element in button.ancestry(4)}
+    for outer in cards[-1].element.ancestry(4):
         node = outer.node.next
         while node is not None and not node.is_element_node:
             node = node.next
@@ -188,7 +188,7 @@ def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Ele
     current = current or (int(in_address[1]) if in_address else None if here.query else 1)
     for number, element in numbered:
         if current is not None and number == current + 1:
-            in_pager = any(_PAGER.search(outer.hint) for outer in element.lineage(5))
+            in_pager = any(_PAGER.search(outer.hint) for outer in element.ancestry(5))
             if in_pager or href_of(element.node) or len(numbers) > 1:
                 return element
     return None
@@ -196,7 +196,7 @@ def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Ele
 
 def _unlinked_number(last: Element, linked: set[int]) -> int | None:
     """The current page is often the one number in the row that is no link."""
-    for outer in last.lineage(3):
+    for outer in last.ancestry(3):
         for direction in ("next", "prev"):
             node = outer.node
             for _ in range(_MAX_PAGER_NODES):
@@ -214,7 +214,7 @@ def _is_current(element: Element, here: Address) -> bool:
         return True
     return any(
         outer.get("aria-current") not in ("", "false") or _CURRENT.search(outer.hint)
-        for outer in element.lineage(2)
+        for outer in element.ancestry(2)
     )
 
 
@@ -239,7 +239,7 @@ def _is_near(around: list[Element], cards: list[Card]) -> bool:
     """Whether a control is in the same part of the page as the end of the list."""
     if not cards:
         return True
-    with_list = {id(element) for element in cards[-1].element.lineage(6)}
+    with_list = {id(element) for element in cards[-1].element.ancestry(6)}
     near_body = any(element.parent and element.parent.tag == "body" for element in around[:3])
     return near_body or any(id(element) in with_list for element in around)
 

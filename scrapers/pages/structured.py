@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from scrapers.pages.markup import Page
+from scrapers.pages.markup import Document
 from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]
@@ -14,7 +14,7 @@ _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
 _MAX_PLACES = 20
 
 
-def declared_postings(page: Page) -> list[Posting]:
+def declared_postings(page: Document) -> list[Posting]:
     """Those with no address of their own have the page's, and a key made from their content."""
     found: dict[str, Posting] = {}
     for script in page.tree.css('script[type*="ld+json" i]'):
@@ -65,7 +65,7 @@ def _text(value: object, field: str = "name") -> str:
     return clean_text(first.get(field, first.get("@value")) if isinstance(first, dict) else first)
 
 
-def _posting(item: _Object, holder: _Object, page: Page) -> Posting | None:
+def _posting(item: _Object, holder: _Object, page: Document) -> Posting | None:
     title = clean_text(html_to_text(_text(item.get("title")) or _text(item.get("name"))))
     if not title:
         return None
@@ -91,7 +91,7 @@ def _posting(item: _Object, holder: _Object, page: Page) -> Posting | None:
     )
 
 
-def _address(item: _Object, holder: _Object, page: Page) -> str | None:
+def _address(item: _Object, holder: _Object, page: Document) -> str | None:
     given = [_text(item.get("url"), "@id"), _text(item.get("mainEntityOfPage"), "@id")]
     if _is(holder, "ListItem"):
         given.append(_text(holder.get("url")))

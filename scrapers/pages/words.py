@@ -1,4 +1,4 @@
-"""Words that hint at what a piece of a page is.
+"""Words that hint at what a text_field of a page is.
 
 No list is complete, and none decides alone that a list holds jobs: each adds to the evidence of
 the page's structure. All patterns expect lower case.

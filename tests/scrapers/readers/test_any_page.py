@@ -6,7 +6,7 @@ import random
 import pytest
 
 from scrapers.pages import read_page
-from scrapers.pages.markup import Page
+from scrapers.pages.markup import Document
 from scrapers.pages.parsing import MAX_ATTRIBUTES, MAX_DEPTH
 from tests.helpers import shared
 
@@ -44,19 +44,19 @@ def test_the_recorded_pages():
 )
 def test_depth_is_bounded_and_the_jobs_are_kept(opening):
     html = opening * 10_000 + JOB
-    page = Page(html, URL)
+    page = Document(html, URL)
     assert page.element(page.tree.css_first("a")).depth < 5 * MAX_DEPTH
     assert [posting.title for posting in read_page(html, URL).postings] == ["Data Engineer"]
 
 
 def test_attributes_are_bounded():
-    page = Page('<div x=">" ' + " ".join(f"a{n}" for n in range(30_000)) + ">" + JOB, URL)
+    page = Document('<div x=">" ' + " ".join(f"a{n}" for n in range(30_000)) + ">" + JOB, URL)
     assert len(page.tree.css_first("div").attributes) <= MAX_ATTRIBUTES
 
 
 def test_formatting_that_opens_again_is_bounded():
     html = "<p>" + "".join(f"<b id={n}>" for n in range(1500)) + "<p>x" * 1500
-    assert len(Page(html, URL).tree.css("b")) < 20 * 1500
+    assert len(Document(html, URL).tree.css("b")) < 20 * 1500
 
 
 def test_a_long_list_is_read_whole():

@@ -6,10 +6,10 @@ from itertools import islice, pairwise
 from selectolax.lexbor import LexborNode
 
 from scrapers.pages import words
-from scrapers.pages.cards import Card, fill, is_action
-from scrapers.pages.links import Spot
+from scrapers.pages.cards import Card, assign_fields, is_action
+from scrapers.pages.links import Candidate
 from scrapers.pages.markup import Element, short_text
-from scrapers.pages.pieces import HEADINGS, Label, Piece, column_labels, split
+from scrapers.pages.text_fields import HEADINGS, FieldLabel, TextField, column_labels, split
 from scrapers.postings.posting import clean_text
 
 MAX_HEIGHT = 12  # of a card above its link
@@ -17,30 +17,34 @@ _LONE_CARD_NODES = 60
 _LONE_CARD_LINKS = 4
 _MAX_NEIGHBOURS = 24
 
-Item = tuple[Spot, Card]
+CardMatch = tuple[Candidate, Card]
 
 
-def read_cards(spots: list[Spot], links: Mapping[str, Collection[int]]) -> list[Item]:
-    """A card for each spot that has a title. `links` has the nodes that lead to each target."""
-    heights = (_height(one.element, other.element) for one, other in pairwise(spots))
+def read_cards(
+    candidates: list[Candidate], links: Mapping[str, Collection[int]]
+) -> list[CardMatch]:
+    """A card for each candidate with a title. `links` has the nodes that lead to each target."""
+    heights = (_height(one.element, other.element) for one, other in pairwise(candidates))
     height = min(heights, default=MAX_HEIGHT)
-    lineages = [spot.element.lineage(height + 1) or [spot.element] for spot in spots]
-    elements = [each[-1] if height < MAX_HEIGHT else _lone_card(each) for each in lineages]
+    ancestries = [
+        candidate.element.ancestry(height + 1) or [candidate.element] for candidate in candidates
+    ]
+    elements = [each[-1] if height < MAX_HEIGHT else _lone_card(each) for each in ancestries]
     starts = {element.node.mem_id for element in elements}
-    columns: dict[int, list[Label | None]] = {}
+    columns: dict[int, list[FieldLabel | None]] = {}
     items = []
-    for spot, element in zip(spots, elements, strict=True):
+    for candidate, element in zip(candidates, elements, strict=True):
         if id(element.parent) not in columns:
             columns[id(element.parent)] = column_labels(element)
-        own = links.get(spot.target) or (spot.element.node.mem_id,)
-        pieces = split(_own_nodes(element), own, columns[id(element.parent)])
-        if all(is_action(piece.lower) for piece in pieces):
-            pieces = _named_before(spot, element, starts) + pieces
-        elif len(pieces) == 1 and element.tag not in ("li", "tr", "article"):
-            pieces = split([element.node, *_following(element, starts)], own)
-        items.append((spot, Card(element, spot.url, pieces)))
-    fill([card for _, card in items])
-    return [(spot, card) for spot, card in items if card.title]
+        own = links.get(candidate.target) or (candidate.element.node.mem_id,)
+        fields = split(_own_nodes(element), own, columns[id(element.parent)])
+        if all(is_action(part.lower) for part in fields):
+            fields = _named_before(candidate, element, starts) + fields
+        elif len(fields) == 1 and element.tag not in ("li", "tr", "article"):
+            fields = split([element.node, *_following(element, starts)], own)
+        items.append((candidate, Card(element, candidate.url, fields)))
+    assign_fields([card for _, card in items])
+    return [(candidate, card) for candidate, card in items if card.title]
 
 
 def _own_nodes(card: Element) -> list[LexborNode]:
@@ -69,10 +73,10 @@ def _height(one: Element, other: Element) -> int:
     return max(0, height)
 
 
-def _lone_card(lineage: list[Element]) -> Element:
+def _lone_card(ancestry: list[Element]) -> Element:
     """With no neighbour to mark its bounds, a card is the nearest thing that looks whole."""
-    card = lineage[0]
-    for outer in lineage[1:]:
+    card = ancestry[0]
+    for outer in ancestry[1:]:
         if card.tag in ("li", "tr", "article", "details") and not _only_acts(card):
             break
         inside = list(islice(outer.node.traverse(), _LONE_CARD_NODES + 1))
@@ -85,14 +89,14 @@ def _lone_card(lineage: list[Element]) -> Element:
             break
         nested = (outer.tag, outer.get("class")) == (card.tag, card.get("class") or None)
         whole = nested or outer.tag == "section" or _has_twin(card)
-        if whole and not _only_acts(card) and (card is not lineage[0] or outer.tag != "section"):
+        if whole and not _only_acts(card) and (card is not ancestry[0] or outer.tag != "section"):
             break
         card = outer
     return card
 
 
 def _only_acts(element: Element) -> bool:
-    return all(is_action(piece.lower) for piece in split([element.node]))
+    return all(is_action(part.lower) for part in split([element.node]))
 
 
 def _heads_list(node: LexborNode) -> bool:
@@ -135,12 +139,12 @@ def _is_other_list(node: LexborNode) -> bool:
     return inside.count("a") > 1 or (len(inside) == _LONE_CARD_NODES and node.tag == "div")
 
 
-def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
+def _named_before(candidate: Candidate, card: Element, starts: set[int]) -> list[TextField]:
     """The text for a bare "Apply" link: all back to a heading or the last link, or its label."""
-    image = spot.element.node.first_child
+    image = candidate.element.node.first_child
     alt = clean_text(image.attrs.get("alt")) if image is not None and image.tag == "img" else ""
     if words.names_role(alt.lower()):  # Logos and icons have such texts too.
-        return [Piece(alt, alt.lower(), "label")]
+        return [TextField(alt, alt.lower(), "label")]
     nodes: list[LexborNode] = []
     node = card.node.prev
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
@@ -152,6 +156,6 @@ def _named_before(spot: Spot, card: Element, starts: set[int]) -> list[Piece]:
         if node.tag in HEADINGS and words.names_role(short_text(node).lower()[:200]):
             break
         node = node.prev
-    pieces = split(reversed(nodes))
-    label = clean_text(spot.element.get("aria-label") or spot.element.get("title"))
-    return [*pieces, Piece(label, label.lower(), "label")] if label else pieces
+    fields = split(reversed(nodes))
+    label = clean_text(candidate.element.get("aria-label") or candidate.element.get("title"))
+    return [*fields, TextField(label, label.lower(), "label")] if label else fields

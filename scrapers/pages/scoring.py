@@ -7,11 +7,11 @@ from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.cards import Card, is_action, is_place, is_sentence
-from scrapers.pages.links import Address, Outline, Spot
-from scrapers.pages.markup import Element, Page, short_text
-from scrapers.pages.pieces import HEADINGS, MAX_NODES, Piece
+from scrapers.pages.links import Address, Candidate, Outline
+from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.text_fields import HEADINGS, MAX_NODES, TextField
 
-ENOUGH = 3.0
+MIN_SCORE = 3.0
 _SAMPLE = 6
 _PROSE = 30  # characters before a link that make it part of a sentence
 _MENU = re.compile(
@@ -25,19 +25,19 @@ _STORY = re.compile(r"\b(?:blog|news|story|stories|testimonial|quote|member|pers
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class PageContext:
     here: Address
     about_jobs: bool  # the page's address or title says so
     in_menus: set[str]
     wrappers: set[int]  # the elements around the main content, whatever they are called
 
     @classmethod
-    def of(cls, page: Page, outline: Outline) -> "Context":
+    def of(cls, page: Document, outline: Outline) -> "PageContext":
         title = page.tree.css_first("title")
         name = f"{page.url} {short_text(title) if title else ''}".lower()
         about_jobs = bool(words.JOB.search(name) or words.CAREER.search(name))
         main = page.tree.css_first("main") or page.tree.css_first("h1")
-        wrappers = set(map(id, page.element(main).lineage(50))) if main else set()
+        wrappers = set(map(id, page.element(main).ancestry(50))) if main else set()
         return cls(Address.of(page.url), about_jobs, outline.in_menus, wrappers)
 
 
@@ -50,11 +50,11 @@ def is_other_page(title: str) -> bool:
     return bool(listing) and ("jobs" in lower or not words.names_role(lower))
 
 
-def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
-    """Points for and against; a list of jobs has ENOUGH."""
+def score_list(items: list[tuple[Candidate, Card]], context: PageContext) -> float:
+    """Points for and against; a list of jobs has MIN_SCORE."""
     sample = items[:: max(1, len(items) // _SAMPLE)]
     cards = [_card_points(card) for _, card in sample]
-    links = [_link_points(spot, context) for spot, _ in sample]
+    links = [_link_points(candidate, context) for candidate, _ in sample]
     columns = _has_columns([card for _, card in sample], names_count=max(cards) <= 0)
     points = (sum(cards) + sum(links)) / len(sample) + _place_points(*sample[0], context) + columns
     if max(cards) <= 0 and not columns and not _in_job_folder(sample[0][0]):
@@ -62,29 +62,29 @@ def weigh(items: list[tuple[Spot, Card]], context: Context) -> float:
     return points + 0.5 * context.about_jobs + (0.5 if len(items) > 1 else -0.5)
 
 
-def promise(spots: list[Spot], context: Context) -> float:
+def link_prescore(candidates: list[Candidate], context: PageContext) -> float:
     """The points that links have before their cards are read."""
-    return max(_link_points(spot, context) for spot in (spots[0], spots[-1]))
+    return max(_link_points(candidate, context) for candidate in (candidates[0], candidates[-1]))
 
 
-def is_vacancy(spot: Spot, card: Card) -> bool:
+def is_vacancy(candidate: Candidate, card: Card) -> bool:
     """Whether something tells a job from the role of a person in a team or a testimonial."""
-    text = " | ".join(piece.lower for piece in card.pieces if len(piece.lower) < 100)
+    text = " | ".join(part.lower for part in card.fields if len(part.lower) < 100)
     return bool(
         words.GENDERS.search(text)
         or words.TERMS.search(text)
         or words.APPLY.search(text)
         or _has_ad_sections(card)
-        or any(words.JOB_BOX.search(outer.hint) for outer in card.element.lineage(2))
-        or _is_under_openings(spot, card)
+        or any(words.JOB_BOX.search(outer.hint) for outer in card.element.ancestry(2))
+        or _is_under_openings(candidate, card)
     )
 
 
-def is_closed(spot: Spot, card: Card) -> bool:
+def is_closed(candidate: Candidate, card: Card) -> bool:
     """Whether the page keeps a job on show after it was filled."""
-    said = [*spot.headings[-1:], *(piece.lower for piece in card.details)]
+    said = [*candidate.headings[-1:], *(part.lower for part in card.details)]
     notes = {text for text in said if len(text) < 30 and words.CLOSED.fullmatch(text)}
-    # Page builders put the note on every card, and hide it where it does not apply.
+    # Document builders put the note on every card, and hide it where it does not apply.
     for node in islice(card.element.node.traverse(), MAX_NODES) if notes else ():
         if node.is_element_node and Element(node, card.element).is_hidden():
             notes.discard(short_text(node).lower())
@@ -99,21 +99,21 @@ def _leads_to_list(text: str) -> bool:
     )
 
 
-def _leads_to_job(piece: Piece) -> bool:
+def _leads_to_job(part: TextField) -> bool:
     """As "View job" and "Ver oferta" do."""
-    named = piece.linked and is_action(piece.lower) and words.JOB.search(piece.lower)
-    browses = piece.lower.startswith(("explore", "discover"))  # as a tile for a field of work says
-    return bool(named) and not (browses or words.OPENINGS.search(piece.lower))
+    named = part.linked and is_action(part.lower) and words.JOB.search(part.lower)
+    browses = part.lower.startswith(("explore", "discover"))  # as a tile for a field of work says
+    return bool(named) and not (browses or words.OPENINGS.search(part.lower))
 
 
-def _is_under_openings(spot: Spot, card: Card) -> bool:
-    *outer, nearest = ["", *(text for text in spot.headings if text != card.title.lower())]
+def _is_under_openings(candidate: Candidate, card: Card) -> bool:
+    *outer, nearest = ["", *(text for text in candidate.headings if text != card.title.lower())]
     if words.OPENINGS.search(nearest):
         return True
-    if spot.element.tag in HEADINGS and words.JOIN_US.search(nearest):
+    if candidate.element.tag in HEADINGS and words.JOIN_US.search(nearest):
         return True
     # Plain text under another heading may be a person's role under their name.
-    prominent = spot.url or spot.element.tag in HEADINGS or is_other_page(nearest)
+    prominent = candidate.url or candidate.element.tag in HEADINGS or is_other_page(nearest)
     return bool(prominent and outer and words.OPENINGS.search(outer[-1]))
 
 
@@ -123,7 +123,7 @@ def _has_ad_sections(card: Card) -> bool:
 
 def _card_points(card: Card) -> float:
     title = card.title.lower()
-    short = " | ".join(piece.lower for piece in card.details if len(piece.lower) < 60)
+    short = " | ".join(part.lower for part in card.details if len(part.lower) < 60)
     return (
         2.5 * words.names_role(title)
         + 1.5 * bool(words.GENDERS.search(title))
@@ -136,17 +136,17 @@ def _card_points(card: Card) -> float:
         - 5.0 * is_other_page(card.title)
         - 3.0 * is_sentence(title)
         - 2.0 * bool(words.ADDRESSES_READER.search(title))
-        - 3.0 * any(_leads_to_list(piece.lower) for piece in card.details)
+        - 3.0 * any(_leads_to_list(part.lower) for part in card.details)
         - 4.0 * bool(words.COUNT.search(short))
         - 3.0 * bool(re.search(r"\bmin(?:ute)?s?\.? (?:read|lese)|(?:^|\| )by \w+ \w+", short))
     )
 
 
-def _in_job_folder(spot: Spot) -> bool:
+def _in_job_folder(candidate: Candidate) -> bool:
     """Whether the address is that of one item among jobs, as /jobs/cook and /job.php?id=4 are."""
-    if not (address := spot.address):
+    if not (address := candidate.address):
         return False
-    path = address.path if spot.has_id else address.path.rpartition("/")[0]
+    path = address.path if candidate.has_id else address.path.rpartition("/")[0]
     return bool(words.JOB.search(f"{path} {_parameters(address)} {address.route}"))
 
 
@@ -154,17 +154,17 @@ def _parameters(address: Address) -> str:
     return " ".join(pair.partition("=")[0] for pair in address.query.lower().split("&"))
 
 
-def _link_points(spot: Spot, context: Context) -> float:
-    if not (address := spot.address):
+def _link_points(candidate: Candidate, context: PageContext) -> float:
+    if not (address := candidate.address):
         return -1.0
     here = context.here
     folders = address.path.rpartition("/")[0]
     names = _parameters(address)
     # What the page's own address has, every link below it has too.
     beyond = folders.removeprefix(here.path) if address.host == here.host else folders
-    kinds = set(words.WORD.findall(f"{beyond} {'' if spot.has_id else names}"))
+    kinds = set(words.WORD.findall(f"{beyond} {'' if candidate.has_id else names}"))
     below = address.host == here.host and f"{address.path}/".startswith(f"{here.path}/")
-    if _in_job_folder(spot) or (spot.has_id and words.JOB.search(address.host)):
+    if _in_job_folder(candidate) or (candidate.has_id and words.JOB.search(address.host)):
         points = 2.5
     elif words.CAREER.search(address.host + folders) or words.JOB.search(
         address.host + address.path
@@ -172,31 +172,31 @@ def _link_points(spot: Spot, context: Context) -> float:
         points = 0.9
     else:
         points = 0.9 * bool(below and here.path)
-    points += 1.0 * spot.has_id
+    points += 1.0 * candidate.has_id
     last = beyond.rpartition("/")[2]
     if not kinds.isdisjoint(words.EDITORIAL) and not words.JOB.search(last):
         points -= 2.0 if words.JOB.search(folders) else 5.0
     elif not kinds.isdisjoint(words.TAXONOMY):
         points -= 3.0
-    before = spot.element.node.prev
+    before = candidate.element.node.prev
     in_prose = before is not None and len((before.text_content or "").strip()) > _PROSE
-    return points - 1.5 * in_prose - 2.0 * (spot.element.get("href") in context.in_menus)
+    return points - 1.5 * in_prose - 2.0 * (candidate.element.get("href") in context.in_menus)
 
 
-def _place_points(spot: Spot, card: Card, context: Context) -> float:
+def _place_points(candidate: Candidate, card: Card, context: PageContext) -> float:
     """What the list's surroundings say."""
-    around = spot.element.lineage(12)
-    near = around[: spot.element.depth - card.element.depth + 3]
+    around = candidate.element.ancestry(12)
+    near = around[: candidate.element.depth - card.element.depth + 3]
     names = _LAYOUT.sub("", " ".join(element.hint for element in near))
     title = card.title.lower()
-    headings = [text for text in spot.headings if text != title]
+    headings = [text for text in candidate.headings if text != title]
     points = 1.5 * bool(words.JOB.search(names)) - 2.0 * bool(_STORY.search(names))
     own = [element for element in around if id(element) not in context.wrappers]
     if any(element.tag == "aside" or _MENU.search(element.hint) for element in own):
         points -= 3.5
     if headings and words.EDITORIAL_HEADING.search(headings[-1]):
         return points - 3.0
-    return points + 1.5 * _is_under_openings(spot, card)
+    return points + 1.5 * _is_under_openings(candidate, card)
 
 
 def _has_columns(cards: list[Card], names_count: bool) -> bool:
@@ -205,10 +205,10 @@ def _has_columns(cards: list[Card], names_count: bool) -> bool:
     With `names_count`, facts that never recur will do if each is one name, as a town's is.
     """
     facts = Counter(
-        (piece.slot, piece.lower)
+        (part.slot, part.lower)
         for card in cards
-        for piece in card.details
-        if len(piece.lower) < 40 and not any(map(str.isdigit, piece.lower))
+        for part in card.details
+        if len(part.lower) < 40 and not any(map(str.isdigit, part.lower))
     )
     filled = Counter(slot for slot, _ in facts.elements())
     values = Counter(slot for slot, _ in facts)
@@ -217,9 +217,9 @@ def _has_columns(cards: list[Card], names_count: bool) -> bool:
     if not names_count or len(cards) < 3:
         return False
     names = Counter(
-        piece.slot
+        part.slot
         for card in cards
-        for piece in card.details
-        if piece.text.isalpha() and piece.text.istitle() and not is_other_page(piece.text)
+        for part in card.details
+        if part.text.isalpha() and part.text.istitle() and not is_other_page(part.text)
     )
     return any(count == values[slot] == len(cards) for slot, count in names.items())

@@ -6,7 +6,7 @@ from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.links import Address
-from scrapers.pages.markup import Page, hint_of, short_text
+from scrapers.pages.markup import Document, hint_of, short_text
 
 _MAX_FEATURED = 12
 _SHELL_CHARACTERS = 150
@@ -87,7 +87,7 @@ def survey_scripts(sources: list[tuple[str, str, str]]) -> Scripts:
     return Scripts(present, writing, about_jobs)
 
 
-def visible_text(page: Page) -> str:
+def visible_text(page: Document) -> str:
     body = page.tree.body
     return " ".join(body.text(separator=" ").lower().split()) if body else ""
 
@@ -117,7 +117,7 @@ def loads_on_scroll(html: str, sources: list[tuple[str, str, str]]) -> bool:
     )
 
 
-def is_challenge(page: Page, html: str, text: str) -> bool:
+def is_challenge(page: Document, html: str, text: str) -> bool:
     """Whether the page stands in for the real one. A captcha on a form of the real one doesn't."""
     if text.count(" ") > _INTERSTITIAL_WORDS:
         return False
@@ -127,10 +127,10 @@ def is_challenge(page: Page, html: str, text: str) -> bool:
     return bool(_CHALLENGE_MARKUP.search(html) or (few_links and _CHALLENGE_TEXT.search(said)))
 
 
-def says_empty(page: Page, text: str) -> bool:
+def says_empty(page: Document, text: str) -> str | None:
     """Whether the reader is told that nothing is open. Pages also keep that message hidden."""
     if not words.NO_JOBS.search(text) or not page.tree.body:
-        return False
+        return None
     hidden: set[int] = set()
     shown = []
     for node in page.tree.body.traverse(include_text=True):
@@ -144,18 +144,20 @@ def says_empty(page: Page, text: str) -> bool:
         ):
             hidden.add(node.mem_id)
     text = " ".join(" ".join(shown).lower().split())
-    return not _WAITING.search(text) and any(
-        not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
+    said = (
+        match[0]
+        for match in islice(words.NO_JOBS.finditer(text), 20)
+        if not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
         and not _FILTERED.match(text, match.end())
         and not _TROUBLE.search(text, max(0, match.start() - _NEAR), match.end() + _NEAR)
-        for match in islice(words.NO_JOBS.finditer(text), 20)
     )
+    return None if _WAITING.search(text) else next(said, None)
 
 
 _CONDITIONAL = frozenset({"v-if", "v-else", "v-show", "v-cloak", "ng-if", "ng-show", "x-show"})
 
 
-def needs_scripts(page: Page, html: str, text: str, scripts: Scripts, explained: bool) -> bool:
+def needs_scripts(page: Document, html: str, text: str, scripts: Scripts, explained: bool) -> bool:
     """Whether a browser would see more. `explained`: the page says where its jobs are, if any."""
     if not scripts.any:
         return (
@@ -178,7 +180,7 @@ def needs_scripts(page: Page, html: str, text: str, scripts: Scripts, explained:
     )
 
 
-def awaits_list(page: Page, scripts: Scripts) -> bool:
+def awaits_list(page: Document, scripts: Scripts) -> bool:
     """Whether a script has yet to fill an element that is named for jobs."""
     return scripts.any and _holds_jobs(_empty_holders(page))
 
@@ -187,7 +189,7 @@ def _holds_jobs(names: list[str]) -> bool:
     return any(words.JOB.search(name.replace("position-", "")) for name in names)
 
 
-def _empty_holders(page: Page) -> list[str]:
+def _empty_holders(page: Document) -> list[str]:
     """The names of elements that wait to be filled. A `#` leads one that a script can look up."""
     names = [
         node.tag or ""
@@ -205,7 +207,7 @@ def _empty_holders(page: Page) -> list[str]:
     return [name for name in names if not _DECORATION.search(name)]
 
 
-def framed_page(page: Page) -> str | None:
+def framed_page(page: Document) -> str | None:
     """The address of a frame that may hold the list."""
     for node in page.tree.css(":is(iframe, frame)"):
         attributes = node.attributes
@@ -215,14 +217,14 @@ def framed_page(page: Page) -> str | None:
     return None
 
 
-def framed_list(page: Page) -> str | None:
+def framed_list(page: Document) -> str | None:
     """The address of a frame that is named for jobs."""
     frame = framed_page(page)
     named = frame and (words.JOB.search(frame.lower()) or words.CAREER.search(frame.lower()))
     return frame if named else None
 
 
-def listing_link(page: Page, beside: int = 0) -> str | None:
+def listing_link(page: Document, beside: int = 0) -> str | None:
     """The link that most plainly leads to the list of jobs, or else to the careers page.
 
     `beside` a few postings, only a link to all of them counts, as those may be a selection.

@@ -1,4 +1,4 @@
-"""Cutting a card's text into the pieces that its markup sets apart."""
+"""Cutting a card's text into the fields that its markup sets apart."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -14,7 +14,7 @@ from scrapers.pages.markup import Element, hint_of, short_text
 from scrapers.postings.posting import clean_text
 
 MAX_NODES = 200
-MAX_PIECES = 24
+MAX_FIELDS = 24
 _MAX_LEVELS = 40
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "summary", "dt"})
@@ -28,7 +28,7 @@ _DATE = re.compile(r"\bdat(?:e|um)|posted|publi[sé]")
 _SEPARATOR = re.compile(r" [|·•] ")
 
 
-class Label(Enum):
+class FieldLabel(Enum):
     """What a class name, an icon, a column's header or a caption says that a text is."""
 
     TITLE = auto()
@@ -40,43 +40,43 @@ class Label(Enum):
 
 
 @lru_cache(maxsize=2048)
-def label_of(name: str) -> Label | None:
+def label_of(name: str) -> FieldLabel | None:
     patterns = (
-        (_UNSEEN, Label.UNSEEN),
-        (words.PLACE_LABEL, Label.PLACE),
-        (words.DEPARTMENT_LABEL, Label.DEPARTMENT),
-        (_DEADLINE, Label.OTHER),
-        (_DATE, Label.DATE),
-        (_ASIDE, Label.OTHER),
-        (words.TITLE_LABEL, Label.TITLE),
+        (_UNSEEN, FieldLabel.UNSEEN),
+        (words.PLACE_LABEL, FieldLabel.PLACE),
+        (words.DEPARTMENT_LABEL, FieldLabel.DEPARTMENT),
+        (_DEADLINE, FieldLabel.OTHER),
+        (_DATE, FieldLabel.DATE),
+        (_ASIDE, FieldLabel.OTHER),
+        (words.TITLE_LABEL, FieldLabel.TITLE),
     )
     return next((label for pattern, label in patterns if pattern.search(name)), None)
 
 
 @dataclass(slots=True)
-class Piece:
+class TextField:
     text: str
     lower: str
     slot: str  # the same for the same part of each card
-    label: Label | None = None
+    label: FieldLabel | None = None
     linked: bool = False
     heading: bool = False
 
 
 class _Splitter:
-    def __init__(self, links: Collection[int], columns: Sequence[Label | None]) -> None:
-        self.pieces: list[Piece] = []
+    def __init__(self, links: Collection[int], columns: Sequence[FieldLabel | None]) -> None:
+        self.fields: list[TextField] = []
         self._links = links
         self._columns = iter(columns)
         self._budget = MAX_NODES
-        self._caption: Label | None = None  # for the next piece
+        self._caption: FieldLabel | None = None  # for the next field
 
     def walk(self, nodes: Iterable[LexborNode], slot: str, linked: bool, heading: bool) -> None:
         run, position = "", 0
         seen: dict[str, int] = {}
         for node in nodes:
             self._budget -= 1
-            if self._budget < 0 or len(self.pieces) >= MAX_PIECES:
+            if self._budget < 0 or len(self.fields) >= MAX_FIELDS:
                 break
             tag = node.tag or "-"
             if tag == "-text":
@@ -109,22 +109,22 @@ class _Splitter:
         label = label_of(hint_of(attributes)) if attributes else None
         if tag in ("td", "th"):
             label = next(self._columns, None) or label
-        if label is Label.UNSEEN:
+        if label is FieldLabel.UNSEEN:
             self._caption = label_of(short_text(node, 4).lower()[:30].replace("_", " "))
         elif node.first_child is None:
             icon = label or label_of((attributes.get("alt") or "").lower()[:30])
-            self._caption = icon if icon is Label.PLACE else self._caption
+            self._caption = icon if icon is FieldLabel.PLACE else self._caption
         elif tag == "time" and attributes.get("datetime"):
-            self._caption = self._caption or label or Label.DATE
+            self._caption = self._caption or label or FieldLabel.DATE
             self._add((attributes["datetime"] or "")[:40], slot, linked, heading)
         elif slot.count("/") < _MAX_LEVELS:
-            start = len(self.pieces)
+            start = len(self.fields)
             linked = linked or node.mem_id in self._links
             self.walk(node.iter(include_text=True), slot, linked, heading or tag in HEADINGS)
-            # The name of something that holds many pieces describes none of them.
-            if label and len(self.pieces) - start <= (3 if slot.count("/") > 1 else 1):
-                for piece in self.pieces[start:]:
-                    piece.label = piece.label or label
+            # The name of something that holds many fields describes none of them.
+            if label and len(self.fields) - start <= (3 if slot.count("/") > 1 else 1):
+                for field in self.fields[start:]:
+                    field.label = field.label or label
             if tag in ("td", "th"):
                 self._caption = None
 
@@ -135,12 +135,12 @@ class _Splitter:
             text = clean_text(text)
         for number, part in enumerate(_SEPARATOR.split(text, 6)):
             if part.startswith("📍"):
-                self._caption, part = Label.PLACE, part[1:]
+                self._caption, part = FieldLabel.PLACE, part[1:]
             part = self._uncaptioned(part.strip("|·•, ").removeprefix("- ").removeprefix("– "))
             if any(map(str.isalnum, part)):
                 label, self._caption = self._caption, None
-                piece = Piece(part, part.lower(), f"{slot}.{number}", label, linked, heading)
-                self.pieces.append(piece)
+                field = TextField(part, part.lower(), f"{slot}.{number}", label, linked, heading)
+                self.fields.append(field)
 
     def _uncaptioned(self, text: str) -> str:
         """What follows a caption such as "Location:", which labels it."""
@@ -151,7 +151,7 @@ class _Splitter:
         label = label_of(name)
         if value.strip() and (not label or words.names_role(name)):
             return text
-        self._caption = label or Label.OTHER
+        self._caption = label or FieldLabel.OTHER
         # "Requirements:" captions no field, and tells that this is a job.
         return (
             name
@@ -167,7 +167,7 @@ def _spaced(node: LexborNode) -> str:
 
 
 def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) -> bool:
-    """Whether an element is part of the text before it, and starts no piece of its own."""
+    """Whether an element is part of the text before it, and starts no field of its own."""
     if tag == "br":
         following = node.next
         rest = (following.text_content or "").strip() if following is not None else ""
@@ -190,15 +190,17 @@ def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) 
 
 
 def split(
-    nodes: Iterable[LexborNode], links: Collection[int] = (), columns: Sequence[Label | None] = ()
-) -> list[Piece]:
+    nodes: Iterable[LexborNode],
+    links: Collection[int] = (),
+    columns: Sequence[FieldLabel | None] = (),
+) -> list[TextField]:
     """`links` has the `mem_id` of each node that leads to the job."""
     splitter = _Splitter(links, columns)
     splitter.walk(nodes, "", False, False)
-    return splitter.pieces
+    return splitter.fields
 
 
-def column_labels(row: Element) -> list[Label | None]:
+def column_labels(row: Element) -> list[FieldLabel | None]:
     """What the headers of a row's table say of its cells."""
     if row.tag != "tr" or not row.parent or not row.parent.parent:
         return []
