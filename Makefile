@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without cached bytecode, every command and keeper compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-model soak bench browser servers
+.PHONY: demo test lint test-model soak bench accuracy browser servers
 
 demo: .venv/product browser
 	@$(BIN)/stepclock demo
@@ -27,6 +27,9 @@ soak: .venv/development browser servers
 
 bench: .venv/development .venv-peers/ready browser servers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+accuracy: .venv/development browser
+	$(BIN)/python -m tests.accuracy $(ARGS)
 
 browser: .venv/product
 	@scripts/ensure browser

@@ -1,0 +1,1 @@
+"""Measures how well scrapes read labelled, recorded career pages: `make accuracy`."""
