@@ -45,8 +45,20 @@ class OverLimit(StepclockError):
 
 
 class HostError(StepclockError):
-    """This machine was at fault, not the work. `retry` says whether waiting may help."""
+    """This machine was at fault, not the work.
 
-    def __init__(self, message: str, retry: bool = True) -> None:
+    `retry` says whether waiting may help. `problem` is the message alone, and `remedy` is what the
+    operator can do about it, if that is known. `str` gives both.
+    """
+
+    def __init__(self, message: str, retry: bool = True, remedy: str | None = None) -> None:
         super().__init__(message)
         self.retry = retry
+        self.remedy = remedy
+
+    @property
+    def problem(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return f"{self.problem}; to mend it, {self.remedy}" if self.remedy else self.problem

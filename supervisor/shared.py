@@ -8,11 +8,16 @@ import importlib
 from typing import TYPE_CHECKING
 
 _HOMES = {
+    "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
     "clocks.durations": "parse_duration",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from supervisor.blame import browser_start_fault as browser_start_fault
+    from supervisor.blame import connection_fault as connection_fault
+    from supervisor.blame import is_shortage as is_shortage
+    from supervisor.blame import proxy_fault as proxy_fault
     from supervisor.clocks.durations import parse_duration as parse_duration
 else:
 

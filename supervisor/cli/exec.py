@@ -7,13 +7,13 @@ import signal
 import click
 
 from supervisor.clocks.durations import parse_duration
-from supervisor.clocks.ladder import DEFAULT_GRACE
+from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.errors import StepTimeout
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
-from supervisor.processes.pool.slot import Watcher
-from supervisor.processes.protocol.messages import Ended, Order
-from supervisor.processes.protocol.task import PROGRAM, Need, Task, order_for, unpack
+from supervisor.processes.protocol.messages import TaskRequest, TaskResult
+from supervisor.processes.protocol.task import PROGRAM, Need, Task, request_for, unpack
 from supervisor.text import printable
 
 # As in coreutils' `timeout`.
@@ -43,7 +43,7 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
         target=PROGRAM, args=args, name=name, timeout=timeout, need=ALLOWANCE, repeatable=False
     )
     # In our process group, the command can read the terminal.
-    order = order_for(task, grace)._replace(capture=False, group=os.getpgrp() or None)
+    order = request_for(task, grace)._replace(capture=False, group=os.getpgrp() or None)
     ended = asyncio.run(_carry_out(order))
     if isinstance(ended, int):
         return BY_SIGNAL + ended
@@ -58,10 +58,10 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
     return code if code >= 0 else BY_SIGNAL - code
 
 
-async def _carry_out(order: Order) -> Ended | int:
+async def _carry_out(order: TaskRequest) -> TaskResult | int:
     """How it ended, or else the signal that interrupted us."""
     pool = Pool(Weight(1, 1, order.processes, order.threads), share_streams=True)
-    call = asyncio.create_task(pool.call(order, None, Watcher()))
+    call = asyncio.create_task(pool.call(order, None, TaskObserver()))
     signals: list[int] = []
 
     def interrupt(number: int) -> None:

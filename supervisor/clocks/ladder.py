@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from supervisor.clocks.durations import format_duration
+from supervisor.clocks.limits import nested_limits
 from supervisor.errors import ConfigError
 
 # A clock that has to give way takes this share of the one around it, so that it still fires first.
 INNER_SHARE = 0.8
-# From SIGTERM to SIGKILL.
-DEFAULT_GRACE = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,12 @@ def require_above(name: str, seconds: float, floor: float, arithmetic: str) -> N
             f"the {name} clock is {format_duration(seconds)}, but must be above {arithmetic}; "
             f"the smallest value that would do is {format_duration(smallest)}"
         )
+
+
+def check_own_limits(*, grace: float, drain: float, db: float, notify: float) -> None:
+    """Raise ConfigError unless the supervisor's own limits nest, given these clocks of the user."""
+    for ladder in nested_limits(grace=grace, drain=drain, db=db, notify=notify):
+        fit_ladder([Clock(name, seconds, seconds) for name, seconds in ladder.items()])
 
 
 def fit_ladder(clocks: Sequence[Clock]) -> list[Rung]:

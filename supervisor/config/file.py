@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from supervisor.clocks.durations import format_duration, parse_duration
-from supervisor.clocks.ladder import DEFAULT_GRACE, Clock, Rung, fit_ladder, require_above
+from supervisor.clocks.ladder import Clock, Rung, check_own_limits, fit_ladder, require_above
+from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.config.sections import File, Limits, Logs, Metrics, Notify
 from supervisor.config.settings import convert
 from supervisor.errors import ConfigError, InputError
@@ -175,6 +176,9 @@ def _build(path: Path, file: File) -> Config:
         job_tables=file.jobs,
     )
     config.database_ladder()
+    check_own_limits(
+        grace=config.grace, drain=config.drain, db=config.db_clock, notify=config.notify.timeout
+    )
     return config
 
 

@@ -1,11 +1,11 @@
 """The life of one run: its row is opened, its job runs under the clock, and its row is closed."""
 
 import asyncio
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import format_duration
 from supervisor.errors import StepclockError
 from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_result
@@ -83,7 +83,7 @@ class Execution:
         self.working = True
         verdict = self._stop.result() if self._stop.done() else await self._work(run)
         self.working = False
-        self._pool.cool(run)
+        self._pool.stop_warm_children(run)
         writer = self._recorder.writer
         ended_at = writer.now()
         if verdict:
@@ -145,8 +145,8 @@ class Execution:
             return Verdict(RunStatus.FAILED, f"{type(error).__name__}: {error}")
 
     async def _hear_keepers(self, run: Run) -> None:
-        limit = time.monotonic() + REPORTS_WITHIN + self.job.config.grace
-        while any(item._trace.live for item in run._open_items) and time.monotonic() < limit:
+        limit = uptime() + REPORTS_WITHIN + self.job.config.grace
+        while any(item._trace.live for item in run._open_items) and uptime() < limit:
             await asyncio.sleep(0.005)
 
     def _name_stall(self, run: Run, timeout: float) -> str:
@@ -155,7 +155,7 @@ class Execution:
             for item in run._open_items
             if (last := item._trace.last) and last.kind == "timed_out"
         ]
-        if waiting := self._pool.waiting.count(run):
+        if waiting := self._pool.waiting_count(run):
             caught.append(f"{waiting} waiting for a slot")
         if trouble := self._recorder.writer.trouble:
             caught.append(f"the database away ({trouble})")
@@ -199,6 +199,6 @@ class Execution:
             "total": total,
             "counts": dict(run._counts),
             "note": run._secrets.hide(note),
-            "waiting": self._pool.waiting.count(run),
+            "waiting": self._pool.waiting_count(run),
             "items": items,
         }

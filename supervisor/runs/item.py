@@ -3,19 +3,17 @@
 import asyncio
 import dataclasses
 import math
-import time
 from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import sqlalchemy as sa
 
+from supervisor.clocks.boottime import uptime
 from supervisor.errors import StepclockError, StepTimeout
 from supervisor.outcomes import Outcome, outcome_of
-from supervisor.processes.child.invoke import LONGEST_STACK
-from supervisor.processes.protocol.messages import Ended, Order
-from supervisor.processes.protocol.steps import RUN_CLOCK
-from supervisor.processes.protocol.task import Task, order_for, unpack
+from supervisor.processes.protocol.messages import LONGEST_STACK, TaskRequest, TaskResult
+from supervisor.processes.protocol.task import Task, request_for, unpack
 from supervisor.runs.trace import Trace
 from supervisor.store.ownership import run_writes
 
@@ -39,7 +37,7 @@ class Item:
         self._position = position
         self._budget = math.inf if timeout is None else timeout
         self._trace = Trace(self.log, run._began)
-        self._raised: tuple[BaseException, Ended] | None = None
+        self._raised: tuple[BaseException, TaskResult] | None = None
 
     @property
     def seconds(self) -> float:
@@ -59,7 +57,7 @@ class Item:
             raise StepTimeout(task.name, 0, note="the item's own clock had run out")
         order = self._order(task)
         ended = await self._run._pool.call(order, self._run, self._trace)
-        if ended.kind == "timed_out" and ended.detail == RUN_CLOCK:
+        if ended.kind == "timed_out" and ended.run_timed_out:
             # That is not the item's fault, so the job is not told. It is about to be cancelled.
             await asyncio.Future()
         try:
@@ -68,7 +66,7 @@ class Item:
             self._raised = error, ended
             raise
 
-    def _order(self, task: Task) -> Order:
+    def _order(self, task: Task) -> TaskRequest:
         job = self._run._job
         given = {key: getattr(job.settings, key) for key in ("processes", "threads", "memory")}
         need = dataclasses.replace(task.need, **{k: v for k, v in given.items() if v})
@@ -77,7 +75,7 @@ class Item:
             need, threads=given["threads"] or max(need.threads, need.processes)
         )
         task = dataclasses.replace(task, need=need, timeout=min(task.timeout, self.time_left()))
-        return order_for(task, job.config.grace)._replace(not_after=self._run._deadline)
+        return request_for(task, job.config.grace)._replace(run_deadline=self._run._deadline)
 
     @overload
     async def finish(self, outcome: Outcome, detail: str = "", step: str | None = None) -> None: ...
@@ -128,7 +126,7 @@ class Item:
         if write is None:
             return self._post(outcome, detail, step, stack)
         self.outcome, self.detail = outcome, detail
-        row, steps, began = self._row(step, stack), self._steps(), time.monotonic()
+        row, steps, began = self._row(step, stack), self._steps(), uptime()
 
         def save(connection: sa.Connection) -> Any:
             value = write(connection)
@@ -137,7 +135,7 @@ class Item:
 
         def saved(future: asyncio.Future[Any]) -> None:
             error = future.exception()
-            self._trace.note("save", began, time.monotonic(), ok=error is None)
+            self._trace.note("save", began, uptime(), ok=error is None)
             if error is None:
                 self._announce(stack)
             else:

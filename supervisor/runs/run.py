@@ -2,13 +2,13 @@
 
 import asyncio
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from supervisor.clocks.boottime import uptime
 from supervisor.errors import InputError
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.task import Task
@@ -45,7 +45,7 @@ class Run:
         self._pool = pool
         self._recorder = recorder
         self._secrets = log._secrets
-        self._began = time.monotonic()
+        self._began = uptime()
         self._deadline: float | None = None
         self._stopping: str | None = None  # why, once the run is being stopped
         self._to_redo: set[str] | None = None
@@ -61,7 +61,7 @@ class Run:
         return self._recorder.writer.now()
 
     def time_left(self) -> float:
-        return math.inf if self._deadline is None else max(self._deadline - time.monotonic(), 0.0)
+        return math.inf if self._deadline is None else max(self._deadline - uptime(), 0.0)
 
     def selected(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that `--only` or `--failed` asks for, or else all of them."""
@@ -103,9 +103,9 @@ class Run:
 
         It is called again after a rollback, so it must change nothing but the database.
         """
-        began = time.monotonic()
+        began = uptime()
         value = await asyncio.shield(self._recorder.submit(work, step, self._job.config.hold))
-        self.log.info("step={} ms={}", step, round((time.monotonic() - began) * 1000))
+        self.log.info("step={} ms={}", step, round((uptime() - began) * 1000))
         return value
 
     async def read(self, work: Callable[[sa.Connection], T], step: str = "read") -> T:

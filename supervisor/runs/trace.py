@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from supervisor.processes.pool.slot import Watcher
-from supervisor.processes.protocol.messages import Ended, StepBegan
+from supervisor.processes.pool.observer import TaskObserver
+from supervisor.processes.protocol.messages import StepBegan, TaskResult
 from supervisor.processes.protocol.steps import OpenSteps
 from supervisor.runs.log import Log
 
@@ -18,12 +18,12 @@ class Step(NamedTuple):
     ok: bool
 
 
-class Trace(Watcher):
+class Trace(TaskObserver):
     def __init__(self, log: Log, run_began: float) -> None:
         self.steps: list[Step] = []
         self.start: float | None = None
         self.seconds = 0.0
-        self.last: Ended | None = None
+        self.last: TaskResult | None = None
         self.live: OpenSteps | None = None
         self.keeper = 0
         self._log = log
@@ -41,16 +41,16 @@ class Trace(Watcher):
     def line(self, level: str, text: str) -> None:
         self._log.log(level, text)
 
-    def ended(self, ended: Ended) -> None:
-        self.last = ended
-        self.seconds += ended.seconds
+    def ended(self, result: TaskResult) -> None:
+        self.last = result
+        self.seconds += result.seconds
         if live := self.live:
             self.live = None
-            ok = ended.kind == "returned" or (ended.kind == "exited" and ended.exit_code == 0)
+            ok = result.kind == "returned" or (result.kind == "exited" and result.exit_code == 0)
             for step in list(reversed(live.open.values()))[:MOST_STEPS]:
-                self.note(step.name, step.at, live.whole.at + ended.seconds, ok=ok)
-        if ended.orphans:
-            self._log.info("ended {} more processes of its tree", ended.orphans)
+                self.note(step.name, step.at, live.whole.at + result.seconds, ok=ok)
+        if result.orphans:
+            self._log.info("ended {} more processes of its tree", result.orphans)
 
     def note(self, name: str, began: float, ended: float, *, ok: bool) -> None:
         seconds = max(ended - began, 0.0)

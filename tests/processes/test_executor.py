@@ -189,7 +189,7 @@ def test_it_works_in_a_daemonic_fork_of_a_program_that_uses_it(executor):
 def test_a_killed_private_supervisor_fails_its_calls_and_is_replaced(executor, mark, tmp_path):
     future = executor.submit(faults.daemon_then_hangs, 100, tmp_path / "ready")
     wait_until((tmp_path / "ready").exists)
-    mark.running("processes.private")[0].kill()
+    mark.running("processes.executor.server")[0].kill()
     assert type(future.exception()) is HostError
     assert executor.submit(int, "1").result() == 1
 
@@ -237,7 +237,7 @@ def test_a_bad_argument_is_named(bad):
 def test_a_frozen_private_supervisor_keeps_no_future_waiting(executor, mark, tmp_path):
     future = executor.submit(faults.sleeps, 1, tmp_path / "ready")
     wait_until((tmp_path / "ready").exists)
-    mark.running("processes.private")[0].suspend()
+    mark.running("processes.executor.server")[0].suspend()
     assert type(future.exception(30)) is StepTimeout
 
 

@@ -6,16 +6,22 @@ import pickle
 import sys
 from typing import Any
 
+from supervisor.blame import is_shortage
 from supervisor.errors import HostError
 from supervisor.processes.child.reporting import LONGEST_LINE, report
-from supervisor.processes.linux import host_limits
-from supervisor.processes.protocol.messages import LARGEST_RESULT, Ended, Imported, Kind, Order
+from supervisor.processes.protocol.messages import (
+    LARGEST_RESULT,
+    LONGEST_STACK,
+    Imported,
+    Kind,
+    TaskRequest,
+    TaskResult,
+)
 
-LONGEST_STACK = 16_000
 END_OF_STACK = b"\0"
 
 
-def carry_out(order: Order) -> Ended:
+def carry_out(order: TaskRequest) -> TaskResult:
     try:
         function, args, kwargs = (pickle.loads if order.preload else _load_learning)(order.call)
         if isinstance(function, str):
@@ -30,8 +36,8 @@ def carry_out(order: Order) -> Ended:
         detail = (
             f"a result of {len(payload) >> 20} MiB, over the limit of {LARGEST_RESULT >> 20} MiB"
         )
-        return Ended("over_limit", detail)
-    return Ended("returned", payload=payload)
+        return TaskResult("over_limit", detail)
+    return TaskResult("returned", payload=payload)
 
 
 def _dump(value: object) -> bytes:
@@ -41,19 +47,22 @@ def _dump(value: object) -> bytes:
     return data
 
 
-def _describe(error: BaseException, *, ours: bool) -> Ended:
+def _describe(error: BaseException, *, ours: bool) -> TaskResult:
     """The caller of an Executor gets its own exception, whatever that says of the host."""
     import traceback
 
     summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
     stack = "".join(traceback.format_exception(error))[-LONGEST_STACK:]
     if isinstance(error, HostError):
-        return Ended("host_error", str(error)[:LONGEST_LINE], stack=stack, retry=error.retry)
+        problem = error.problem[:LONGEST_LINE]
+        return TaskResult(
+            "host_error", problem, stack=stack, retry=error.retry, remedy=error.remedy
+        )
     payload = b""
     with contextlib.suppress(Exception):
         payload = _dump(error)
-    kind: Kind = "host_error" if ours and host_limits.is_shortage(error) else "raised"
-    return Ended(kind, summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
+    kind: Kind = "host_error" if ours and is_shortage(error) else "raised"
+    return TaskResult(kind, summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
 
 
 class _BeforeImports:

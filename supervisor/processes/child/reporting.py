@@ -5,10 +5,10 @@ import fcntl
 import itertools
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from supervisor.clocks.boottime import uptime
 from supervisor.processes.protocol.channel import frame
 from supervisor.processes.protocol.messages import Line, StepBegan, StepEnded
 
@@ -68,12 +68,12 @@ def step(name: str, timeout: float | None = None) -> Iterator[None]:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
     number, ok = os.getpid() << 40 | next(_step_ids), False
     seconds = None if timeout is None else float(timeout)
-    _report_step(StepBegan(number, str(name)[:LONGEST_NAME], time.monotonic(), seconds))
+    _report_step(StepBegan(number, str(name)[:LONGEST_NAME], uptime(), seconds))
     try:
         yield
         ok = True
     finally:
-        _report_step(StepEnded(number, time.monotonic(), ok))
+        _report_step(StepEnded(number, uptime(), ok))
 
 
 def log(message: str, level: str = "INFO") -> None:

@@ -12,11 +12,11 @@ from typing import Any, ParamSpec, TypeVar
 
 import cloudpickle
 
-from supervisor.clocks.ladder import DEFAULT_GRACE
+from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.errors import OverLimit
 from supervisor.processes.executor.client import Link
-from supervisor.processes.protocol.messages import LARGEST_RESULT, Order
-from supervisor.processes.protocol.task import Task, order_for
+from supervisor.processes.protocol.messages import LARGEST_RESULT, TaskRequest
+from supervisor.processes.protocol.task import Task, request_for
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,7 +49,9 @@ class Executor(concurrent.futures.Executor):
         if memory and memory < 1 << 20:
             raise ValueError(f"memory is in bytes, and no child fits in {memory}")
         self._limits = (workers, workers, workers * processes, workers * threads)
-        self._order = Order(b"", "", timeout, grace, processes, threads, memory, capture=False)
+        self._order = TaskRequest(
+            b"", "", timeout, grace, processes, threads, memory, capture=False
+        )
         self._lock = threading.Lock()
         self._link: Link | None = None
         self._shut = False
@@ -101,7 +103,7 @@ def run_task(task: Task) -> Any:
     future: Future[Any] = Future()
     link = Link((1, 1, task.need.processes, task.need.threads))
     try:
-        link.submit(future, order_for(task, DEFAULT_GRACE)._replace(reuse=1))
+        link.submit(future, request_for(task, DEFAULT_GRACE)._replace(reuse=1))
         return future.result()
     finally:
         link.close(wait=True, abort=True)

@@ -15,7 +15,7 @@ from typing import Any
 from supervisor.errors import HostError
 from supervisor.processes.linux import process_tags, tmpdir
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Opening, Order
+from supervisor.processes.protocol.messages import Opening, TaskRequest
 from supervisor.processes.protocol.spawn import launch
 from supervisor.processes.protocol.task import unpack
 from supervisor.processes.recovery.sweep import sweep
@@ -31,8 +31,8 @@ class Link:
         self.pid = os.getpid()
         self._limits = limits
         self._lock = threading.RLock()  # A garbage collection may call `close` at any point.
-        self._queue: deque[tuple[Future[Any], Order]] = deque()
-        self._sent: dict[int, tuple[Future[Any], Order]] = {}
+        self._queue: deque[tuple[Future[Any], TaskRequest]] = deque()
+        self._sent: dict[int, tuple[Future[Any], TaskRequest]] = {}
         self._numbers = itertools.count()
         self._closing = self._aborting = self._quick = False
         self._wake = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
@@ -44,7 +44,7 @@ class Link:
             raise HostError(str(error)) from None
         atexit.register(self._at_exit)
 
-    def submit(self, future: Future[Any], order: Order) -> None:
+    def submit(self, future: Future[Any], order: TaskRequest) -> None:
         with self._lock:
             self._queue.append((future, order))
             if len(self._sent) < self._limits[0]:

@@ -5,12 +5,12 @@ import contextlib
 import os
 
 from supervisor.processes.linux.syscalls import start_clean
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
-from supervisor.processes.pool.slot import Watcher
 from supervisor.processes.protocol.async_channel import LoopedChannel
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Opening, Order
+from supervisor.processes.protocol.messages import Opening, TaskRequest
 
 KEEP_IDLE = 60.0
 
@@ -21,8 +21,8 @@ async def _serve(channel: Channel, opening: Opening, early: list[object]) -> Non
     finished = asyncio.Event()
     calls: set[asyncio.Task[None]] = set()
 
-    async def answer(number: int, order: Order) -> None:
-        host.send((number, await pool.call(order, None, Watcher())))
+    async def answer(number: int, order: TaskRequest) -> None:
+        host.send((number, await pool.call(order, None, TaskObserver())))
 
     def hear(message: object) -> None:
         if isinstance(message, tuple):

@@ -14,14 +14,14 @@ from supervisor.processes.child.invoke import carry_out
 from supervisor.processes.linux import tmpdir
 from supervisor.processes.linux.syscalls import die_with_parent
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Order
+from supervisor.processes.protocol.messages import TaskRequest
 
 # Signals that a keeper catches, and a child must not.
 KEEPER_SIGNALS = (signal.SIGCHLD, signal.SIGTERM)
 
 
 class Child:
-    def __init__(self, order: Order, token: str, keeper_fds: Iterable[int]) -> None:
+    def __init__(self, order: TaskRequest, token: str, keeper_fds: Iterable[int]) -> None:
         self.exit_code: int | None = None
         self.orders_left = order.reuse - 1
         self.temp = tmpdir.create(token, browser=order.browser)
@@ -64,7 +64,13 @@ def _close(fds: Iterable[int]) -> None:
 
 
 def _live(
-    order: Order, keeper: int, temp: str, closing: list[int], reports: int, output: int, orders: int
+    order: TaskRequest,
+    keeper: int,
+    temp: str,
+    closing: list[int],
+    reports: int,
+    output: int,
+    orders: int,
 ) -> NoReturn:
     """The child's whole life. It must never return into the keeper's code."""
     code = 1
@@ -88,7 +94,7 @@ def _live(
         os._exit(code & 0xFF)
 
 
-def _detach(order: Order, keeper: int, temp: str, output: int) -> None:
+def _detach(order: TaskRequest, keeper: int, temp: str, output: int) -> None:
     signal.set_wakeup_fd(-1)
     for number in KEEPER_SIGNALS:
         # The wrapper in `signal` raises and catches an error, which copies dozens of pages.

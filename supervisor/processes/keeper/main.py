@@ -12,9 +12,9 @@ import os
 import select
 import signal
 import sys
-import time
 from collections import deque
 
+from supervisor.blame import is_shortage
 from supervisor.clocks.boottime import uptime
 from supervisor.processes.keeper.child_handle import KEEPER_SIGNALS, Child
 from supervisor.processes.keeper.output import Output
@@ -25,17 +25,17 @@ from supervisor.processes.linux.syscalls import Thaw, become_subreaper, start_cl
 from supervisor.processes.protocol.channel import Channel, Garbled
 from supervisor.processes.protocol.messages import (
     Emptied,
-    Ended,
     Hello,
     Imported,
     Lease,
     Line,
-    Order,
     Started,
     StepBegan,
     StepEnded,
     Stop,
     Stopping,
+    TaskRequest,
+    TaskResult,
     Tidying,
     Usage,
 )
@@ -51,7 +51,7 @@ KILL_INTERVAL = 0.02
 BACKLOG = 8 << 20
 # An orphaned keeper gives up on a process that will not die. Its ledger stays for the next sweep.
 ABANDON_AFTER = 60.0
-LEASE_ENDED = Ended("host_error", "stopped: the lease on the database ran out", retry=False)
+LEASE_ENDED = TaskResult("host_error", "stopped: the lease on the database ran out", retry=False)
 
 
 class Keeper:
@@ -61,7 +61,7 @@ class Keeper:
         self.supervisor = os.pidfd_open(hello.supervisor)
         self.signals, self.signals_in = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self.stacks = Stacks()
-        self.orders: deque[Order] = deque()
+        self.orders: deque[TaskRequest] = deque()
         self.stop_asked = False
         self.leaving = os.getppid() != hello.supervisor
         self.lease = math.inf
@@ -69,7 +69,7 @@ class Keeper:
         self.child: Child | None = None
         self.steps: OpenSteps | None = None
         self.output = Output()
-        self.result: Ended | None = None
+        self.result: TaskResult | None = None
         self.to_preload: list[str] = []
         self.recorded: set[Identity] = set()
         self.usage = Usage()
@@ -89,11 +89,11 @@ class Keeper:
         if self.hello.ledger:
             pid_records.forget(self.hello.ledger)
 
-    def next_order(self) -> Order | None:
-        warm_until = time.monotonic() + WARM_FOR
+    def next_order(self) -> TaskRequest | None:
+        warm_until = uptime() + WARM_FOR
         while not self.leaving:
             if child := self.child:
-                spent = child.exit_code is not None or time.monotonic() >= warm_until
+                spent = child.exit_code is not None or uptime() >= warm_until
                 if spent or self.stop_asked or uptime() >= self.lease:
                     self.empty_tree()
                     self.channel.send(Emptied())
@@ -103,10 +103,10 @@ class Keeper:
             self.wait(CENSUS_INTERVAL if self.child else None)
         return None
 
-    def carry_out(self, order: Order) -> Ended:
+    def carry_out(self, order: TaskRequest) -> TaskResult:
         self.preload(order)
         self.grace, self.result, self.output = order.grace, None, Output()
-        refusals, began = host_limits.refusals(), time.monotonic()
+        refusals, began = host_limits.refusals(), uptime()
         if uptime() >= self.lease:
             return LEASE_ENDED._replace(started=False)
         # Before the fork: if we die just after it, the work must not pass for never started.
@@ -115,7 +115,7 @@ class Keeper:
             child = self.start(order)
         except OSError as error:
             detail = f"cannot start a child: {error}"
-            return Ended("host_error", detail, started=False, retry=host_limits.is_shortage(error))
+            return TaskResult("host_error", detail, started=False, retry=is_shortage(error))
         self.steps = steps = OpenSteps(order, began)
 
         ended = self.watch(order, child, steps)
@@ -129,14 +129,14 @@ class Keeper:
         self.relay(self.output.finish())
         stack = self.stacks.take()
         return ended._replace(
-            seconds=time.monotonic() - began,
+            seconds=uptime() - began,
             stack=ended.stack or stack,
             output=self.output.last,
             orphans=orphans,
             warm=keep,
         )
 
-    def preload(self, order: Order) -> None:
+    def preload(self, order: TaskRequest) -> None:
         wanted = [order.preload] if order.preload else self.to_preload
         if missing := [name for name in wanted if name not in sys.modules]:
             # The alarm's default action ends this keeper, which has no child yet to leave behind.
@@ -152,7 +152,7 @@ class Keeper:
             gc.enable()
         self.to_preload = []
 
-    def start(self, order: Order) -> Child:
+    def start(self, order: TaskRequest) -> Child:
         if self.child and self.child.orders:
             self.child.orders_left -= 1
             self.child.orders.send(order)
@@ -161,31 +161,31 @@ class Keeper:
             self.child = Child(order, self.hello.token, fds)
         return self.child
 
-    def watch(self, order: Order, child: Child, steps: OpenSteps) -> Ended:
+    def watch(self, order: TaskRequest, child: Child, steps: OpenSteps) -> TaskResult:
         """Wait for whatever ends this order first."""
         census_at = steps.whole.at + FIRST_CENSUS
         while True:
-            now = time.monotonic()
+            now = uptime()
             deadline = min(steps.deadline(), now + self.lease - uptime())
             self.wait(min(deadline, census_at) - now)
-            now = time.monotonic()
+            now = uptime()
             if self.result:
                 return self.result
             if child.exit_code is not None:
                 self.read_reports(child)
-                return self.result or Ended("exited", exit_code=child.exit_code)
+                return self.result or TaskResult("exited", exit_code=child.exit_code)
             if now >= steps.deadline():
                 return steps.timed_out()
             if uptime() >= self.lease:
                 return LEASE_ENDED
             if self.stop_asked or self.leaving:
-                return Ended("stopped")
+                return TaskResult("stopped")
             if now >= census_at:
                 if excess := self.take_census(order, child):
-                    return Ended("over_limit", excess)
-                census_at = time.monotonic() + CENSUS_INTERVAL
+                    return TaskResult("over_limit", excess)
+                census_at = uptime() + CENSUS_INTERVAL
 
-    def take_census(self, order: Order, child: Child) -> str | None:
+    def take_census(self, order: TaskRequest, child: Child) -> str | None:
         lone = tree.lone_child(child.pid)
         found = [lone] if lone else tree.descendants(os.getpid())
         identities = {process.identity for process in found}
@@ -199,12 +199,12 @@ class Keeper:
         self.usage = usage
         return tree.excess(usage, order.processes, order.threads, order.memory)
 
-    def empty_tree(self, ended: Ended | None = None, *, stack: bool = False) -> int:
+    def empty_tree(self, ended: TaskResult | None = None, *, stack: bool = False) -> int:
         """SIGTERM, the grace, then SIGKILL until nothing is left. Returns the orphans ended."""
         child = self.child
         if child is None:
             return 0
-        kill_at = time.monotonic() + self.grace
+        kill_at = uptime() + self.grace
         if self.result and ended and not child.orders:
             self.wait_for_exit(child, kill_at)
         signalled: set[int] = set()
@@ -215,11 +215,11 @@ class Keeper:
         # Only once: what a handler starts in order to tidy up has the rest of the grace.
         if self.reap():
             signalled |= tree.signal_tree(tree.descendants(os.getpid()), tree.POLITELY)
-        while self.reap() and (left := kill_at - time.monotonic()) > 0:
+        while self.reap() and (left := kill_at - uptime()) > 0:
             self.wait(left)
         while self.reap():
             signalled |= tree.signal_tree(tree.descendants(os.getpid()), tree.FOR_GOOD)
-            if self.leaving and time.monotonic() > kill_at + ABANDON_AFTER:
+            if self.leaving and uptime() > kill_at + ABANDON_AFTER:
                 raise SystemExit(1)
             self.wait(KILL_INTERVAL)
         self.read_output(child)
@@ -232,7 +232,7 @@ class Keeper:
 
     def wait_for_exit(self, child: Child, deadline: float) -> None:
         """A child that has answered is about to exit, which saves a walk of the tree."""
-        while child.exit_code is None and (left := deadline - time.monotonic()) > 0:
+        while child.exit_code is None and (left := deadline - uptime()) > 0:
             self.wait(left)
 
     def reap(self) -> bool:
@@ -278,7 +278,7 @@ class Keeper:
 
     def obey(self, messages: list[object]) -> None:
         for message in messages:
-            if isinstance(message, Order):
+            if isinstance(message, TaskRequest):
                 self.orders.append(message)
                 self.stop_asked = False
             elif isinstance(message, Stop):
@@ -295,9 +295,9 @@ class Keeper:
             messages = child.reports.receive()
         except Garbled:
             child.reports.at_end = True
-            messages = [Ended("exited", "the child wrote over its own pipe")]
+            messages = [TaskResult("exited", "the child wrote over its own pipe")]
         for message in messages:
-            if isinstance(message, Ended):
+            if isinstance(message, TaskResult):
                 self.result = message
             elif isinstance(message, Imported):
                 self.to_preload += message.modules
@@ -323,7 +323,7 @@ class Keeper:
             self.channel.queue(line)
 
 
-def _blame_host(ended: Ended) -> Ended:
+def _blame_host(ended: TaskResult) -> TaskResult:
     """Short of threads, Chromium hangs or crashes just as it does on a bad site."""
     symptom = {"timed_out": f'step "{ended.step}" timed out', "exited": f"exit {ended.exit_code}"}
     detail = f"the host ran out of processes or threads ({symptom.get(ended.kind, ended.detail)})"

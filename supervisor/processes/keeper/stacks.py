@@ -6,9 +6,10 @@ import os
 import re
 import select
 import signal
-import time
 
-from supervisor.processes.child.invoke import END_OF_STACK, LONGEST_STACK, finish_stack
+from supervisor.clocks.boottime import uptime
+from supervisor.processes.child.invoke import END_OF_STACK, finish_stack
+from supervisor.processes.protocol.messages import LONGEST_STACK
 
 # A real-time signal, so that the work's own handlers for the usual ones are left alone.
 STACK_SIGNAL = signal.SIGRTMIN + 7
@@ -29,14 +30,14 @@ class Stacks:
 
     def ask(self, child: int, patience: float) -> str:
         """`child` must be an unreaped child of this process."""
-        deadline = time.monotonic() + patience
+        deadline = uptime() + patience
         with contextlib.suppress(PermissionError):
             os.kill(child, STACK_SIGNAL)
             os.kill(child, signal.SIGCONT)
-        while END_OF_STACK not in self._text and (left := deadline - time.monotonic()) > 0:
+        while END_OF_STACK not in self._text and (left := deadline - uptime()) > 0:
             if select.select([self.fd], [], [], left)[0]:
                 self._read()
-                deadline = min(deadline, time.monotonic() + PATIENCE_AFTER_FIRST_PART)
+                deadline = min(deadline, uptime() + PATIENCE_AFTER_FIRST_PART)
         return self._decode()
 
     def take(self) -> str:

@@ -1,20 +1,12 @@
 """How many more processes and threads this host will allow. Linux counts the two alike."""
 
 import contextlib
-import errno
 import functools
 import os
 import resource
 
 # With less room than this, a failure is more likely the host's than the work's.
 NEARLY_FULL = 4
-_SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC)
-
-
-def is_shortage(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in _SHORTAGES
-    return isinstance(error, RuntimeError) and "can't start new thread" in str(error)
 
 
 def room(*, if_below: int) -> int:

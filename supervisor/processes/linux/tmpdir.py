@@ -3,8 +3,9 @@
 import contextlib
 import os
 import stat
-import time
 from collections.abc import Iterator
+
+from supervisor.clocks.boottime import uptime
 
 # Chromium puts a socket some 50 bytes below TMPDIR, and a socket's path ends at 107.
 _LONGEST_BROWSER_BASE = 30
@@ -43,9 +44,9 @@ def removing(path: str) -> Iterator[None]:
     except OSError:
         pause_at = 0.0
         for _ in _remove_with_contents(path):
-            if time.monotonic() >= pause_at:
+            if uptime() >= pause_at:
                 yield
-                pause_at = time.monotonic() + SLICE
+                pause_at = uptime() + SLICE
 
 
 def left_by(token: str, folders: list[str]) -> list[str]:

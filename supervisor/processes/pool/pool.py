@@ -5,16 +5,16 @@ import contextlib
 import itertools
 import math
 import signal
-import time
 from collections.abc import Callable, Hashable
 
 from supervisor.clocks.boottime import uptime
 from supervisor.processes.linux import host_limits, process_tags, tmpdir
 from supervisor.processes.linux.identity import Stat
 from supervisor.processes.pool import semaphore
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.semaphore import Weight
-from supervisor.processes.pool.slot import Call, Slot, Watcher
-from supervisor.processes.protocol.messages import Ended, Lease, Order, Usage
+from supervisor.processes.pool.slot import Call, Slot
+from supervisor.processes.protocol.messages import Lease, TaskRequest, TaskResult, Usage
 from supervisor.processes.recovery import pid_records
 from supervisor.processes.recovery.adopt import Adopter
 
@@ -34,7 +34,7 @@ class Pool:
         limits: Weight,
         *,
         token: str | None = None,
-        ledger_dir: str | None = None,
+        records_dir: str | None = None,
         keep_idle: float = 10.0,
         share_streams: bool = False,
         warn: Callable[[str], None] = lambda message: None,
@@ -48,7 +48,7 @@ class Pool:
         self._backing_off: dict[object, str] = {}
         self._token = token or process_tags.new_token()
         self._numbers = itertools.count()
-        self._ledger_dir = ledger_dir
+        self._records_dir = records_dir
         self._keep_idle = keep_idle
         self._share_streams = share_streams
         self._warn = warn
@@ -61,7 +61,7 @@ class Pool:
             lambda: [slot.process.pid for slot in self.slots if slot.process.returncode is None]
         )
 
-    async def call(self, order: Order, group: Hashable, watcher: Watcher) -> Ended:
+    async def call(self, order: TaskRequest, group: Hashable, watcher: TaskObserver) -> TaskResult:
         """Wait for a slot and carry the order out. Cancelling returns once the tree is empty."""
         for attempt, pause in enumerate(BACK_OFF):
             ended = await self._attempt(order, group, watcher)
@@ -77,7 +77,9 @@ class Pool:
                 del self._backing_off[key]
         return await self._attempt(order, group, watcher)
 
-    async def _attempt(self, order: Order, group: Hashable, watcher: Watcher) -> Ended:
+    async def _attempt(
+        self, order: TaskRequest, group: Hashable, watcher: TaskObserver
+    ) -> TaskResult:
         call = Call(order, group, watcher, self._loop.create_future())
         self.waiting.add(call)
         self.admit()
@@ -99,7 +101,7 @@ class Pool:
             raise cancelled
         return ended
 
-    def _blame_host(self, order: Order, ended: Ended) -> Ended:
+    def _blame_host(self, order: TaskRequest, ended: TaskResult) -> TaskResult:
         if ended.kind == "over_limit" and semaphore.weigh(order, self.caps) != semaphore.weigh(
             order, self.limits
         ):
@@ -119,11 +121,39 @@ class Pool:
         self._measure_host()
         self.admit()
 
-    def cool(self, group: Hashable) -> None:
+    def stop_warm_children(self, group: Hashable) -> None:
         """End the warm children of a group that has no more work."""
         for slot in self.slots:
             if slot.warm and slot.warm.group == group:
                 slot.stop()
+
+    def stop_admitting(self) -> None:
+        self.admitting = False
+
+    def resume_admitting(self) -> None:
+        self.admitting = True
+        self.admit()
+
+    def is_busy(self) -> bool:
+        return any(slot.call for slot in self.slots)
+
+    def stuck_processes(self) -> list[str]:
+        return list(self.stuck.values())
+
+    def orphan_count(self) -> int:
+        return self.orphans
+
+    def waiting_count(self, group: Hashable) -> int:
+        return self.waiting.count(group)
+
+    def caps_in_force(self) -> Weight:
+        return self.caps
+
+    def sweep(self) -> int:
+        assert self._records_dir
+        ended = pid_records.sweep_folder(self._records_dir, self._warn)
+        self.orphans += ended
+        return ended
 
     def held(self) -> Weight:
         return semaphore.total(slot.held for slot in self.slots if slot.held)
@@ -150,10 +180,10 @@ class Pool:
         if self.waiting:
             self._measure_host()
         while self.waiting and self.admitting and uptime() < self._lease:
-            warm, now = [slot for slot in self.slots if slot.warm], time.monotonic()
+            warm, now = [slot for slot in self.slots if slot.warm], uptime()
             call, index = semaphore.choose(
                 # What is past its run's clock is about to be withdrawn, and reads as never started.
-                [c for c in self.waiting.firsts() if now < (c.order.not_after or math.inf)],
+                [c for c in self.waiting.firsts() if now < (c.order.run_deadline or math.inf)],
                 [slot.warm for slot in warm if slot.warm],
                 [slot.call.group for slot in self.slots if slot.call],
                 held=self.held(),
@@ -172,8 +202,8 @@ class Pool:
             self._timer = self._loop.call_later(ROUND, self._round)
 
     def _measure_host(self) -> None:
-        if time.monotonic() - self._measured > MEASURE_HOST_EVERY:
-            self._measured = time.monotonic()
+        if uptime() - self._measured > MEASURE_HOST_EVERY:
+            self._measured = uptime()
             ours = len(self.slots) + self.usage().threads
             plenty = self.limits.threads + 2 * self.limits.children + semaphore.SPARE_TASKS
             self.caps = semaphore.within_host(self.limits, host_limits.room(if_below=plenty) + ours)
@@ -183,18 +213,18 @@ class Pool:
             slot = slot or self._idle_slot(call.order) or self._new_slot()
         except OSError as error:
             detail = f"cannot start a keeper: {error}"
-            call.done.set_result(Ended("host_error", detail, started=False))
+            call.done.set_result(TaskResult("host_error", detail, started=False))
         else:
             slot.begin(call, slot.held or semaphore.weigh(call.order, self.caps))
 
-    def _idle_slot(self, order: Order) -> Slot | None:
+    def _idle_slot(self, order: TaskRequest) -> Slot | None:
         idle = [slot for slot in self.slots if not slot.held and not slot.leaving]
         return max(idle, key=lambda slot: order.preload in slot.modules, default=None)
 
     def _new_slot(self) -> Slot:
         slot = Slot(
             f"{self._token}{next(self._numbers):x}-",
-            self._ledger_dir,
+            self._records_dir,
             share_streams=self._share_streams,
             on_change=self._changed,
             on_death=self._died,
@@ -203,13 +233,13 @@ class Pool:
         self.slots.append(slot)
         return slot
 
-    def _changed(self, ended: Ended | None) -> None:
+    def _changed(self, ended: TaskResult | None) -> None:
         self.orphans += ended.orphans if ended else 0
         self.admit()
 
     def _round(self) -> None:
         self._timer = None
-        now = time.monotonic()
+        now = uptime()
         for slot in self.slots:
             if slot.leaving:
                 continue
@@ -233,7 +263,7 @@ class Pool:
             self._burials[slot] = self._loop.create_task(self._bury(slot))
 
     async def _bury(self, slot: Slot) -> None:
-        ended = slot.ending_without_keeper(time.monotonic())
+        ended = slot.ending_without_keeper(uptime())
 
         def on_stuck(processes: list[Stat]) -> None:
             if slot not in self.stuck:

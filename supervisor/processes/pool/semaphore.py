@@ -4,7 +4,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from supervisor.processes.protocol.messages import Order
+from supervisor.processes.protocol.messages import TaskRequest
 
 # A run's own warm browser is worth a short wait: starting another takes about as long.
 KEEP_WARM_FOR = 1.0
@@ -24,13 +24,13 @@ def total(weights: Iterable[Weight]) -> Weight:
     return Weight(*map(sum, zip(*weights, strict=True)))
 
 
-def weigh(order: Order, caps: Weight) -> Weight:
+def weigh(order: TaskRequest, caps: Weight) -> Weight:
     """An order that asks for more than there is gets all there is, rather than waiting for ever."""
     threads = min(order.threads, caps.threads)
     return Weight(1, int(order.browser), min(order.processes, caps.processes, threads), threads)
 
 
-def fits(order: Order, held: Weight, caps: Weight) -> bool:
+def fits(order: TaskRequest, held: Weight, caps: Weight) -> bool:
     return all(a + b <= cap for a, b, cap in zip(held, weigh(order, caps), caps, strict=True))
 
 
@@ -44,7 +44,7 @@ def within_host(limits: Weight, room: int) -> Weight:
 
 class Waiting(Protocol):
     group: Hashable
-    order: Order
+    order: TaskRequest
 
 
 class Warm(NamedTuple):

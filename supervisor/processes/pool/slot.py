@@ -2,16 +2,17 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
+from supervisor.clocks.boottime import uptime
 from supervisor.processes.linux import process_tags
 from supervisor.processes.linux.identity import identify
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.semaphore import Warm, Weight
 from supervisor.processes.protocol import messages
 from supervisor.processes.protocol.async_channel import LoopedChannel
-from supervisor.processes.protocol.messages import Ended, Order, Usage
+from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
 from supervisor.processes.protocol.spawn import launch
 from supervisor.processes.protocol.steps import OpenSteps
 from supervisor.processes.recovery import pid_records
@@ -22,27 +23,15 @@ START_LIMIT = 45.0
 TIDY_LIMIT = 15.0
 
 
-class Watcher:
-    """Told what a call does while it runs. This one does not listen."""
-
-    def started(self, steps: OpenSteps, keeper: int) -> None: ...
-
-    def step_ended(self, step: messages.StepBegan, at: float, ok: bool) -> None: ...
-
-    def line(self, level: str, text: str) -> None: ...
-
-    def ended(self, ended: Ended) -> None: ...
-
-
 @dataclass(eq=False)
 class Call:
-    order: Order
+    order: TaskRequest
     group: Hashable
-    watcher: Watcher
-    done: asyncio.Future[Ended]
+    watcher: TaskObserver
+    done: asyncio.Future[TaskResult]
     steps: OpenSteps | None = None
-    stopping: Ended | None = None
-    since: float = field(default_factory=time.monotonic)
+    stopping: TaskResult | None = None
+    since: float = field(default_factory=uptime)
 
 
 class Slot:
@@ -52,7 +41,7 @@ class Slot:
         ledger_dir: str | None,
         *,
         share_streams: bool,
-        on_change: Callable[[Ended | None], None],
+        on_change: Callable[[TaskResult | None], None],
         on_death: Callable[["Slot"], None],
     ) -> None:
         self.token = token
@@ -73,7 +62,7 @@ class Slot:
         self.held: Weight | None = None
         self.usage = Usage()
         self.modules: set[str | None] = set()
-        self.idle_since = time.monotonic()
+        self.idle_since = uptime()
         self.stop_sent: float | None = None
         self.tidied_at: float | None = None
         self.silent_rounds = 0
@@ -83,13 +72,13 @@ class Slot:
     def begin(self, call: Call, weight: Weight) -> None:
         self.call, self.held, self.warm, self.stop_sent = call, weight, None, None
         self.modules.add(call.order.preload)
-        call.since = time.monotonic()
+        call.since = uptime()
         self.channel.send(call.order._replace(processes=weight.processes, threads=weight.threads))
 
     def stop(self) -> None:
         """End the tree. The slot stays held until the keeper says that it is empty."""
         self.warm = None
-        self.stop_sent = self.stop_sent or time.monotonic()
+        self.stop_sent = self.stop_sent or uptime()
         self.channel.send(messages.Stop())
 
     def answer_due(self) -> float | None:
@@ -104,29 +93,31 @@ class Slot:
 
     def release(self) -> None:
         self.held, self.warm, self.stop_sent, self.usage = None, None, None, Usage()
-        self.idle_since = time.monotonic()
+        self.idle_since = uptime()
 
-    def ending_without_keeper(self, now: float) -> Ended:
+    def ending_without_keeper(self, now: float) -> TaskResult:
         """How the call ended, as far as we know without the keeper's report."""
         call = self.call
         if call is None or call.steps is None:
-            return Ended("host_error", "its keeper died before it could start", started=False)
+            return TaskResult("host_error", "its keeper died before it could start", started=False)
         if call.stopping:
             ended = call.stopping
         elif now >= call.steps.deadline() and not self.tidied_at:
             ended = call.steps.timed_out()
         else:
-            ended = Ended("host_error", "its keeper was killed", step=call.steps.innermost.name)
+            ended = TaskResult(
+                "host_error", "its keeper was killed", step=call.steps.innermost.name
+            )
         return ended._replace(seconds=now - call.steps.whole.at)
 
-    def finish(self, ended: Ended) -> None:
+    def finish(self, ended: TaskResult) -> None:
         if call := self.call:
             self.call = None
             call.done.set_result(ended)
 
     def _hear(self, message: object) -> None:
         self.silent_rounds = 0
-        self.tidied_at = time.monotonic() if isinstance(message, messages.Tidying) else None
+        self.tidied_at = uptime() if isinstance(message, messages.Tidying) else None
         if isinstance(message, Usage):
             self.usage = message
         elif self.call:
@@ -136,7 +127,7 @@ class Slot:
             self._on_change(None)
 
     def _hear_of_call(self, call: Call, message: object) -> None:
-        if isinstance(message, Ended):
+        if isinstance(message, TaskResult):
             self._end(call, message)
         elif isinstance(message, messages.Started):
             call.steps = OpenSteps(call.order, message.at)
@@ -145,7 +136,7 @@ class Slot:
             call.watcher.line(message.level, message.text)
         elif isinstance(message, messages.Stopping):
             call.stopping = message.ended
-            self.stop_sent = self.stop_sent or time.monotonic()
+            self.stop_sent = self.stop_sent or uptime()
         elif isinstance(message, messages.StepBegan) and call.steps:
             call.steps.open[message.id] = message
         elif isinstance(message, messages.StepEnded) and call.steps:
@@ -153,10 +144,10 @@ class Slot:
             if began:
                 call.watcher.step_ended(began, message.at, message.ok)
 
-    def _end(self, call: Call, ended: Ended) -> None:
+    def _end(self, call: Call, ended: TaskResult) -> None:
         if not ended.warm:
             self.release()
         elif not self.stop_sent:
-            self.warm = Warm(call.group, call.order.preload, call.order.browser, time.monotonic())
+            self.warm = Warm(call.group, call.order.preload, call.order.browser, uptime())
         self.finish(ended)
         self._on_change(ended)

@@ -1,11 +1,12 @@
 """What the supervisor, its keepers and their children say to each other.
 
-Instants are on `time.monotonic`, which all processes of a host share.
+Instants are on `uptime`'s clock, which all processes of a host share.
 """
 
 from typing import Literal, NamedTuple
 
 LARGEST_RESULT = 256 << 20
+LONGEST_STACK = 16_000
 
 
 class Hello(NamedTuple):
@@ -17,14 +18,14 @@ class Hello(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """A private supervisor's first message from its host. Then (number, Order), and None to end."""
+    """A private supervisor's first message. Then (number, TaskRequest), and None to end."""
 
     host: int
     token: str
     limits: tuple[int, int, int, int]
 
 
-class Order(NamedTuple):
+class TaskRequest(NamedTuple):
     call: bytes  # a pickle of (function or "module:function", args, kwargs)
     name: str
     timeout: float
@@ -39,7 +40,7 @@ class Order(NamedTuple):
     execs: bool = False  # the call replaces the child with a program, whose exit is the result
     capture: bool = True  # relay output as log lines, instead of sharing our own streams
     group: int | None = None  # a process group to join, instead of starting a session
-    not_after: float | None = None  # the run's deadline
+    run_deadline: float | None = None  # the run's deadline
 
 
 class Stop(NamedTuple):
@@ -89,7 +90,7 @@ class Usage(NamedTuple):
 Kind = Literal["returned", "raised", "exited", "timed_out", "over_limit", "host_error", "stopped"]
 
 
-class Ended(NamedTuple):
+class TaskResult(NamedTuple):
     """How an order ended. From a keeper, it also means that the tree is empty or `warm`."""
 
     kind: Kind
@@ -105,12 +106,14 @@ class Ended(NamedTuple):
     warm: bool = False
     started: bool = True
     retry: bool = True
+    remedy: str | None = None
+    run_timed_out: bool = False
 
 
 class Stopping(NamedTuple):
     """Sent ahead of a kill, so that its reason is known even if the tree never empties."""
 
-    ended: Ended
+    ended: TaskResult
 
 
 class Tidying(NamedTuple):

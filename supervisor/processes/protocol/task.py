@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from supervisor.errors import ChildCrashed, HostError, OverLimit, StepclockError, StepTimeout
-from supervisor.processes.protocol.messages import Ended, Order
+from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Task:
 PROGRAM = "supervisor.processes.child.exec_program:become"
 
 
-def order_for(task: Task, grace: float) -> Order:
-    return Order(
+def request_for(task: Task, grace: float) -> TaskRequest:
+    return TaskRequest(
         call=pickle.dumps((task.target, task.args, {}), pickle.HIGHEST_PROTOCOL),
         name=task.name,
         timeout=float(task.timeout),
@@ -65,7 +65,7 @@ class ChildTraceback(Exception):
         return f"{os.linesep}{self.args[0]}"
 
 
-def unpack(ended: Ended, *, execs: bool = False) -> Any:
+def unpack(ended: TaskResult, *, execs: bool = False) -> Any:
     """The value that the child returned, or else the matching error raised."""
     if ended.kind == "returned":
         return pickle.loads(ended.payload)
@@ -82,13 +82,13 @@ def describe_exit(code: int) -> str:
     return f"was killed by {name}{hint}"
 
 
-def _error(ended: Ended) -> BaseException:
+def _error(ended: TaskResult) -> BaseException:
     if ended.kind == "timed_out":
         return StepTimeout(ended.step, ended.limit, ended.stack, ended.detail)
     if ended.kind == "over_limit":
         return OverLimit(ended.detail)
     if ended.kind == "host_error":
-        return HostError(ended.detail, ended.retry)
+        return HostError(ended.detail, ended.retry, ended.remedy)
     if ended.kind == "stopped":
         return HostError("its keeper was told to stop", retry=False)
     if ended.kind == "exited":

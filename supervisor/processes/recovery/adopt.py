@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import os
-import time
 from collections.abc import Callable, Collection
 
+from supervisor.clocks.boottime import uptime
 from supervisor.processes.linux import tree
 from supervisor.processes.linux.identity import Identity, Stat, is_alive
 from supervisor.processes.linux.syscalls import become_subreaper
@@ -25,7 +25,7 @@ class Adopter:
     async def end_orphans(self, keeper: Identity, on_stuck: Callable[[list[Stat]], None]) -> int:
         """Kill and reap until none is left. Returns how many there were."""
         seen: set[Identity] = set()
-        stuck_at = time.monotonic() + STUCK_AFTER
+        stuck_at = uptime() + STUCK_AFTER
         while orphans := self._orphans(keeper):
             seen.update(found.identity for found in orphans)
             tree.signal_tree(orphans, tree.FOR_GOOD)
@@ -33,7 +33,7 @@ class Adopter:
                 if found.parent == os.getpid():
                     with contextlib.suppress(ChildProcessError):
                         os.waitpid(found.identity.pid, os.WNOHANG)
-            stuck = time.monotonic() > stuck_at
+            stuck = uptime() > stuck_at
             if stuck:
                 on_stuck(orphans)
             await asyncio.sleep(0.5 if stuck else KILL_INTERVAL)

@@ -10,6 +10,7 @@ import signal
 import time
 from collections.abc import Collection
 
+from supervisor.clocks.boottime import uptime
 from supervisor.processes.linux import process_tags, tmpdir
 from supervisor.processes.linux.identity import Identity, Stat, is_alive, send_signals, stat
 
@@ -24,14 +25,14 @@ def any_marked(token: str) -> bool:
 
 def sweep(token: str, known: Collection[Identity], bases: list[str]) -> tuple[int, bool]:
     """End what a dead supervisor left. Returns how many processes, and whether that was all."""
-    search, deadline = _Search(token, known), time.monotonic() + SWEEP_LIMIT
-    while (unsure := search.look()) and time.monotonic() < deadline:
+    search, deadline = _Search(token, known), uptime() + SWEEP_LIMIT
+    while (unsure := search.look()) and uptime() < deadline:
         pass
     ours = search.ours.values()
     for identity in ours:
         send_signals(identity, signal.SIGKILL)
-    deadline = time.monotonic() + SWEEP_LIMIT
-    while (alive := any(map(is_alive, ours))) and time.monotonic() < deadline:
+    deadline = uptime() + SWEEP_LIMIT
+    while (alive := any(map(is_alive, ours))) and uptime() < deadline:
         time.sleep(0.005)
     tmpdir.remove_left_by(token, bases)
     return len(ours), not (unsure or alive)

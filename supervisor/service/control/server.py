@@ -167,7 +167,7 @@ class _Conversation:
     async def _follow(self, live: Live) -> None:
         config, execution = self._supervisor.config, live.execution
         while not (await asyncio.wait([live.finished], timeout=PROGRESS_EVERY))[0]:
-            self._send("progress", execution.progress(time.monotonic()))
+            self._send("progress", execution.progress(uptime()))
             writer = self._supervisor.watch.writer
             away = uptime() - writer.flowed_at()
             patience = config.hold if execution.run else config.db_clock

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from supervisor.clocks import event_loop
 from supervisor.config.file import Config, load_config
 from supervisor.errors import ConfigError, HostError, StepclockError
 from supervisor.runs.job import Job
@@ -88,7 +89,7 @@ def _live(
         await Life(Supervisor(config, jobs, claim, service=errand is None), console).live(errand)
 
     logs.open_sinks(config, console)
-    asyncio.run(live())
+    event_loop.run(live())
 
 
 def _threaded(start: Callable[[], Any]) -> Any:
@@ -291,22 +292,21 @@ class Life:
         supervisor, pool = self._supervisor, self._supervisor.pool
         config, signalled = supervisor.config, self._stop.is_set()
         reason = supervisor.stopping = supervisor.stopping or "its command has ended"
-        pool.admitting = False
+        pool.stop_admitting()
         if supervisor.service:
             longest = config.drain + config.grace + config.db_clock + config.notify.timeout + 30
             systemd.tell("STOPPING=1", f"EXTEND_TIMEOUT_USEC={longest * 1e6:.0f}")
             self._log.info("{}; live work has {:g} s to end", reason, config.drain)
             await self._drain(config.drain)
         await supervisor.cancel_all(reason, 0)
-        await self._wait(lambda: not any(s.call for s in pool.slots), config.grace + 5, hurry=False)
+        await self._wait(lambda: not pool.is_busy(), config.grace + 5, hurry=False)
         self._hurry.clear()
         await self._wait(lambda: not supervisor.live, config.db_clock if signalled else 0)
         for name in supervisor.live:
             self._log._bind(job=name).error(
                 "its run could not be closed, and will read interrupted"
             )
-        pool.admitting = True
-        pool.admit()
+        pool.resume_admitting()
         await self._wait(lambda: not supervisor.notifier.sending, config.notify.timeout + 2)
         await self._wait(lambda: not self._control.clients, ANSWER_LIMIT)
 
@@ -315,7 +315,7 @@ class Life:
 
         def drained() -> bool:
             nonlocal busy_at
-            if any(slot.call for slot in supervisor.pool.slots):
+            if supervisor.pool.is_busy():
                 busy_at = time.monotonic()
             return not supervisor.live or time.monotonic() - busy_at > QUIET_FOR
 

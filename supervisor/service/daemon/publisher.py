@@ -34,7 +34,7 @@ class Publisher:
         self._metrics_at, self._metrics_runs = -math.inf, 0
 
     def snapshot(self) -> Record:
-        supervisor, now = self._supervisor, time.monotonic()
+        supervisor, now = self._supervisor, uptime()
         pool, wall = supervisor.pool, supervisor.watch.writer.now()
         jobs = [self._job(name, wall) for name in supervisor.jobs]
         return {
@@ -48,9 +48,9 @@ class Publisher:
                 run for live in supervisor.live.values() if (run := live.execution.progress(now))
             ],
             "caps": self._caps(),
-            "orphans": pool.orphans,
+            "orphans": pool.orphan_count(),
             "held_back": pool.held_back(),
-            "stuck": [*pool.stuck.values(), *supervisor.unclosed],
+            "stuck": [*pool.stuck_processes(), *supervisor.unclosed],
             "notes": self._notes(jobs),
             "totals": [[*key, count] for key, count in supervisor.totals.items()],
             "hosts": [[other, uptime() - made] for other, made in supervisor.watch.hosts],
@@ -80,7 +80,9 @@ class Publisher:
         used = held._replace(processes=usage.processes, threads=usage.threads)
         return {
             name: {"used": use, "reserved": reserved, "limit": limit}
-            for name, use, reserved, limit in zip(held._fields, used, held, pool.caps, strict=True)
+            for name, use, reserved, limit in zip(
+                held._fields, used, held, pool.caps_in_force(), strict=True
+            )
         }
 
     def _notes(self, jobs: list[Record]) -> list[str]:

@@ -47,12 +47,9 @@ class Supervisor:
         self.secrets = Secrets()
         self.log = Log(self.secrets)
         trees = str(claim.folder / pid_records.FOLDER)
-        self.pool = Pool(Weight(), ledger_dir=trees, warn=self.log.error)
-        self.pool.orphans = pid_records.sweep_folder(trees, self.log.error)
-        if self.pool.orphans:
-            self.log.warning(
-                "ended {} processes that an earlier supervisor left", self.pool.orphans
-            )
+        self.pool = Pool(Weight(), records_dir=trees, warn=self.log.error)
+        if swept := self.pool.sweep():
+            self.log.warning("ended {} processes that an earlier supervisor left", swept)
         self.watch = Watch(Writer(config))
         self.notifier = Notifier(self.pool, self.log)
         self.live: dict[str, Live] = {}

@@ -10,9 +10,9 @@ from typing import Any
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.outcomes import RunStatus, is_failure
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.pool.slot import Watcher
-from supervisor.processes.protocol.task import Task, order_for, unpack
+from supervisor.processes.protocol.task import Task, request_for, unpack
 from supervisor.runs.log import Log
 
 REMIND_AFTER = 3600.0
@@ -76,7 +76,7 @@ class Notifier:
     async def _send(self, task: Task, grace: float, log: Log) -> None:
         for pause in (*PAUSES, None):
             try:
-                unpack(await self._pool.call(order_for(task, grace), self, Watcher()))
+                unpack(await self._pool.call(request_for(task, grace), self, TaskObserver()))
             except Exception as error:
                 log.warning("the {} was not delivered: {}", task.name, error)
                 await asyncio.sleep(pause or 0)
