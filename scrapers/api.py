@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from scrapers.catalog.reading import Company, company_at
 from scrapers.crawl.source_selection import Search
 from scrapers.crawl.tasks import single_task
+from scrapers.evidence import Evidence
 from scrapers.fetch import http
 from scrapers.fetch.addresses import origin_of
+from scrapers.history import CompanyHistory
 from scrapers.postings.closing import judge
 from scrapers.postings.posting import Posting
-from scrapers.protocol import Order, Report, Rules
-from scrapers.reading import Known
+from scrapers.protocol import FetchSettings, PageRequest, PageResult
 from supervisor import Outcome, in_child, run_task, step
 
 
@@ -26,6 +27,7 @@ class Scraped:
     how: str  # the reader that found the postings
     pages: int
     postings: list[Posting]
+    evidence: Evidence | None = None  # why the list is believed; None if the read failed
 
 
 def scrape(
@@ -43,19 +45,19 @@ def scrape(
     or else one of its own. Raises InputError, StepTimeout, OverLimit, HostError or ChildCrashed.
     """
     company = replace(company_at(url, selector), browser=browser, robots=robots)
-    rules = Rules(chromium=chromium, sandbox=sandbox)
+    rules = FetchSettings(chromium=chromium, sandbox=sandbox)
     found: Scraped = read(company, rules) if in_child() else run_task(single_task(company, rules))
     return found
 
 
-def read(company: Company, rules: Rules) -> Scraped:
-    search = Search(company, Known(), rules, _InProcess(rules)).run()
+def read(company: Company, rules: FetchSettings) -> Scraped:
+    search = Search(company, CompanyHistory(), rules, _InProcess(rules)).run()
     try:
         # Nothing in it ever suspends, and Playwright refuses to run inside an event loop.
         search.send(None)
     except StopIteration as finished:
         reading = finished.value
-    judgement = judge(reading, Known())
+    judgement = judge(reading, CompanyHistory())
     return Scraped(
         judgement.outcome,
         judgement.detail,
@@ -64,11 +66,12 @@ def read(company: Company, rules: Rules) -> Scraped:
         reading.how,
         reading.pages,
         list(reading.postings.values()),
+        judgement.evidence,
     )
 
 
 class _InProcess:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: FetchSettings) -> None:
         self._deadline = time.monotonic() + rules.company
         self._robots: dict[str, str] = {}
 
@@ -82,7 +85,7 @@ class _InProcess:
             time.sleep(seconds)
         return True
 
-    async def send(self, order: Order) -> Report:
+    async def send(self, order: PageRequest) -> PageResult:
         if order.robots is None:
             origin = origin_of(order.url)
             if origin not in self._robots:
@@ -95,5 +98,5 @@ class _InProcess:
             return http.read(order)
         from scrapers.browser import render  # Most pages never need Playwright.
 
-        with step("browser", order.rules.browser):
+        with step("browser", order.settings.browser):
             return render.read(order)

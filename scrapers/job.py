@@ -16,10 +16,10 @@ from scrapers.catalog.reading import Catalog, Company, read_catalog
 from scrapers.crawl import tasks
 from scrapers.crawl.dispatcher import ItemCourier, Traffic
 from scrapers.crawl.source_selection import Search
+from scrapers.history import CompanyHistory
 from scrapers.postings import store
 from scrapers.postings.closing import judge, judge_failure
-from scrapers.protocol import Rules
-from scrapers.reading import Known
+from scrapers.protocol import FetchSettings
 from supervisor import (
     Clock,
     Finding,
@@ -81,12 +81,12 @@ class ScrapeJob(Job[ScrapeSettings]):
         clocks: list[Clock] = [self.clock(name, default) for name, default in CLOCKS.items()]
         return fit_ladder([*clocks, self.run_clock()])
 
-    def rules(self) -> Rules:
+    def rules(self) -> FetchSettings:
         settings, chromium = self.settings, self.settings.chromium
         if chromium and "/" in chromium:
             chromium = str(self.config.path.parent / os.path.expanduser(chromium))
         http, render, browser, company, _ = (rung.seconds for rung in self.ladder())
-        return Rules(
+        return FetchSettings(
             http=http,
             render=render,
             browser=browser,
@@ -183,7 +183,13 @@ class ScrapeJob(Job[ScrapeSettings]):
 
 
 async def _scrape(
-    run: Run, traffic: Traffic, rules: Rules, rank: int, company: Company, number: int, known: Known
+    run: Run,
+    traffic: Traffic,
+    rules: FetchSettings,
+    rank: int,
+    company: Company,
+    number: int,
+    known: CompanyHistory,
 ) -> None:
     async with run.item(company.name, rules.company) as item:
         search = Search(company, known, rules, ItemCourier(traffic, run, item, rank))

@@ -1,11 +1,11 @@
-"""What the supervisor asks of a child, and what comes back. One order reads one page."""
+"""The messages between the supervisor and a child: one `PageRequest` gives one `PageResult`."""
 
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
-from scrapers.postings.posting import Posting
+from scrapers.pages.listing import Listing
 from supervisor import StepclockError
 
 ROBOT_NAME = "stepclock"
@@ -22,8 +22,8 @@ REMEDY = "; to mend it, "  # parts a host's fault from the advice, which `doctor
 
 
 @dataclass(frozen=True)
-class Rules:
-    """The clocks and limits that hold for every company of a job."""
+class FetchSettings:
+    """The clocks, in seconds, and the limits that hold for every company of a job."""
 
     http: float = HTTP_CLOCK
     render: float = RENDER_CLOCK
@@ -39,7 +39,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Validators:
-    """What a conditional request for `url` sends."""
+    """The `ETag` and `Last-Modified` values that a conditional request for `url` sends."""
 
     url: str
     etag: str | None
@@ -47,62 +47,61 @@ class Validators:
 
 
 @dataclass(frozen=True)
-class Order:
+class PageRequest:
+    """Asks a child to read one page, or one answer of a board's API."""
+
     url: str
     named_host: str  # the one host that may have a private address, as the catalog names it
-    rules: Rules
+    settings: FetchSettings
     robots: str | None = ""  # the origin's robots.txt; None has the child fetch it first
     selector: str | None = None
     browser: bool = False
     seeks_boards: bool = True  # the browser may stop as soon as it sees a board's API
     board: BoardRef | None = None
-    request: Request | None = None  # with `board`
+    board_request: Request | None = None  # with `board`
     validators: Validators | None = None
     cookies: bytes = b""  # opaque to the supervisor
 
 
 @dataclass(frozen=True)
-class Failure:
+class FetchFailure:
+    """Why a site gave no page. This machine's own faults are raised as `HostError` instead."""
+
     detail: str
     blocked: bool = False  # the site refuses robots
-    passing: bool = False  # worth another try
+    transient: bool = False  # worth another try
     retry_after: float | None = None
     status: int | None = None
 
 
 class ScrapeError(Exception):
-    """An ordinary failure. A child returns its `failure`, so that a warm browser lives on."""
+    """Carries a `FetchFailure` within a child, which returns it so that a warm browser lives on."""
 
-    def __init__(self, failure: Failure | str) -> None:
+    def __init__(self, failure: FetchFailure | str) -> None:
         super().__init__(failure)
-        self.failure = Failure(failure) if isinstance(failure, str) else failure
+        self.failure = FetchFailure(failure) if isinstance(failure, str) else failure
 
     def __str__(self) -> str:
         return self.failure.detail
 
 
 class BrowserCrashed(StepclockError):
-    """Leaves the child as an exception, which ends the browser's whole tree."""
+    """Chromium died or stopped obeying. It is raised out of the child, which ends its tree."""
 
 
 @dataclass
-class Report:
+class PageResult:
+    """A child's answer: what the page says, in `listing`, and how the fetch went."""
+
     url: str  # where the answer came from, after redirects
-    failure: Failure | None = None
-    robots: str | None = None  # if the child fetched it
-    moved_to: str | None = None  # another origin, which has its own robots.txt and limit
-    unchanged: bool = False
+    failure: FetchFailure | None = None
+    listing: Listing = field(default_factory=Listing)
+    boards: list[BoardRef] = field(default_factory=list)  # that the page names or calls
+    next: Request | None = None  # for the list's next page
+    incomplete_reason: str | None = None  # why the listing lacks postings that the page has
+    batches: list[int] = field(default_factory=list)  # new postings: at first, then on each click
+    robots: str | None = None  # the origin's robots.txt, if the child fetched it
+    moved_to: str | None = None  # a redirect that the supervisor has to follow
+    unchanged: bool = False  # HTTP 304
     validators: Validators | None = None
     cookies: bytes = b""
-    postings: list[Posting] = field(default_factory=list)
-    how: str = "none"
-    next: Request | None = None
-    total: int | None = None
-    short: str | None = None  # why these are not all the postings that the page has
-    batches: list[int] = field(default_factory=list)  # new postings: at first, then on each request
-    says_empty: bool = False
-    only_invites: bool = False
-    broken: bool = False  # the page has no real job, and shows an error message
-    needs_browser: bool = False
-    listing_url: str | None = None
-    boards: list[BoardRef] = field(default_factory=list)

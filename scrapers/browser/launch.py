@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, sync_playwright
 from scrapers.browser import trust
 from scrapers.browser.proxy import Proxy
 from scrapers.fetch.transport import own_bundle
-from scrapers.protocol import REMEDY, Rules
+from scrapers.protocol import REMEDY, FetchSettings
 from supervisor import HostError, step
 
 # A headless shell renders more than twice as many pages as a full browser.
@@ -69,7 +69,7 @@ class Chromium:
 _running: Chromium | None = None
 
 
-def chromium(rules: Rules) -> Chromium:
+def chromium(rules: FetchSettings) -> Chromium:
     global _running
     if _running is None:
         with step("launch"):
@@ -77,7 +77,7 @@ def chromium(rules: Rules) -> Chromium:
     return _running
 
 
-def probe(rules: Rules) -> str:
+def probe(rules: FetchSettings) -> str:
     """Start the browser and run a script in it, for `doctor`."""
     running = chromium(rules)
     with step("render"):
@@ -96,11 +96,11 @@ def find_program(setting: str | None) -> str | None:
     raise HostError(f'the browser "{setting}" is no program{REMEDY}correct `chromium`', retry=False)
 
 
-def _sandboxed(rules: Rules) -> bool:
+def _sandboxed(rules: FetchSettings) -> bool:
     return rules.sandbox and os.geteuid() != 0
 
 
-def _launch(rules: Rules) -> Chromium:
+def _launch(rules: FetchSettings) -> Chromium:
     program = find_program(rules.chromium)
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
     home = tempfile.mkdtemp()

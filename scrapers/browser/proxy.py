@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from scrapers.fetch import addresses, transport
 from scrapers.fetch.client import status_failure
-from scrapers.protocol import Failure, ScrapeError
+from scrapers.protocol import FetchFailure, ScrapeError
 from supervisor import HostError
 
 CHUNK = 1 << 16
@@ -107,7 +107,7 @@ async def _connect(url: str, named_host: str, tunnel: bool) -> tuple[_Streams, S
         return await asyncio.open_connection(last, port), None
     except OSError as error:
         detail = f"can't connect to {host}: {error.strerror}"
-        failure = Failure(detail, passing=isinstance(error, ConnectionError))
+        failure = FetchFailure(detail, transient=isinstance(error, ConnectionError))
         raise transport.host_fault(error) or ScrapeError(failure) from None
 
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 
 from playwright.sync_api import Error
 
@@ -14,8 +15,8 @@ from scrapers.fetch.addresses import origin_of
 from scrapers.fetch.client import status_failure
 from scrapers.fetch.documents import challenged
 from scrapers.postings.posting import Posting
-from scrapers.protocol import BrowserCrashed, Failure, Order, Report, ScrapeError
-from scrapers.reading import MAX_POSTINGS
+from scrapers.protocol import BrowserCrashed, FetchFailure, PageRequest, PageResult, ScrapeError
+from scrapers.result import MAX_POSTINGS
 from supervisor import step
 
 LOOK_EVERY = 0.15
@@ -27,12 +28,12 @@ _CRASH = re.compile(r"crashed|has been closed|Connection closed", re.IGNORECASE)
 _PASSING = re.compile(r"ERR_(?:CONNECTION_(?:RESET|CLOSED)|EMPTY_RESPONSE|NETWORK_CHANGED)")
 
 
-def read(order: Order) -> Report:
+def read(order: PageRequest) -> PageResult:
     assert order.robots is not None
-    began, report = time.monotonic(), Report(order.url)
+    began, report = time.monotonic(), PageResult(order.url)
     try:
         robots.require_allowed(order.robots, order.url)
-        running = chromium(order.rules)
+        running = chromium(order.settings)
         with running.proxy.serving(order.named_host):
             _visit(running, order, report, began)
     except ScrapeError as error:
@@ -43,28 +44,28 @@ def read(order: Order) -> Report:
     return report
 
 
-def _visit(running: Chromium, order: Order, report: Report, began: float) -> None:
-    with step("open", timeout=order.rules.render):
+def _visit(running: Chromium, order: PageRequest, report: PageResult, began: float) -> None:
+    with step("open", timeout=order.settings.render):
         context = running.browser.new_context(
             proxy={"server": f"http://127.0.0.1:{running.proxy.port}", "bypass": "<-loopback>"},
-            user_agent=order.rules.user_agent,
+            user_agent=order.settings.user_agent,
             accept_downloads=False,
             no_viewport=True,
         )
         visit = _Visit(running, Tab(context, order), order, report)
     failure = None
     try:
-        visit.read(began + LAST_ACTION * order.rules.browser)
+        visit.read(began + LAST_ACTION * order.settings.browser)
     except ScrapeError as error:
         failure = error  # After any other error, the keeper ends the browser.
-    with step("close", timeout=order.rules.render):
+    with step("close", timeout=order.settings.render):
         context.close()
     if failure:
         raise failure
 
 
 class _Visit:
-    def __init__(self, running: Chromium, tab: Tab, order: Order, report: Report) -> None:
+    def __init__(self, running: Chromium, tab: Tab, order: PageRequest, report: PageResult) -> None:
         self._proxy = running.proxy
         self._tab = tab
         self._order = order
@@ -72,7 +73,7 @@ class _Visit:
         self._found: dict[str, Posting] = {}
 
     def read(self, stop_at: float) -> None:
-        report, rules = self._report, self._order.rules
+        report, rules = self._report, self._order.settings
         with step("render", timeout=rules.render):
             until = min(time.monotonic() + PATIENCE * rules.render, stop_at)
             self._load()
@@ -80,18 +81,21 @@ class _Visit:
         if view is None:
             return
         report.url, report.boards = self._tab.page.url, self._tab.boards()
-        report.how, report.says_empty = view.listing.how, view.listing.says_empty
-        report.listing_url, report.broken = view.listing.listing_url, view.listing.broken
-        report.only_invites = view.listing.only_invites
+        first = view.listing
         if not self._has_board() and (shown := self._take(view)):
             report.batches.append(shown)
             try:
                 view = self._extend(view, stop_at)
             except ScrapeError as error:
-                report.short = error.failure.detail
+                report.incomplete_reason = error.failure.detail
         if self._tab.lost and not self._has_board():
-            report.short = report.short or f"a request of the page failed: {self._tab.lost}"
-        report.postings = list(self._found.values())
+            report.incomplete_reason = (
+                report.incomplete_reason or f"a request of the page failed: {self._tab.lost}"
+            )
+        postings = list(self._found.values())
+        report.listing = replace(
+            first, postings=postings, more=False, may_scroll=False, needs_scripts=False
+        )
         report.next = Request(view.listing.next_url) if view.listing.next_url else None
 
     def _load(self) -> None:
@@ -112,10 +116,10 @@ class _Visit:
             return ScrapeError(failure)
         code = re.search(r"net::(\w+)", message)
         detail = f"can't load {url}: {code[1] if code else message.splitlines()[0][:200]}"
-        failure = Failure(detail, passing=bool(_PASSING.search(message)))
+        failure = FetchFailure(detail, transient=bool(_PASSING.search(message)))
         return self._proxy.refusal(url) or ScrapeError(failure)
 
-    def _refused(self) -> Failure | None:
+    def _refused(self) -> FetchFailure | None:
         request = self._tab.navigation
         response = request and request.existing_response
         if not response or response.status < 400:
@@ -145,7 +149,9 @@ class _Visit:
             # With nothing to show, a page whose own document still drips is left to the clock.
             if rested or (time.monotonic() >= until and (keys or not tab.is_loading)):
                 if waiting or (news and not rested):
-                    self._report.short = "the page was still loading when its time was up"
+                    self._report.incomplete_reason = (
+                        "the page was still loading when its time was up"
+                    )
                 return view
 
     def _is_here(self) -> bool:
@@ -175,7 +181,7 @@ class _Visit:
 
     def _extend(self, view: View, stop_at: float) -> View:
         """Click and scroll for as long as that brings postings."""
-        rules = self._order.rules
+        rules = self._order.settings
         for rounds in range(rules.max_pages):
             if view.listing.next_url or not (view.listing.more or view.look.scrolls):
                 return view
@@ -200,7 +206,7 @@ class _Visit:
 
     def _ask_for_more(self, view: View, stop_at: float, pause: float = 0) -> tuple[bool, View]:
         """Says whether there was a button to click, and what the page then showed."""
-        clock = self._order.rules.render
+        clock = self._order.settings.render
         with step("more", timeout=clock):
             until = min(time.monotonic() + PATIENCE * clock, stop_at)
             time.sleep(min(pause, PATIENCE * clock))

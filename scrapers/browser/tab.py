@@ -11,8 +11,9 @@ from playwright.sync_api import BrowserContext, Error, Frame, Request
 
 from scrapers.boards.registry import BoardRef, find_boards, recognise
 from scrapers.browser.settling import Activity
-from scrapers.pages import Listing, read_page
-from scrapers.protocol import MAX_REDIRECTS, Order, ScrapeError
+from scrapers.pages.listing import Listing
+from scrapers.pages.reader import read_page
+from scrapers.protocol import MAX_REDIRECTS, PageRequest, ScrapeError
 
 WATCH = Path(__file__).with_name("watch.js").read_text()
 MAX_FRAMES = 8
@@ -54,7 +55,7 @@ class View:
 
 
 class Tab:
-    def __init__(self, context: BrowserContext, order: Order) -> None:
+    def __init__(self, context: BrowserContext, order: PageRequest) -> None:
         context.add_init_script(WATCH)
         self.page = context.new_page()
         self.navigation: Request | None = None  # the main frame's latest
@@ -133,7 +134,7 @@ class Tab:
         return [*likely, *others][:MAX_FRAMES]
 
     def _look_at(self, frame: Frame, patience: float) -> View | None:
-        last, limit = self.views.get(frame), self._order.rules.max_body
+        last, limit = self.views.get(frame), self._order.settings.max_body
         arguments = f"{last.look.version if last else 0}, {patience * 1000:.0f}, {limit}"
         answer = self._ask(frame, f"look({arguments})")
         if not isinstance(answer, str):

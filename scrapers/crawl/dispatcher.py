@@ -13,7 +13,7 @@ from scrapers.crawl import tasks
 from scrapers.crawl.pacing import Gate, Pauses, Window, gate_of, host_limit
 from scrapers.crawl.source_selection import backoff
 from scrapers.fetch.addresses import host_of, origin_of
-from scrapers.protocol import Failure, Order, Report, ScrapeError
+from scrapers.protocol import FetchFailure, PageRequest, PageResult, ScrapeError
 from supervisor import Item, Run, StepTimeout, Task
 
 MOST_ROBOTS_TEXT = 16 << 20
@@ -38,7 +38,7 @@ class Traffic:
         self.per_host = per_host
         self.pages_per_browser = pages_per_browser
         self.pauses = Pauses()
-        self.robots: dict[str, str | Failure | StepTimeout] = {}
+        self.robots: dict[str, str | FetchFailure | StepTimeout] = {}
         self.robots_gates: WeakValueDictionary[str, Gate] = WeakValueDictionary()
         self._robots_text = 0
         origins: Counter[str] = Counter()
@@ -76,7 +76,7 @@ class ItemCourier:
         await self._traffic.window.park(asyncio.sleep(seconds))
         return True
 
-    async def send(self, order: Order) -> Report:
+    async def send(self, order: PageRequest) -> PageResult:
         if order.robots is not None:
             return await self._page(order)
         traffic, origin = self._traffic, origin_of(order.url)
@@ -90,14 +90,14 @@ class ItemCourier:
                     robots = await self._fetch_robots(order, origin)
         if isinstance(robots, StepTimeout):
             raise StepTimeout(robots.step, robots.seconds, note=f"for another company on {origin}")
-        if isinstance(robots, Failure):
-            return Report(order.url, robots)
+        if isinstance(robots, FetchFailure):
+            return PageResult(order.url, robots)
         return await self._page(replace(order, robots=robots))
 
-    async def _fetch_robots(self, order: Order, origin: str) -> str | Failure:
+    async def _fetch_robots(self, order: PageRequest, origin: str) -> str | FetchFailure:
         """Its failure is kept too, or each company of the origin would wait for it in turn."""
         order = replace(order, browser=False)
-        for attempt in range(order.rules.retries + 1):
+        for attempt in range(order.settings.retries + 1):
             try:
                 report = await self._call(order, tasks.robots_task(order))
             except StepTimeout as error:
@@ -105,17 +105,17 @@ class ItemCourier:
                 raise
             if not (failure := report.failure):
                 return report.robots or ""
-            again = failure.passing and attempt < order.rules.retries
-            if not (again and await self.wait(backoff(attempt, failure, order.rules))):
+            again = failure.transient and attempt < order.settings.retries
+            if not (again and await self.wait(backoff(attempt, failure, order.settings))):
                 break
         assert failure
-        self._traffic.robots[origin] = final = replace(failure, passing=False)
+        self._traffic.robots[origin] = final = replace(failure, transient=False)
         return final
 
-    async def _page(self, order: Order) -> Report:
+    async def _page(self, order: PageRequest) -> PageResult:
         return await self._call(order, tasks.page_task(order, self._traffic.pages_per_browser))
 
-    async def _call(self, order: Order, task: Task) -> Report:
+    async def _call(self, order: PageRequest, task: Task) -> PageResult:
         traffic, host, origin = self._traffic, host_of(order.url), origin_of(order.url)
         while True:
             async with AsyncExitStack() as turns:
@@ -124,17 +124,17 @@ class ItemCourier:
                 for gate, limit in (*gates, (gate_of(host), host_limit(host, traffic.per_host))):
                     await turns.enter_async_context(traffic.window.through(gate, limit, self._rank))
                 if not (pause := traffic.pauses.left(origin, time.monotonic())):
-                    report: Report = await self._item.call(task)
+                    report: PageResult = await self._item.call(task)
                     self._learn(order, origin, report)
                     return report
             if not await self.wait(pause):
                 detail = f"{host} has asked for a pause of {pause:.0f} s more, which is too long"
-                return Report(order.url, Failure(detail, status=429))
+                return PageResult(order.url, FetchFailure(detail, status=429))
 
-    def _learn(self, order: Order, origin: str, report: Report) -> None:
+    def _learn(self, order: PageRequest, origin: str, report: PageResult) -> None:
         if report.robots is not None:
             self._traffic.keep_robots(origin, report.robots)
-        if report.failure and report.failure.passing and (pause := report.failure.retry_after):
+        if report.failure and report.failure.transient and (pause := report.failure.retry_after):
             self._traffic.pauses.note(
                 origin, self._item.name, time.monotonic(), pause, for_all=bool(order.board)
             )

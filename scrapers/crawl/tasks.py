@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from scrapers.catalog.reading import Company
-from scrapers.protocol import Order, Rules
+from scrapers.protocol import FetchSettings, PageRequest
 from supervisor import Need, Task
 
 # The processes and threads that a full Chromium takes for a bare page. Each frame adds more.
@@ -15,18 +15,18 @@ CATALOG_CLOCK = 60.0
 FETCHES_PER_CHILD = 50
 
 
-def page_task(order: Order, pages_per_browser: int = 1) -> Task:
+def page_task(order: PageRequest, pages_per_browser: int = 1) -> Task:
     if order.browser:
         return Task(
             target="scrapers.browser.render:read",
             args=(order,),
             name="browser",
-            timeout=order.rules.browser,
+            timeout=order.settings.browser,
             need=BROWSER_NEED,
             reuse=pages_per_browser,
         )
     # Each request in it has the http clock. This one bounds the parsing.
-    timeout = min(4 * order.rules.http + 5, order.rules.company)
+    timeout = min(4 * order.settings.http + 5, order.settings.company)
     return Task(
         target="scrapers.fetch.http:read",
         args=(order,),
@@ -36,12 +36,12 @@ def page_task(order: Order, pages_per_browser: int = 1) -> Task:
     )
 
 
-def robots_task(order: Order) -> Task:
+def robots_task(order: PageRequest) -> Task:
     return Task(
         target="scrapers.fetch.http:read_robots",
         args=(order,),
         name="http",
-        timeout=order.rules.company,
+        timeout=order.settings.company,
     )
 
 
@@ -50,7 +50,7 @@ def catalog_task(path: Path, country: str | None) -> Task:
     return Task(target=target, args=(path, country), name="catalog", timeout=CATALOG_CLOCK)
 
 
-def probe_task(rules: Rules) -> Task:
+def probe_task(rules: FetchSettings) -> Task:
     return Task(
         target="scrapers.browser.launch:probe",
         args=(rules,),
@@ -61,7 +61,7 @@ def probe_task(rules: Rules) -> Task:
     )
 
 
-def single_task(company: Company, rules: Rules) -> Task:
+def single_task(company: Company, rules: FetchSettings) -> Task:
     return Task(
         target="scrapers.api:read",
         args=(company, rules),

@@ -16,7 +16,7 @@ import urllib3
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from scrapers.fetch import addresses, transport
-from scrapers.protocol import Failure, Order, ScrapeError, Validators
+from scrapers.protocol import FetchFailure, PageRequest, ScrapeError, Validators
 from supervisor import HostError
 
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -80,7 +80,7 @@ _HEADER_VALUE = re.compile(r"[!-~][ -~]{0,500}")
 class Client:
     """The requests of one order. No Session: it reads ~/.netrc, and a redirect's whole body."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: PageRequest) -> None:
         self._order = order
         self._adapter = transport.Adapter(order.named_host)
         self._jar = RequestsCookieJar()
@@ -98,7 +98,7 @@ class Client:
         addresses.host_of(url)
         order = self._order
         headers = {
-            "User-Agent": order.rules.user_agent,
+            "User-Agent": order.settings.user_agent,
             "Accept": accept,
             "Accept-Encoding": "gzip, deflate",
         }
@@ -115,7 +115,7 @@ class Client:
             raw = self._adapter.send(
                 request,
                 stream=True,
-                timeout=order.rules.http + SOCKET_MARGIN,
+                timeout=order.settings.http + SOCKET_MARGIN,
                 proxies={"all": proxy} if proxy else {},
             )
         with raw:
@@ -123,14 +123,14 @@ class Client:
             yield Response(url, raw.status_code, raw.headers, raw)
 
 
-def status_failure(status: int, url: str, headers: Mapping[str, str]) -> Failure:
+def status_failure(status: int, url: str, headers: Mapping[str, str]) -> FetchFailure:
     """What a status other than success means. Header names are looked up in lower case."""
     if status == 407:
         raise HostError("the proxy wants other credentials (HTTP 407)", retry=False)
-    return Failure(
+    return FetchFailure(
         f"HTTP {status} from {url}",
         blocked=status in REFUSING_STATUSES,
-        passing=status in PASSING_STATUSES,
+        transient=status in PASSING_STATUSES,
         retry_after=retry_after(headers, time.time()),
         status=status,
     )
@@ -172,7 +172,9 @@ def _blamed(url: str) -> Iterator[None]:
         passing = isinstance(cause, ConnectionError) or isinstance(
             error, requests.exceptions.ChunkedEncodingError
         )
-        raise ScrapeError(Failure(f"can't fetch {url}: {reason[:200]}", passing=passing)) from None
+        raise ScrapeError(
+            FetchFailure(f"can't fetch {url}: {reason[:200]}", transient=passing)
+        ) from None
 
 
 def _chain(error: BaseException) -> list[BaseException]:

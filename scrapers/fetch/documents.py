@@ -6,11 +6,22 @@ from contextlib import suppress
 from w3lib.encoding import html_to_unicode
 
 from scrapers.fetch.client import Response, status_failure
-from scrapers.pages import read_page
-from scrapers.protocol import Failure, ScrapeError
+from scrapers.pages.reader import read_page
+from scrapers.protocol import FetchFailure, PageRequest, PageResult, ScrapeError
 
 ERROR_PAGE_BYTES = 256 << 10
 _PAGE_TYPE = re.compile(r"text/|application/(?:xhtml\+)?xml|$")
+
+
+def is_new(response: Response, request: PageRequest, result: PageResult) -> bool:
+    """Whether the response has a body to read. Notes a 304 or the validators; raises otherwise."""
+    if response.status == 304 and request.validators and request.validators.url == response.url:
+        result.unchanged, result.validators = True, request.validators
+        return False
+    if response.status not in (200, 203, 204):
+        raise ScrapeError(refusal(response))
+    result.validators = response.validators()
+    return True
 
 
 def page_text(response: Response, limit: int) -> str:
@@ -21,7 +32,7 @@ def page_text(response: Response, limit: int) -> str:
     return _decode(response.body(limit), response)
 
 
-def refusal(response: Response) -> Failure:
+def refusal(response: Response) -> FetchFailure:
     """Why a response that is no success failed. A challenge is never retried."""
     failure = status_failure(response.status, response.url, response.headers)
     if response.headers.get("cf-mitigated") == "challenge":
@@ -35,8 +46,8 @@ def refusal(response: Response) -> Failure:
     return failure
 
 
-def challenged(url: str) -> Failure:
-    return Failure(f"a bot challenge at {url}", blocked=True)
+def challenged(url: str) -> FetchFailure:
+    return FetchFailure(f"a bot challenge at {url}", blocked=True)
 
 
 def _decode(body: bytes, response: Response) -> str:

@@ -7,7 +7,7 @@ from protego import Protego
 from scrapers.fetch.addresses import origin_of
 from scrapers.fetch.client import Client
 from scrapers.fetch.documents import refusal
-from scrapers.protocol import ROBOT_NAME, Failure, ScrapeError
+from scrapers.protocol import ROBOT_NAME, FetchFailure, ScrapeError
 
 MAX_BYTES = 500 << 10
 MAX_REDIRECTS = 5
@@ -31,7 +31,7 @@ def fetch(client: Client, page_url: str) -> str:
 
 def require_allowed(robots: str, url: str) -> None:
     if robots and not _parsed(robots).can_fetch(url, ROBOT_NAME):
-        raise ScrapeError(Failure(f"robots.txt disallows {url}", blocked=True))
+        raise ScrapeError(FetchFailure(f"robots.txt disallows {url}", blocked=True))
 
 
 @lru_cache(maxsize=1)

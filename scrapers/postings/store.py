@@ -8,14 +8,17 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from scrapers.catalog.reading import Company
+from scrapers.evidence import Evidence
+from scrapers.history import CompanyHistory
 from scrapers.postings.closing import Judgement
 from scrapers.postings.posting import Posting, url_key
 from scrapers.postings.tables import companies, postings
 from scrapers.protocol import USER_AGENT, Validators
-from scrapers.reading import Known, Reading
+from scrapers.result import ScrapeResult
 from supervisor import Outcome, storable
 
 LONGEST_KEY = 300  # PostgreSQL refuses to index much more
@@ -32,7 +35,7 @@ _CHANGE_COMPANY = companies.update().where(companies.c.id == sa.bindparam("row")
 
 def enrol(
     connection: sa.Connection, job: str, catalog: Sequence[Company]
-) -> dict[str, tuple[int, Known]]:
+) -> dict[str, tuple[int, CompanyHistory]]:
     """Bring the job's companies in line with its catalog. Returns each one's id and history."""
     stored = _companies(connection, job)
     listed = {company.name: company for company in catalog}
@@ -57,7 +60,7 @@ def save(
     connection: sa.Connection,
     number: int,
     company: Company,
-    reading: Reading,
+    reading: ScrapeResult,
     judgement: Judgement,
     now: float,
 ) -> None:
@@ -68,6 +71,10 @@ def save(
         "trusted": known.trusted,
         "doubted": known.doubted,
         "page_size": known.page_size,
+        "evidence": known.validators and msgspec.to_builtins(known.evidence),
+        "list_digest": known.list_digest,
+        "page_checked_at": known.page_checked_at,
+        "reads_since_page_check": known.reads_since_page_check,
     }
     if known.validators and _CREDENTIALS.search(known.validators.url):
         memory["validators"] = None
@@ -144,10 +151,10 @@ def _companies(connection: sa.Connection, job: str) -> dict[str, Any]:
     return {row.name: row for row in connection.execute(query.where(companies.c.job == job))}
 
 
-def _known(row: Any, company: Company) -> Known:
+def _known(row: Any, company: Company) -> CompanyHistory:
     memory = json.loads(row.memory or "{}")
     same = memory.get("row") == _fingerprint(company)
-    return Known(
+    return CompanyHistory(
         source=row.source if same else None,
         validators=Validators(*memory["validators"]) if same and memory["validators"] else None,
         open=row.open_postings,
@@ -155,6 +162,10 @@ def _known(row: Any, company: Company) -> Known:
         doubted=memory.get("doubted"),
         page_size=memory.get("page_size", 0),
         streak=row.failure_streak,
+        evidence=msgspec.convert(memory.get("evidence"), Evidence | None),
+        list_digest=memory.get("list_digest"),
+        page_checked_at=memory.get("page_checked_at", 0.0),
+        reads_since_page_check=memory.get("reads_since_page_check", 0),
     )
 
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,6 +55,25 @@ class Scraping:
         assert run["status"] in ("succeeded", "partial"), run
         assert not list(self.project.temp.iterdir())
         return {item["name"]: item for item in run["items"]}
+
+    def read_all(self, urls, head="", job=""):
+        """One real run of `urls` by name, answered by the site. Postings are as exported."""
+        self.behind_proxy()
+        self.project.env["NO_PROXY"] = "127.0.0.1"
+        self.prepare(urls, head, job)
+        items, postings, companies = self.run(), self.postings(), self.companies()
+        return {
+            name: SimpleNamespace(
+                outcome=item["outcome"],
+                detail=item["detail"],
+                source=companies[name]["source"],
+                postings=[SimpleNamespace(**row) for row in postings.get(name, [])],
+            )
+            for name, item in items.items()
+        }
+
+    def read(self, url):
+        return self.read_all({"Acme": url})["Acme"]
 
     def postings(self, *args):
         """The exported postings by company."""

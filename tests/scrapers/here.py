@@ -2,9 +2,9 @@
 
 from scrapers.api import read
 from scrapers.catalog.reading import Company
-from scrapers.protocol import Rules
+from scrapers.protocol import FetchSettings
 
 
 def scrape(url):
     # No browser may start here: nothing would end it.
-    return read(Company("Acme", url), Rules(chromium="/no/browser"))
+    return read(Company("Acme", url), FetchSettings(chromium="/no/browser"))

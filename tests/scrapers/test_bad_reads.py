@@ -7,12 +7,12 @@ import pytest
 from scrapers.api import _InProcess
 from scrapers.catalog.reading import Company
 from scrapers.crawl.source_selection import Search
+from scrapers.history import CompanyHistory
 from scrapers.postings.closing import judge
-from scrapers.protocol import Rules
-from scrapers.reading import Known
+from scrapers.protocol import FetchSettings
 from tests.scrapers.sites import listing, page, redirect
 
-RULES = Rules(chromium="/no/browser")
+RULES = FetchSettings(chromium="/no/browser")
 WHOLE = listing(range(1, 9))
 FIRST = listing([1, 2, 3], '<a rel="next" href="/careers/2">Next</a>')
 INVITATION = '<ul><li><a href="/jobs/900">General application</a> <i>Full-time</i></li></ul>'
@@ -44,7 +44,7 @@ def read(site, known):
 )
 def test_what_closes_postings_when_it_repeats(direct, site, routes, closes):
     site.routes["/careers"] = WHOLE
-    known = replace(read(site, Known()).known, open=8)
+    known = replace(read(site, CompanyHistory()).known, open=8)
     site.routes |= routes
     first = read(site, known)
     second = read(site, first.known)
@@ -54,7 +54,7 @@ def test_what_closes_postings_when_it_repeats(direct, site, routes, closes):
 
 def test_a_list_that_was_always_on_the_home_page_closes_postings(direct, site):
     site.routes |= {"/careers": redirect("/"), "/": WHOLE}
-    assert read(site, replace(read(site, Known()).known, open=8)).closes
+    assert read(site, replace(read(site, CompanyHistory()).known, open=8)).closes
 
 
 def paged(*pages):
@@ -87,7 +87,7 @@ OPEN_ENDED = paged(A, B, C, "")
 )
 def test_a_list_whose_end_has_changed(direct, site, before, after, closes):
     site.routes = before
-    known = replace(read(site, Known()).known, open=8)
+    known = replace(read(site, CompanyHistory()).known, open=8)
     site.routes = after
     first = read(site, known)
     assert [first.closes, read(site, first.known).closes] == closes
@@ -95,11 +95,11 @@ def test_a_list_whose_end_has_changed(direct, site, before, after, closes):
 
 def test_an_empty_page_is_doubted_again_once_it_has_had_postings(direct, site):
     site.routes["/careers"] = page("No openings.")
-    assert not read(site, replace(read(site, Known()).known, open=3)).closes
+    assert not read(site, replace(read(site, CompanyHistory()).known, open=3)).closes
 
 
 def test_a_list_that_grows_into_a_blank_ending_goes_on_closing(direct, site):
     site.routes = paged(A)
-    known = replace(read(site, Known()).known, open=3)
+    known = replace(read(site, CompanyHistory()).known, open=3)
     site.routes = paged(B, C, "")
     assert read(site, replace(read(site, known).known, open=8)).closes

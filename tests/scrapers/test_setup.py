@@ -6,7 +6,7 @@ import pytest
 
 import supervisor
 from scrapers.browser import launch
-from scrapers.protocol import Rules
+from scrapers.protocol import FetchSettings
 from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
 from tests.scrapers.sites import listing
 
@@ -102,7 +102,7 @@ def test_anyone_but_root_gets_the_sandbox_or_advice(temp):
 
     def probe(sandbox):
         os.geteuid = lambda: NOBODY
-        launch.probe(Rules(chromium=str(browser), sandbox=sandbox))
+        launch.probe(FetchSettings(chromium=str(browser), sandbox=sandbox))
 
     with supervisor.Executor(2, timeout=150) as executor:
         on, off = (executor.submit(probe, sandbox) for sandbox in (True, False))

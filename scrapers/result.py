@@ -1,0 +1,113 @@
+"""What one source gave for a company, over all its pages."""
+
+from dataclasses import dataclass, field
+
+from scrapers.boards.registry import BoardRef
+from scrapers.pages.listing import Listing
+from scrapers.postings.posting import Posting
+from scrapers.protocol import FetchFailure, PageResult, Validators
+
+PAGE = "page"
+BROWSER = "browser"
+# The supervisor holds a company's postings until they are written.
+MAX_POSTINGS = 50_000
+MAX_TEXT = 64 << 20
+
+
+@dataclass
+class ScrapeResult:
+    """The postings of one list, merged by key, with its first and last page as they were read.
+
+    It records what happened and judges nothing: `weighing.weigh` does that.
+    """
+
+    url: str
+    board: BoardRef | None = None
+    browser: bool = False
+    failure: FetchFailure | None = None  # of the first page; a later one's is `incomplete_reason`
+    postings: dict[str, Posting] = field(default_factory=dict)
+    first: PageResult | None = None
+    last: PageResult | None = None
+    pages: int = 0
+    batches: list[int] = field(default_factory=list)  # new postings of each page, click or scroll
+    total: int | None = None  # the highest that any page stated
+    repeats: int = 0  # postings that an earlier page had shown
+    only_open_application: bool = False  # on every page
+    redirected_to_home: bool = False  # the careers page led to its site's home page
+    incomplete_reason: str | None = None  # the first thing that kept the list from being read
+    note: str = ""
+    _text_size: int = 0
+
+    @property
+    def source(self) -> str:
+        """What is remembered, and shown: `page`, `browser` or `board:slug`."""
+        return str(self.board or (BROWSER if self.browser else PAGE))
+
+    @property
+    def listing(self) -> Listing:
+        """What the first page says."""
+        return self.first.listing if self.first else Listing()
+
+    @property
+    def how(self) -> str:
+        return self.listing.how
+
+    @property
+    def says_empty(self) -> bool:
+        return self.listing.says_empty and not self.postings
+
+    @property
+    def unchanged(self) -> bool:
+        return bool(self.first and self.first.unchanged)
+
+    @property
+    def validators(self) -> Validators | None:
+        """Only a list of one page has any: an unchanged first page says nothing of a second."""
+        first = self.first
+        return first.validators if first and self.pages == 1 and not first.next else None
+
+    @property
+    def ends_blank(self) -> bool:
+        """Whether the list led on to a page, click or scroll that brought nothing."""
+        return len(self.batches) > 1 and not self.batches[-1]
+
+    @property
+    def end_explained(self) -> bool:
+        """Whether the last page says that it has no jobs."""
+        return bool(self.last and self.last.listing.says_empty)
+
+    def mark_incomplete(self, reason: str | None) -> None:
+        """Keep the first reason, as later ones tend to follow from it."""
+        self.incomplete_reason = self.incomplete_reason or reason
+
+    def add(self, page: PageResult) -> int:
+        """Take in the next page, and return how many of its postings are new."""
+        listing = page.listing
+        if self.first is None:
+            self.first, self.url, self.only_open_application = page, page.url, True
+        self.last = page
+        self.pages += 1
+        self.only_open_application &= listing.only_open_application
+        if listing.total is not None:
+            self.total = max(self.total or 0, listing.total)
+        self.mark_incomplete(page.incomplete_reason)
+        # An empty first page closes nothing anyway, and may only lead on to the list.
+        if listing.broken and (self.postings or listing.postings):
+            self.mark_incomplete(f"page {self.pages} shows an error message")
+        added = self._merge(listing.postings)
+        self.batches += page.batches if added and page.batches else [added]
+        return added
+
+    def _merge(self, postings: list[Posting]) -> int:
+        before = len(self.postings)
+        for posting in postings:
+            if len(self.postings) >= MAX_POSTINGS or self._text_size >= MAX_TEXT:
+                count = len(self.postings)
+                self.mark_incomplete(f"stopped at the limit for one company, {count:,} postings")
+                break
+            if posting.key in self.postings:
+                self.repeats += 1
+            else:
+                self.postings[posting.key] = posting
+                self._text_size += len(posting.title) + len(posting.description or "")
+        return len(self.postings) - before
