@@ -10,6 +10,14 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
     "clocks.durations": "parse_duration",
+    "http.addresses": "host_of origin_of with_ascii_host",
+    "http.client": "HttpClient HttpRequest HttpResponse",
+    "http.errors": (
+        "BodyTooLarge ConnectionFailed HttpError InvalidUrl PrivateAddress "
+        "RequestTimeout TooManyRedirects TunnelRefused"
+    ),
+    "http.retries": "TRANSIENT_STATUSES backoff retry_after",
+    "http.tls": "preload_tls",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -19,6 +27,24 @@ if TYPE_CHECKING:
     from supervisor.blame import is_shortage as is_shortage
     from supervisor.blame import proxy_fault as proxy_fault
     from supervisor.clocks.durations import parse_duration as parse_duration
+    from supervisor.http.addresses import host_of as host_of
+    from supervisor.http.addresses import origin_of as origin_of
+    from supervisor.http.addresses import with_ascii_host as with_ascii_host
+    from supervisor.http.client import HttpClient as HttpClient
+    from supervisor.http.client import HttpRequest as HttpRequest
+    from supervisor.http.client import HttpResponse as HttpResponse
+    from supervisor.http.errors import BodyTooLarge as BodyTooLarge
+    from supervisor.http.errors import ConnectionFailed as ConnectionFailed
+    from supervisor.http.errors import HttpError as HttpError
+    from supervisor.http.errors import InvalidUrl as InvalidUrl
+    from supervisor.http.errors import PrivateAddress as PrivateAddress
+    from supervisor.http.errors import RequestTimeout as RequestTimeout
+    from supervisor.http.errors import TooManyRedirects as TooManyRedirects
+    from supervisor.http.errors import TunnelRefused as TunnelRefused
+    from supervisor.http.retries import TRANSIENT_STATUSES as TRANSIENT_STATUSES
+    from supervisor.http.retries import backoff as backoff
+    from supervisor.http.retries import retry_after as retry_after
+    from supervisor.http.tls import preload_tls as preload_tls
 else:
 
     def __getattr__(name):
