@@ -1,14 +1,18 @@
-PYTHON ?= python3
+# The manual installs with the system's Python, so the tests run on it if it is new enough.
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell /usr/bin/python3 -c '$(NEW_ENOUGH)' 2>/dev/null && echo /usr/bin/python3 || echo python3)
+# Named after the interpreter, so that an environment made with another one is made again.
+VENV := .venv/python-$(firstword $(shell $(PYTHON) -c 'import sys; print(sys.base_prefix, sys.version)' | cksum))
 BIN := .venv/bin
 # Without cached bytecode, every command and keeper compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-model soak bench accuracy browser servers
+.PHONY: demo test lint test-installs test-model soak bench accuracy browser servers
 
 demo: .venv/product browser
 	@$(BIN)/stepclock demo
 
-test: | $(BIN)/pip
+test: $(VENV)
 	@$(MAKE) --no-print-directory --jobs=2 lint servers
 	@scripts/ensure browser
 	$(BIN)/pytest -n 3 --dist worksteal
@@ -18,6 +22,9 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+test-installs: .venv/product browser servers
+	scripts/test-installs $(ARGS)
 
 test-model: .venv/development
 	scripts/test-model
@@ -38,19 +45,19 @@ browser: .venv/product
 servers:
 	@scripts/ensure servers
 
-$(BIN)/pip:
-	@scripts/ensure venv $(PYTHON)
-	$(PYTHON) -m venv .venv
+$(VENV):
+	@scripts/ensure venv $(PYTHON) .venv
+	@touch $@
 
-.venv/product: pyproject.toml | $(BIN)/pip
+.venv/product: pyproject.toml $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/development: pyproject.toml | $(BIN)/pip
+.venv/development: pyproject.toml $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev,postgresql]'
 	@touch $@ .venv/product
 
-.venv-peers/ready: benchmarks/peers.txt | $(BIN)/pip
-	$(PYTHON) -m venv .venv-peers
+.venv-peers/ready: benchmarks/peers.txt $(VENV)
+	@scripts/ensure venv $(PYTHON) .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
