@@ -10,7 +10,7 @@ from supervisor.cli.common import pass_config, print_table
 from supervisor.config.file import Config, database_url
 from supervisor.errors import InputError, StepclockError
 from supervisor.service import state_dir
-from supervisor.store.connect import connect, describe, dialect_of
+from supervisor.store.connect import backend_for, connect, describe
 from supervisor.store.sqlite_to_pg import copy_state
 
 PANEL_VIEWS = "panel_runs, panel_items"
@@ -29,7 +29,7 @@ def copy(config: Config, url: str) -> None:
     target = dataclasses.replace(config, database=database_url(url, config.path.parent))
     if config.shared or not target.shared:
         raise InputError("the file must still name the SQLite state, and URL must be PostgreSQL's")
-    if not (source := dialect_of(config)).exists():
+    if not (source := backend_for(config)).exists():
         raise InputError(f"there is nothing to copy: {source.name} does not exist")
     claim = state_dir.claim(config.state_dir, service=False)
     if claim is None:

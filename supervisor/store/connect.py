@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from supervisor.config.file import Config
 from supervisor.errors import DatabaseError
 from supervisor.store import migrate
-from supervisor.store.backends.base import Dialect
+from supervisor.store.backends.base import Backend
 from supervisor.store.backends.sqlite import SQLite
 from supervisor.text import scrub
 
 _TABLE_EXISTS = "42P07"
 
 
-def dialect_of(config: Config) -> Dialect:
+def backend_for(config: Config) -> Backend:
     if not config.shared:
         return SQLite(config)
     from supervisor.store.backends.postgresql import PostgreSQL
@@ -31,39 +31,39 @@ def describe(error: BaseException) -> str:
 @contextmanager
 def connect(config: Config, write: bool = False) -> Iterator[sa.Connection]:
     """One transaction on up-to-date tables. A database that is not there yet reads as empty."""
-    dialect = dialect_of(config)
+    backend = backend_for(config)
     try:
-        with _writing(dialect) if write else _reading(dialect) as connection:
+        with _writing(backend) if write else _reading(backend) as connection:
             yield connection
     except sa.exc.DBAPIError as error:
         taken = getattr(error.orig, "sqlstate", None) == _TABLE_EXISTS
         advice = "; give stepclock a database or a schema of its own" if taken else ""
-        raise DatabaseError(f"database {dialect.name}: {describe(error)}{advice}") from error
+        raise DatabaseError(f"database {backend.name}: {describe(error)}{advice}") from error
 
 
 @contextmanager
-def _writing(dialect: Dialect) -> Iterator[sa.Connection]:
-    with _open(dialect, write=True) as connection, connection.begin():
+def _writing(backend: Backend) -> Iterator[sa.Connection]:
+    with _open(backend, write=True) as connection, connection.begin():
         if migrate.versions(connection):
-            dialect.lock_schema(connection)
+            backend.lock_schema(connection)
             migrate.upgrade(connection)
         yield connection
 
 
 @contextmanager
-def _reading(dialect: Dialect) -> Iterator[sa.Connection]:
-    with _explained(dialect):
-        exists = dialect.exists()
+def _reading(backend: Backend) -> Iterator[sa.Connection]:
+    with _explained(backend):
+        exists = backend.exists()
     if exists:
-        with _open(dialect, write=False) as connection:
+        with _open(backend, write=False) as connection:
             behind = migrate.versions(connection)
             if not behind:
                 yield connection
                 return
         if behind != dict.fromkeys(migrate.installed()):
-            with _writing(dialect):
+            with _writing(backend):
                 pass
-            with _open(dialect, write=False) as connection:
+            with _open(backend, write=False) as connection:
                 yield connection
             return
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
@@ -72,14 +72,14 @@ def _reading(dialect: Dialect) -> Iterator[sa.Connection]:
         yield connection
 
 
-def _open(dialect: Dialect, *, write: bool) -> sa.Connection:
-    with _explained(dialect):
-        return dialect.engine(write=write, lock_wait=dialect.config.db_clock).connect()
+def _open(backend: Backend, *, write: bool) -> sa.Connection:
+    with _explained(backend):
+        return backend.engine(write=write, lock_wait=backend.config.db_clock).connect()
 
 
 @contextmanager
-def _explained(dialect: Dialect) -> Iterator[None]:
+def _explained(backend: Backend) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DatabaseError(f"database {dialect.name}: {error.strerror}") from error
+        raise DatabaseError(f"database {backend.name}: {error.strerror}") from error

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
-from supervisor.store.backends.base import Trouble
-from supervisor.store.connect import connect, dialect_of
+from supervisor.store.backends.base import ErrorKind
+from supervisor.store.connect import backend_for, connect
 from supervisor.store.ownership import owners
 
 # A short wait, tried again, lets the lease and other runs' writes through in between.
@@ -27,7 +27,7 @@ W = TypeVar("W", bound=Work)
 
 class Failure(NamedTuple, Generic[W]):
     error: Exception
-    trouble: Trouble
+    trouble: ErrorKind
     culprit: W | None  # None if the transaction itself could not begin or commit
 
 
@@ -35,7 +35,7 @@ class Session(Generic[W]):
     """Used by one thread. Others may read `owner`, `offset` and `wrote_at`."""
 
     def __init__(self, config: Config) -> None:
-        self._dialect = dialect_of(config)
+        self._dialect = backend_for(config)
         self._lease = config.lease
         with connect(config, write=True) as connection:
             self.owner = owners.register(connection, self._dialect)
@@ -87,11 +87,11 @@ class Session(Generic[W]):
         return number
 
     def _failure(self, error: Exception, culprit: W | None) -> Failure[W]:
-        trouble = Trouble.REFUSED
+        trouble = ErrorKind.REFUSED
         if isinstance(error, sa.exc.DBAPIError) and error.orig:
             lost = error.connection_invalidated
-            trouble = Trouble.AWAY if lost else self._dialect.classify(error.orig)
-        if trouble is Trouble.AWAY or culprit is None:
+            trouble = ErrorKind.UNAVAILABLE if lost else self._dialect.classify(error.orig)
+        if trouble is ErrorKind.UNAVAILABLE or culprit is None:
             self.close()
         return Failure(error, trouble, culprit)
 

@@ -18,7 +18,7 @@ import sqlalchemy as sa
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.errors import DatabaseError, HostError, StepTimeout
-from supervisor.store.backends.base import Trouble
+from supervisor.store.backends.base import ErrorKind
 from supervisor.store.connect import describe
 from supervisor.store.ownership.owners import Fenced
 from supervisor.store.session import Failure, Session
@@ -156,13 +156,13 @@ class Writer:
         error, trouble, entry = failure
         if isinstance(error, Fenced):
             self._refuse_all(error)
-        elif entry is None or trouble is Trouble.AWAY:
+        elif entry is None or trouble is ErrorKind.UNAVAILABLE:
             self.trouble = describe(error)
             time.sleep(REST)
-        elif trouble is Trouble.BUSY or (trouble is Trouble.OVERRUN and not entry.timer):
+        elif trouble is ErrorKind.BUSY or (trouble is ErrorKind.OVERRUN and not entry.timer):
             self.trouble = describe(error)
             self._resting[entry.lane] = time.monotonic() + REST
-        elif trouble is Trouble.OVERRUN:
+        elif trouble is ErrorKind.OVERRUN:
             self._finish({entry: None}, StepTimeout(entry.step, self.config.db_clock))
         elif isinstance(error, sa.exc.SQLAlchemyError):
             self._finish({entry: None}, DatabaseError(f'step "{entry.step}": {describe(error)}'))

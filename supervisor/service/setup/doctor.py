@@ -19,7 +19,7 @@ from supervisor.runs.job import Finding
 from supervisor.runs.kinds import load_jobs
 from supervisor.runs.secrets import Secrets, passwords_in
 from supervisor.service.notifications.notifier import webhook_of
-from supervisor.store.connect import connect, dialect_of
+from supervisor.store.connect import backend_for, connect
 from supervisor.store.schema import runs
 
 LEAST_FREE = 200 << 20
@@ -79,7 +79,7 @@ def _database(config: Config) -> Finding:
         return Finding(
             "database", False, str(error), "check `database`, the server and your rights"
         )
-    return Finding("database", True, f"{dialect_of(config).name}, {count} runs")
+    return Finding("database", True, f"{backend_for(config).name}, {count} runs")
 
 
 def _limits(config: Config) -> Finding:

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from supervisor.config.file import Config
 
 
-class Trouble(Enum):
-    AWAY = "the database takes no writes for now"
+class ErrorKind(Enum):
+    UNAVAILABLE = "the database takes no writes for now"
     BUSY = "what this statement needs is locked"
     OVERRUN = "the statement passed its clock, and was cancelled"
     REFUSED = "trying again would not help"
 
 
-class Dialect(ABC):
+class Backend(ABC):
     def __init__(self, config: Config) -> None:
         self.config = config
 
@@ -47,5 +47,5 @@ class Dialect(ABC):
         """Give the work that follows `clocks.db`, after which it is cancelled."""
 
     @abstractmethod
-    def classify(self, error: BaseException) -> Trouble:
+    def classify(self, error: BaseException) -> ErrorKind:
         """What an error of the driver means."""

@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 
 from supervisor.config.file import DEFAULT_DB
-from supervisor.store.backends.base import Dialect, Trouble
+from supervisor.store.backends.base import Backend, ErrorKind
 from supervisor.store.backends.pg_connection import IDLE_SETTING, OperationalError, open_connection
 
 # As libpq reads it, of any length.
@@ -14,10 +14,10 @@ _SCHEMA_LOCK = int.from_bytes(b"stepclck")
 _CANCELLED = "57014"
 _LOCKED = ("55P03", "40001", "40P01")
 # Connection, resources, shutdown and I/O; a standby after a failover; a session ended as idle.
-_PASSING = ("08", "53", "57", "58", "25006", "25P03")
+_TRANSIENT = ("08", "53", "57", "58", "25006", "25P03")
 
 
-class PostgreSQL(Dialect):
+class PostgreSQL(Backend):
     @property
     def name(self) -> str:
         return _PASSWORD.sub(r"\1***@", self.config.database).partition("?")[0]
@@ -50,12 +50,14 @@ class PostgreSQL(Dialect):
     def start_clock(self, connection: sa.Connection) -> None:
         """The connection's `statement_timeout` does so, for each statement."""
 
-    def classify(self, error: BaseException) -> Trouble:
+    def classify(self, error: BaseException) -> ErrorKind:
         state = getattr(error, "sqlstate", None)
         if state is None:
-            return Trouble.AWAY if isinstance(error, OperationalError) else Trouble.REFUSED
+            return (
+                ErrorKind.UNAVAILABLE if isinstance(error, OperationalError) else ErrorKind.REFUSED
+            )
         if state == _CANCELLED:
-            return Trouble.OVERRUN
+            return ErrorKind.OVERRUN
         if state in _LOCKED:
-            return Trouble.BUSY
-        return Trouble.AWAY if state.startswith(_PASSING) else Trouble.REFUSED
+            return ErrorKind.BUSY
+        return ErrorKind.UNAVAILABLE if state.startswith(_TRANSIENT) else ErrorKind.REFUSED

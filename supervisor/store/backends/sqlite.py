@@ -7,10 +7,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from supervisor.store.backends.base import Dialect, Trouble
+from supervisor.store.backends.base import Backend, ErrorKind
 
 GUARD_FUNCTION = "only_its_stepclock_owner_may_write_a_run"
-_PASSING = (
+_TRANSIENT = (
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
     *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
 )
@@ -19,7 +19,7 @@ _INSTRUCTIONS_BETWEEN_LOOKS = 20_000
 _LONGEST_GAP = 0.1
 
 
-class SQLite(Dialect):
+class SQLite(Backend):
     @property
     def name(self) -> str:
         return self.config.database.removeprefix("sqlite:///")
@@ -77,11 +77,11 @@ class SQLite(Dialect):
 
         _driver(connection).set_progress_handler(ran_out, _INSTRUCTIONS_BETWEEN_LOOKS)
 
-    def classify(self, error: BaseException) -> Trouble:
+    def classify(self, error: BaseException) -> ErrorKind:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_INTERRUPT:
-            return Trouble.OVERRUN
-        return Trouble.AWAY if code in _PASSING else Trouble.REFUSED
+            return ErrorKind.OVERRUN
+        return ErrorKind.UNAVAILABLE if code in _TRANSIENT else ErrorKind.REFUSED
 
 
 def _open(path: Path, mode: str, lock_wait: float) -> sqlite3.Connection:

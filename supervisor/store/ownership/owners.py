@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from supervisor.errors import DatabaseError
 from supervisor.processes.linux.identity import Identity, identify, is_alive, pid_space
 from supervisor.processes.recovery import pid_records
-from supervisor.store.backends.base import Dialect
+from supervisor.store.backends.base import Backend
 from supervisor.store.schema import owners
 from supervisor.text import iso, storable
 
@@ -43,7 +43,7 @@ def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def register(connection: sa.Connection, dialect: Dialect) -> Owner:
+def register(connection: sa.Connection, dialect: Backend) -> Owner:
     config, token, now = dialect.config, os.urandom(16).hex(), dialect.now(connection)
     state_dir = storable(str(config.state_dir.resolve()))
     dialect.sign(connection, 0, token)
