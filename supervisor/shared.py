@@ -17,6 +17,7 @@ _HOMES = {
         "RequestTimeout TooManyRedirects TunnelRefused"
     ),
     "http.retries": "TRANSIENT_STATUSES backoff retry_after",
+    "passwords": "passwords_in without_logins",
     "http.tls": "preload_tls",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
@@ -45,6 +46,8 @@ if TYPE_CHECKING:
     from supervisor.http.retries import backoff as backoff
     from supervisor.http.retries import retry_after as retry_after
     from supervisor.http.tls import preload_tls as preload_tls
+    from supervisor.passwords import passwords_in as passwords_in
+    from supervisor.passwords import without_logins as without_logins
 else:
 
     def __getattr__(name):

@@ -4,11 +4,12 @@ import re
 import time
 from collections.abc import Iterable
 
+from supervisor.passwords import mask_passwords
+
 # Control characters, line separators, direction overrides and lone surrogates: whatever could
 # start a new line, move the cursor, reorder what is shown or fail to encode.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)[^\s/]{1,256}@")
 
 
 def printable(text: str) -> str:
@@ -25,7 +26,7 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     """Hide the given secrets, and the password of any URL."""
     for secret in secrets:
         text = text.replace(secret, "***")
-    return _URL_PASSWORD.sub(r"\1***@", text)
+    return mask_passwords(text)
 
 
 def iso(epoch: float) -> str:

@@ -7,7 +7,8 @@ import click
 import sqlalchemy as sa
 
 from supervisor.cli.common import pass_config, print_table
-from supervisor.config.file import Config, database_url
+from supervisor.config.database_url import database_url
+from supervisor.config.file import Config
 from supervisor.errors import InputError, StepclockError
 from supervisor.service import state_dir
 from supervisor.store.connect import backend_for, connect, describe

@@ -11,6 +11,7 @@ from typing import Any
 from supervisor.clocks.durations import format_duration, parse_duration
 from supervisor.clocks.ladder import Clock, Rung, check_own_limits, fit_ladder, require_above
 from supervisor.clocks.limits import DEFAULT_GRACE
+from supervisor.config.database_url import database_url
 from supervisor.config.sections import File, Limits, Logs, Metrics, Notify
 from supervisor.config.settings import convert
 from supervisor.errors import ConfigError, InputError
@@ -25,11 +26,6 @@ TRANSACTIONS_IN_A_LEASE = 2
 LONGEST_HEARTBEAT = 5.0
 ORDINARY_WRITE = 0.05
 _JOB_NAME = re.compile(r"\w[\w.-]{0,63}")
-UNREADABLE_URL = (
-    "the database URL cannot be read; percent-encode @ : / ? and % in passwords and names"
-)
-# libpq ends a password at its first @ or /, and its errors then quote the rest as the host.
-_AFTER_SCHEME = re.compile(r"([^@/:?]*(:[^@/]*)?@)?(?![^/]*@)[^@?]*(\?(\w+=.*)?)?")
 
 
 @dataclass(frozen=True)
@@ -180,14 +176,3 @@ def _build(path: Path, file: File) -> Config:
         grace=config.grace, drain=config.drain, db=config.db_clock, notify=config.notify.timeout
     )
     return config
-
-
-def database_url(given: str, folder: Path) -> str:
-    scheme, _, rest = given.partition("://")
-    if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
-        if not _AFTER_SCHEME.fullmatch(rest):
-            raise ConfigError(UNREADABLE_URL)
-        return f"postgresql+psycopg://{rest}"
-    if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
-        return f"sqlite:///{folder / rest[1:]}"
-    raise ConfigError('database must be "sqlite:///FILE" or "postgresql+psycopg://USER@HOST/NAME"')

@@ -3,23 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import unquote
 
 from supervisor.text import scrub, storable
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
-_PASSWORD_IN_URL = re.compile(r"://[^/:@]*:([^/]+)@|[?&]password=([^&]+)")
 # Hiding a very short value would garble ordinary words.
 SHORTEST = 6
 
 
 def named_as_secrets(env: Mapping[str, str]) -> list[str]:
     return [value for name, value in env.items() if _SECRET_NAME.search(name)]
-
-
-def passwords_in(url: str) -> list[str]:
-    found = [password for pair in _PASSWORD_IN_URL.findall(url) for password in pair]
-    return [*found, *map(unquote, found)]
 
 
 class Secrets:

@@ -13,13 +13,14 @@ import sqlalchemy as sa
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
+from supervisor.passwords import passwords_in
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
 from supervisor.processes.recovery import pid_records
 from supervisor.runs.execution import Execution
 from supervisor.runs.job import Job
 from supervisor.runs.log import Log
-from supervisor.runs.secrets import Secrets, passwords_in
+from supervisor.runs.secrets import Secrets
 from supervisor.service import state_dir
 from supervisor.service.daemon.heartbeat import Watch
 from supervisor.service.daemon.schedule import Now, Timetable, Turn

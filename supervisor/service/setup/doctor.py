@@ -12,12 +12,13 @@ import sqlalchemy as sa
 
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
+from supervisor.passwords import passwords_in
 from supervisor.processes.executor.api import run_task
 from supervisor.processes.linux import host_limits
 from supervisor.processes.protocol.task import Task
 from supervisor.runs.job import Finding
 from supervisor.runs.kinds import load_jobs
-from supervisor.runs.secrets import Secrets, passwords_in
+from supervisor.runs.secrets import Secrets
 from supervisor.service.notifications.notifier import webhook_of
 from supervisor.store.connect import backend_for, connect
 from supervisor.store.schema import runs

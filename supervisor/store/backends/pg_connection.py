@@ -5,7 +5,7 @@ import math
 import time
 from typing import Any
 
-from supervisor.config.file import UNREADABLE_URL
+from supervisor.config.database_url import UNREADABLE_URL, libpq_url
 from supervisor.errors import DatabaseError
 
 try:
@@ -48,7 +48,7 @@ class BoundedConnection(psycopg.Connection[Any]):
 def open_connection(url: str, limit: float, *, write: bool, lock_wait: float) -> BoundedConnection:
     try:
         connection = BoundedConnection.connect(
-            url.replace("+psycopg", "", 1),
+            libpq_url(url),
             autocommit=True,
             connect_timeout=math.ceil(limit),
             client_encoding="utf8",

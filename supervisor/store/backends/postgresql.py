@@ -1,15 +1,12 @@
 """PostgreSQL: shared by several hosts, which agree through its locks and its clock."""
 
-import re
-
 import sqlalchemy as sa
 
+from supervisor.config.database_url import describe_postgresql_url
 from supervisor.config.file import DEFAULT_DB
 from supervisor.store.backends.base import Backend, ErrorKind
 from supervisor.store.backends.pg_connection import IDLE_SETTING, OperationalError, open_connection
 
-# As libpq reads it, of any length.
-_PASSWORD = re.compile(r"^([^/]*//[^@/:]*:)[^@/]*@")
 _SCHEMA_LOCK = int.from_bytes(b"stepclck")
 _CANCELLED = "57014"
 _LOCKED = ("55P03", "40001", "40P01")
@@ -20,7 +17,7 @@ _TRANSIENT = ("08", "53", "57", "58", "25006", "25P03")
 class PostgreSQL(Backend):
     @property
     def name(self) -> str:
-        return _PASSWORD.sub(r"\1***@", self.config.database).partition("?")[0]
+        return describe_postgresql_url(self.config.database)
 
     def engine(self, *, write: bool, lock_wait: float) -> sa.Engine:
         url, limit = self.config.database, self.config.db_clock
