@@ -30,7 +30,8 @@ _HOMES = {
     "runs.kinds": "load_job",
     "outcomes": "Outcome RunStatus Verdict outcome_of",
     "runs.run": "Run",
-    "cli.common": "pass_config print_table",
+    "cli.common": "pass_config",
+    "cli.output": "print_table",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 

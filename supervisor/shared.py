@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
+    "cli.output": "print_json_list",
     "clocks.durations": "parse_duration",
+    "files.decoding": "check_encoding open_text",
+    "files.header": "fold_header",
+    "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
     "http.client": "HttpClient HttpRequest HttpResponse",
     "http.errors": (
@@ -23,6 +27,11 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from supervisor.cli.output import print_json_list as print_json_list
+    from supervisor.files.decoding import check_encoding as check_encoding
+    from supervisor.files.decoding import open_text as open_text
+    from supervisor.files.header import fold_header as fold_header
+    from supervisor.text import shorten as shorten
     from supervisor.blame import browser_start_fault as browser_start_fault
     from supervisor.blame import connection_fault as connection_fault
     from supervisor.blame import is_shortage as is_shortage

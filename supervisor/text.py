@@ -1,4 +1,4 @@
-"""Keeping outside text harmless, and secrets out of sight."""
+"""Escaping, shortening and scrubbing text that comes from users, pages and models."""
 
 import re
 import time
@@ -6,15 +6,22 @@ from collections.abc import Iterable
 
 from supervisor.passwords import mask_passwords
 
-# Control characters, line separators, direction overrides and lone surrogates: whatever could
-# start a new line, move the cursor, reorder what is shown or fail to encode.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Unicode's bidirectional controls, which reorder the text round them. For a character class.
+BIDI_CONTROLS = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
+# With control characters, line separators and lone surrogates: whatever could start a new line,
+# move the cursor or fail to encode.
+_UNPRINTABLE = re.compile(f"[\x00-\x1f\x7f-\x9f\u2028\u2029{BIDI_CONTROLS}\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """One line that is safe on a terminal and in a log: control characters become escapes."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters of `text`, the last an ellipsis if some were cut."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def storable(text: str) -> str:
@@ -36,7 +43,7 @@ def iso(epoch: float) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of an error message about `word`: the nearest known one, or else all of them."""
-    import difflib  # Keepers import this module, and every page of theirs is paid for at each fork.
+    import difflib  # Imported late: keepers load this module, and their size slows each fork.
 
     names = sorted(known)
     if nearest := difflib.get_close_matches(word.lower(), names, n=1):

@@ -1,9 +1,8 @@
-"""What every command shares: the configuration, and printing."""
+"""What every command shares: its options, and the configuration."""
 
 import contextlib
 import functools
-import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -14,12 +13,6 @@ from supervisor.service.state_dir import read_pulse
 from supervisor.text import printable, scrub
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-_COLOURS = {
-    "green": ("healthy", "succeeded", "ok"),
-    "yellow": ("degraded", "partial", "incomplete", "interrupted", "cancelled", "blocked"),
-    "red": ("stalled", "down", "unknown", "failed", "timed_out", "over_limit", "host_error"),
-}
-_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 
 
 def _remember(context: click.Context, option: click.Parameter, path: str | None) -> None:
@@ -71,32 +64,3 @@ def _passing(
         return command(load(named_config()), *args, **kwargs)
 
     return config_option(with_config)
-
-
-def coloured(text: str, word: str | None = None) -> str:
-    colour = _COLOUR_OF.get(word or text)
-    return click.style(text, fg=colour) if colour else text
-
-
-def table_lines(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    from rich.cells import cell_len
-
-    cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
-    # One very long cell pushes its own row along, and not the whole column.
-    widths = [min(max(map(cell_len, column)), 60) for column in zip(headers, *cells, strict=True)]
-    return [
-        "  ".join(
-            coloured(cell) + " " * (width - cell_len(cell))
-            for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in (headers, *cells)
-    ]
-
-
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. No cell can move the cursor or start a line."""
-    click.echo("\n".join(table_lines(headers, rows)))
-
-
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value))

@@ -1,4 +1,4 @@
-"""Rows written as CSV or JSON Lines."""
+"""`write_rows`: exporting rows as CSV or JSON Lines."""
 
 import csv
 import json
@@ -7,13 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from supervisor.errors import InputError
-from supervisor.text import storable
+from supervisor.text import BIDI_CONTROLS, printable, storable
 
 # A spreadsheet runs a cell that starts with one of these signs, or their full-width forms. Where
 # its list separator is the semicolon or the tab, it also starts a new cell after each of those.
 _FORMULA = re.compile(r'^(?=\s*[-=+@＝＋－＠])|(?<=[;\t\n])(?="*(?:=|[-+@][\w.]*[(|]))')
 # What a terminal would obey, or a reader of lines would take for the end of one.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_BIDI = re.compile(f"[{BIDI_CONTROLS}]")
+_ESCAPED_IN_JSON = re.compile(f"{_CONTROLS.pattern}|{_BIDI.pattern}")
 
 
 def write_rows(
@@ -22,7 +24,8 @@ def write_rows(
     """Write the `columns` of each row as it comes, as "csv" or "jsonl".
 
     JSON Lines keeps every value as it is. CSV puts an apostrophe before text that a spreadsheet
-    would run, turns control characters into spaces, and spells other values as JSON does.
+    would run, turns control characters into spaces, escapes those that reorder text (U+202E becomes
+    `\\u202e`), and spells other values as JSON does.
     """
     if format == "csv":
         writer = csv.writer(stream, lineterminator="\n")
@@ -37,7 +40,7 @@ def write_rows(
 
 def _json(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
-    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return _ESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _cell(value: object) -> str:
@@ -46,4 +49,5 @@ def _cell(value: object) -> str:
     if isinstance(value, int | float):
         return _json(value)
     text = _json(value) if isinstance(value, list | tuple | dict) else str(value)
-    return _FORMULA.sub("'", _CONTROLS.sub(" ", storable(text).replace("\r\n", "\n")))
+    text = _CONTROLS.sub(" ", storable(text).replace("\r\n", "\n"))
+    return _FORMULA.sub("'", _BIDI.sub(lambda match: printable(match[0]), text))

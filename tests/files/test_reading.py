@@ -28,7 +28,7 @@ def terms(rows):
         "sep=;\rN;WORD\r1;crème\xa0fraîche\r2; salt, coarse \r;\r\x1a",
         "Terms\n\nterm|n\ncrème fraîche|1\nterm|n\nsalt, coarse|2".encode("cp1252"),
         "crème fraîche\n\nsalt, coarse\n",
-        '```\n\x1b[32mcrème fraîche\x1b[0m\n"salt, coarse"\n```\n',
+        'crème fraîche,\n"salt, coarse",\n',
         "term\ncrème fraîche\nsalt, coarse\n".encode("utf-16"),
     ],
 )
@@ -41,6 +41,7 @@ def test_one_table_in_many_forms(read, content):
 @pytest.mark.parametrize(
     ("encoding", "values"),
     [
+        ("cp1252", ["jalapeño", "salt"]),
         ("cp1251", ["сахар", "пшеничная мука", "подсолнечное масло"]),
         ("cp1250", ["mąka pszenna", "sól", "śmietana", "żółtko jaja"]),
         ("cp932", ["小麦粉", "しょうゆ", "砂糖"]),
@@ -50,9 +51,44 @@ def test_windows_encodings(read, encoding, values):
     assert terms(read("\n".join(["term", *values]).encode(encoding))) == values
 
 
-def test_an_accent_far_into_the_file(read):
-    content = "term\n" + "salt\n" * 20_000 + "crème fraîche\n"
-    assert terms(read(content.encode("cp1252")))[-1] == "crème fraîche"
+@pytest.mark.parametrize(("encoding", "rows"), [("cp1252", 20_000), ("utf-8", 220_000)])
+def test_an_accent_far_into_the_file(read, encoding, rows):
+    content = "term\n" + "salt\n" * rows + "crème fraîche\n"
+    assert terms(read(content.encode(encoding)))[-1] == "crème fraîche"
+
+
+def test_a_guessed_encoding_is_named_with_the_key_that_sets_it(read):
+    content, warnings = "term\nČEZ\nAcme\n".encode("cp1250"), []
+    assert terms(read(content, encoding="windows-1250", warn=warnings.append)) == ["ČEZ", "Acme"]
+    read("term\nČEZ\n", warn=warnings.append)
+    read("term\nAcme\n", warn=warnings.append)
+    assert not warnings
+    read(content, warn=warnings.append)
+    (warning,) = warnings
+    assert "assumed to be cp125" in warning and "`encoding`" in warning
+    assert "`encoding`" in read(content, encoding="utf-8")[0].problem
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("between", [0, 1, 1500])
+def test_two_stray_quotes_swallow_no_rows(read, separator, between):
+    rows = ["term,lang", '"Best cookies,en', *["milk,en"] * between, 'Pizza 12",en', "egg,en"]
+    first, *others = read("\n".join(rows).replace(",", separator))
+    assert (first.line, "quotation mark" in first.problem) == (2, True)
+    assert terms(others) == [*["milk"] * between, 'Pizza 12"', "egg"]
+    assert not any(row.problem for row in others)
+
+
+def test_a_cell_of_several_lines_is_kept_even_below_a_stray_quote(read):
+    rows = read('lang,term\nen,"open\nen,salt\nen,"flour\nmilk, eggs"\nen,"Best" oil\n')
+    assert [row.line for row in rows if row.problem] == [2]
+    assert terms(rows[1:]) == ["salt", "flour\nmilk, eggs", "Best oil"]
+
+
+def test_quoted_lines_in_a_single_column_are_named(read):
+    warnings = []
+    assert terms(read('term\n"a\nb\nc"\nd\n', warn=warnings.append)) == ["a\nb\nc", "d"]
+    assert warnings == ["lines 2 to 4 are in quotation marks, so they are one value"]
 
 
 def test_a_bad_row_costs_only_itself(read):
@@ -70,8 +106,11 @@ def test_a_bad_row_costs_only_itself(read):
     ("content", "options", "message"),
     [
         ("", {}, "empty"),
-        (b"PK\x03\x04", {}, "workbook"),
-        (gzip.compress(b"term\na\n", mtime=0), {}, "compressed"),
+        (b"PK\x03\x04", {}, "not text .application/zip"),
+        ('[\n  "salt",\n  "oil"\n]', {"plain": "term"}, "JSON"),
+        ("term\nsalt\n", {"encoding": "rot13"}, 'encoding "rot13" is unknown'),
+        ("term\nsalt\n", {"encoding": "utf-16"}, "BOM"),
+        (gzip.compress(str(list(range(99))).encode(), mtime=0), {}, "not text"),
         ("term,Term\na,b\n", {}, "two columns"),
         ("a;1\nb;2\n", {"plain": "term"}, "no header"),
         ("salt\nterm\nsugar\n", {"plain": "term"}, "could be the header or a value"),

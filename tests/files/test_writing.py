@@ -21,6 +21,7 @@ def written(value, format):
         ("x;=1+1", "x;'=1+1"),
         ("a\n- b", "a\n- b"),
         ("\x1b[2Jx", " [2Jx"),
+        ("a\u202eb\u2067c\u061c", r"a\u202eb\u2067c\u061c"),
         (-3, "-3"),
         (None, ""),
         (["é", True], '["é", true]'),
@@ -38,7 +39,7 @@ def test_an_export_reads_back_as_it_was(tmp_path):
 
 
 def test_json_lines_keep_every_value_on_one_line():
-    value = "=é\u2028\x9b\ud800\n"
+    value = "=é\u202e\u2028\x9b\ud800\n"
     (line,) = written(value, "jsonl").splitlines()
     assert line.isprintable()
     assert json.loads(line) == {"a": value, "b": 1}

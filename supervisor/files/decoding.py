@@ -1,0 +1,87 @@
+"""Opening a user's file as text, in the encoding that is given or detected."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+
+from supervisor.errors import InputError
+from supervisor.text import printable
+
+SAMPLE_BYTES = 1 << 20
+
+Warn = Callable[[str], None]
+
+
+def check_encoding(name: str) -> None:
+    """Raise ValueError unless Python can read text files in the encoding `name`."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name, errors="replace").read()
+    except (LookupError, ValueError):
+        raise ValueError(
+            f'encoding "{printable(name)}" is unknown; write it like "utf-8" or "cp1250"'
+        ) from None
+
+
+@contextmanager
+def open_text(
+    path: str | Path,
+    encoding: str | None = None,
+    warn: Warn | None = None,
+    max_bytes: int | None = None,
+) -> Iterator[TextIO]:
+    """Open a regular file for reading. Bytes that can't be decoded are read as U+FFFD.
+
+    Without `encoding` it is detected, and `warn` is told if the result is only a guess. An
+    InputError or OSError, from here or from the block, leaves as an InputError that names the file.
+    """
+    path = Path(path)
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError("this is not a regular file")
+        if max_bytes is not None and size > max_bytes:
+            raise InputError(f"the file has {size:,} bytes, and the limit is {max_bytes:,}")
+        with _open(path, encoding or _detect(path, warn)) as text:
+            yield text
+    except (InputError, UnicodeError) as error:
+        raise InputError(f"{printable(str(path))}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{printable(str(path))}: {error.strerror}") from None
+
+
+def _open(path: Path, encoding: str) -> TextIO:
+    try:
+        check_encoding(encoding)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return path.open(encoding=encoding, errors="replace")
+
+
+def _detect(path: Path, warn: Warn | None) -> str:
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE_BYTES)
+    found = chardet.detect(
+        sample,
+        max_bytes=SAMPLE_BYTES,
+        prefer_superset=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp1257"],  # Short French and Spanish files would pass for Baltic.
+    )
+    if found["encoding"] is None:
+        raise InputError(f"the file is not text ({found['mime_type']}); save it as CSV in UTF-8")
+    encoding = codecs.lookup(found["encoding"]).name
+    if encoding.startswith("utf"):
+        return encoding
+    if sample.isascii():
+        return "utf-8"
+    if warn:
+        warn(
+            f"the file is not UTF-8, and is assumed to be {encoding}; "
+            "if letters look wrong, set `encoding` or save it as UTF-8"
+        )
+    return encoding

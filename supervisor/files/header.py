@@ -1,0 +1,98 @@
+"""Finding a table's header and separator, below any title and empty rows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from supervisor.errors import InputError
+from supervisor.files.records import QUOTED, SEPARATORS, TextLine, split_line
+from supervisor.text import printable
+
+HEADER_WITHIN_LINES = 50
+LONGEST_HEADER = 1 << 16
+_JSON_OR_MARKUP = re.compile(r'\[\s*(?:["{]|$)|\{\s*(?:["\\]|$)|<[?!a-zA-Z]')
+
+Columns = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class TableHeader:
+    line: int  # 0 if the file has none
+    separator: str
+    cells: list[str]  # folded
+    positions: dict[str, int]  # of each wanted column that it has
+
+
+def fold_header(name: str) -> str:
+    """A column's name without case, spaces or punctuation, for comparing it with another."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def find_header(
+    top: list[TextLine], columns: Columns, required: Sequence[str], plain: str | None
+) -> TableHeader:
+    """The line of `top`, and the separator, that name the most `columns`. Raises InputError."""
+    filled = [line for line in top if not _is_blank(line.text)]
+    if not filled and len(top) < HEADER_WITHIN_LINES and plain is None:
+        raise InputError("the file is empty")
+    if plain and filled and _JSON_OR_MARKUP.match(filled[0].text.strip()):
+        raise InputError("the file looks like JSON or markup, not CSV; save it as CSV")
+    guesses = [_as_header(line, mark, columns) for line in filled for mark in SEPARATORS]
+    # Of two lines that name equally many columns, one with a single cell is a title.
+    guesses.sort(key=lambda guess: (-len(guess.positions), len(guess.cells) == 1))
+    needed = {*required, plain} if plain else set(required)
+    for header in guesses:
+        if header.positions and header.positions.keys() >= needed:
+            _check_header(header, top, plain)
+            return header
+    best = guesses[0] if guesses and guesses[0].positions else None
+    names_a_column = best is not None and len(best.cells) > 1 and best.line == filled[0].number
+    if plain and not names_a_column and not _has_columns([line.text for line in filled]):
+        return TableHeader(0, ",", [""], {plain: 0})
+    missing = [key for key in required or columns if not best or key not in best.positions]
+    wanted = " and ".join(_describe(key, columns[key]) for key in missing or columns)
+    number, text = top[best.line - 1] if best else (filled or top)[0]
+    raise InputError(
+        f"found no header with {wanted}; line {number} reads: {printable(text.strip()[:120])}"
+    )
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip().strip(SEPARATORS + '" \x1a')
+
+
+def _as_header(line: TextLine, separator: str, columns: Columns) -> TableHeader:
+    cells = [fold_header(cell) for cell in split_line(line.text[:LONGEST_HEADER], separator)]
+    positions = {}
+    for key, names in columns.items():
+        if found := [name for name in map(fold_header, (*names, key)) if name in cells]:
+            positions[key] = cells.index(found[0])
+    return TableHeader(line.number, separator, cells, positions)
+
+
+def _describe(key: str, names: Sequence[str]) -> str:
+    first, *others = names or (key,)
+    return f"a column '{first}'" + (f" (or {', '.join(others[:3])})" if others else "")
+
+
+def _check_header(header: TableHeader, top: list[TextLine], plain: str | None) -> None:
+    """Refuse a header that is ambiguous."""
+    for position in header.positions.values():
+        if header.cells.count(name := header.cells[position]) > 1:
+            raise InputError(f"line {header.line} has two columns called '{name}'; rename one")
+    above = top[header.line - 2].text if header.line > 1 else ""
+    set_apart = _is_blank(above) or above.lower().startswith(("#", "sep="))
+    if plain and len(header.cells) == 1 and not set_apart:
+        raise InputError(
+            f"line {header.line} could be the header or a value. Delete the lines above it if "
+            f"they are a title, or else make '{plain}' the first line"
+        )
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """Whether every line has the same separator. One that is followed by a space is prose."""
+    bare = [QUOTED.sub("x", line).strip().strip(SEPARATORS) for line in lines]
+    return len(bare) > 1 and any(
+        all(re.search(mark, line) for line in bare)
+        for mark in (r"\t", r";\S", r"\|", r",(?![\s\d])|(?<!\d),\d")
+    )
