@@ -36,7 +36,8 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from supervisor.cli.common import pass_config, print_table
+    from supervisor.cli.common import pass_config
+    from supervisor.cli.output import print_table
     from supervisor.clocks.durations import Duration, Size, format_duration
     from supervisor.clocks.ladder import Clock, Rung, fit_ladder, require_above
     from supervisor.config.file import Config, load_config

@@ -27,16 +27,15 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from supervisor.cli.output import print_json_list as print_json_list
-    from supervisor.files.decoding import check_encoding as check_encoding
-    from supervisor.files.decoding import open_text as open_text
-    from supervisor.files.header import fold_header as fold_header
-    from supervisor.text import shorten as shorten
     from supervisor.blame import browser_start_fault as browser_start_fault
     from supervisor.blame import connection_fault as connection_fault
     from supervisor.blame import is_shortage as is_shortage
     from supervisor.blame import proxy_fault as proxy_fault
+    from supervisor.cli.output import print_json_list as print_json_list
     from supervisor.clocks.durations import parse_duration as parse_duration
+    from supervisor.files.decoding import check_encoding as check_encoding
+    from supervisor.files.decoding import open_text as open_text
+    from supervisor.files.header import fold_header as fold_header
     from supervisor.http.addresses import host_of as host_of
     from supervisor.http.addresses import origin_of as origin_of
     from supervisor.http.addresses import with_ascii_host as with_ascii_host
@@ -57,6 +56,7 @@ if TYPE_CHECKING:
     from supervisor.http.tls import preload_tls as preload_tls
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
+    from supervisor.text import shorten as shorten
 else:
 
     def __getattr__(name):

@@ -6,7 +6,8 @@ import re
 import click
 import sqlalchemy as sa
 
-from supervisor.cli.common import pass_config, print_table
+from supervisor.cli.common import pass_config
+from supervisor.cli.output import print_table
 from supervisor.config.database_url import database_url
 from supervisor.config.file import Config
 from supervisor.errors import InputError, StepclockError

@@ -9,7 +9,8 @@ from itertools import takewhile
 
 import click
 
-from supervisor.cli.common import json_option, pass_places, print_json, print_table
+from supervisor.cli.common import json_option, pass_places
+from supervisor.cli.output import print_json, print_table
 from supervisor.cli.run import NUMBER, result_line
 from supervisor.cli.timeline import draw
 from supervisor.clocks.durations import roughly

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NoReturn, cast
 
 import click
 
-from supervisor.cli.common import config_option, print_json
+from supervisor.cli.common import config_option
+from supervisor.cli.output import print_json
 from supervisor.errors import ConfigError, InputError, StepclockError
 from supervisor.processes.linux.syscalls import start_clean
 from supervisor.text import printable, scrub, suggest

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import click
 
-from supervisor.cli.common import coloured, json_option, pass_config, pass_places
+from supervisor.cli.common import json_option, pass_config, pass_places
+from supervisor.cli.output import coloured
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
 from supervisor.errors import InputError

@@ -4,15 +4,8 @@ from pathlib import Path
 
 import click
 
-from supervisor.cli.common import (
-    coloured,
-    config_option,
-    json_option,
-    named_config,
-    pass_config,
-    print_json,
-    table_lines,
-)
+from supervisor.cli.common import config_option, json_option, named_config, pass_config
+from supervisor.cli.output import coloured, print_json, table_lines
 from supervisor.clocks.durations import format_duration
 from supervisor.clocks.ladder import Rung
 from supervisor.config.file import Config

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from supervisor.cli.common import coloured, json_option, pass_places, print_json, table_lines
+from supervisor.cli.common import json_option, pass_places
+from supervisor.cli.output import coloured, print_json, table_lines
 from supervisor.cli.progress import describe_progress
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config

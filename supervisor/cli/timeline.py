@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from supervisor.cli.common import coloured
+from supervisor.cli.output import coloured
 from supervisor.clocks.durations import roughly
 from supervisor.text import printable
 
