@@ -1,48 +1,29 @@
-"""The boards that are installed, and which of them an address or a page points to."""
+"""The installed boards, and which of them an address or a page points to."""
 
-import html as entities
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
-from scrapers.boards.ashby import Ashby
-from scrapers.boards.bamboohr import BambooHR
+from scrapers.boards import urls
 from scrapers.boards.base import Board
-from scrapers.boards.greenhouse import Greenhouse
-from scrapers.boards.lever import Lever
-from scrapers.boards.personio import Personio
-from scrapers.boards.recruitee import Recruitee
-from scrapers.boards.smartrecruiters import SmartRecruiters
-from scrapers.boards.teamtailor import Teamtailor
-from scrapers.boards.workable import Workable
-from scrapers.boards.workday import Workday
+from scrapers.boards.mentions import Mention, PageOwner, mentions, names_in
+from scrapers.boards.site import SiteBoard
+from scrapers.boards.vendors import BUILT_IN
 from supervisor import ConfigError
 
 ENTRY_POINT_GROUP = "stepclock.boards"
-BUILT_IN: tuple[type[Board], ...] = (
-    Ashby,
-    BambooHR,
-    Greenhouse,
-    Lever,
-    Personio,
-    Recruitee,
-    SmartRecruiters,
-    Teamtailor,
-    Workable,
-    Workday,
+# A page that links to this many boards, none of them under its own name, is a directory.
+DIRECTORY_SIZE = 3
+# Query parameters that choose a job or a layout, and so narrow no list.
+_NOT_A_FILTER = re.compile(
+    r"gh_jid|ashby_jid|jobId|pid|career_\w+|b|t|s|ss|nl|fr|in_iframe|embed|mobile|width|height|bga"
+    r"|needsRedirect|hashed|mode|type|display|selectedMenuKey|createNewAlert",
+    re.IGNORECASE,
 )
-
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_ESCAPED_SLASH = re.compile(r"\\+(?:/|u002[fF])")
-_ADDRESS = re.compile(r"//[\w-]+\.[^\s\"'<>\\`(),;]*(?:(?<=&amp);[^\s\"'<>\\`(),;]*)*")
-# How an address starts that the page loads or calls, where another is merely a link.
-_LOADED = re.compile(r"""\b(?:src|data-src|data-url)\s*=\s*["']?(?:https?:)?$""", re.IGNORECASE)
-_API = re.compile(r"//(?:boards-)?api\.|/(?:api|cxs|embed)/")
-_LOOK_BEHIND = 24
 
 
 @dataclass(frozen=True)
@@ -51,7 +32,8 @@ class BoardRef:
 
     board: str
     slug: str
-    embedded: bool = field(default=False, compare=False)
+    embedded: bool = field(default=False, compare=False)  # the page loads it, or is part of it
+    last_resort: bool = field(default=False, compare=False)  # a feed that the page advertises
 
     def __str__(self) -> str:
         return f"{self.board}:{self.slug}"
@@ -60,7 +42,7 @@ class BoardRef:
 @cache
 def boards() -> dict[str, Board]:
     """Every board by name. A user's board replaces a built-in one of the same name."""
-    found = {board.name: board() for board in BUILT_IN}
+    found: dict[str, Board] = {}
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             board = entry.load()()
@@ -69,48 +51,110 @@ def boards() -> dict[str, Board]:
             found[board.name] = board
         except Exception as error:
             raise ConfigError(f"the board {entry.value} can't be loaded: {error}") from error
-    return found
+    # Users' boards come first, so that a board added here never takes an address from one of them.
+    return found | {board.name: board() for board in BUILT_IN if board.name not in found}
 
 
 def recognise(url: str) -> BoardRef | None:
+    """The board that an address belongs to, judged by the address alone."""
     parts = _split(url)
-    for board in boards().values():
-        if _within(parts, board.domains) and (slug := board.recognise(parts)):
+    host = f".{parts.hostname}"
+    for suffixes, board in _host_suffixes():
+        if host.endswith(suffixes) and (slug := board.recognise(parts)):
             return BoardRef(board.name, slug)
     return None
 
 
-def find_boards(html: str, page_url: str) -> list[BoardRef]:
-    """The boards that a page names: embedded ones first, then by how often each is named."""
-    marks = (mark for board in boards().values() for mark in board.domains + board.assets)
-    if not any(mark in html for mark in marks):
+def obeys_robots(ref: BoardRef) -> bool:
+    """Whether robots.txt applies to this board's requests, as it does to a page."""
+    board = boards()[ref.board]
+    return isinstance(board, SiteBoard) and board.obeys_robots
+
+
+def unapplied_filters(url: str, ref: BoardRef | None = None) -> list[str]:
+    """The names of the query parameters in `url` that are ignored when its board is read.
+
+    `ref` is the board that was found on the page at `url`, if the address alone shows none.
+    """
+    parts, named = _split(url), recognise(url)
+    if not parts.query or not (ref := ref or named):
         return []
-    mentions: Counter[BoardRef] = Counter()
-    embedded = set()
-    for url, loaded in _addresses(html):
-        if found := recognise(url) or _hosted_here(url, page_url):
-            mentions[found] += 1
-            if loaded:
-                embedded.add(found)
-    ranked = [BoardRef(ref.board, ref.slug, ref in embedded) for ref, _ in mentions.most_common()]
-    return sorted(ranked, key=lambda ref: not ref.embedded)
+    sent = parse_qsl(urlsplit(boards()[ref.board].request(ref.slug).url).query)
+    ignored = (pair[0] for pair in urls.search_parameters(parts) if pair not in sent)
+    return [
+        name
+        for name in dict.fromkeys(ignored)
+        if not _NOT_A_FILTER.fullmatch(name)
+        and recognise(urls.with_query(url, **{name: None})) == named
+    ]
 
 
-def _addresses(html: str) -> Iterator[tuple[str, bool]]:
-    text = _ESCAPED_SLASH.sub("/", _COMMENT.sub("", html)).replace("&quot;", '"')
-    for match in _ADDRESS.finditer(text):
-        before = text[max(0, match.start() - _LOOK_BEHIND) : match.start()]
-        url = "https:" + entities.unescape(match[0]).rstrip(".")
-        yield url, bool(_LOADED.search(before) or _API.search(url))
+def find_boards(html: str, page_url: str) -> list[BoardRef]:
+    """The boards that may hold the postings of a page's company, likeliest first.
+
+    First comes the board that the page is part of, then those that it embeds, then those that it
+    links to, by how often. Links to other companies' boards are left out.
+    """
+    page = _split(page_url)
+    named = _named_boards(html, page)
+    return list(dict.fromkeys([*_detected_boards(html, page), *named]))
 
 
-def _hosted_here(asset_url: str, page_url: str) -> BoardRef | None:
-    asset = _split(asset_url)
+def _detected_boards(html: str, page: SplitResult) -> Iterator[BoardRef]:
     for board in boards().values():
-        if _within(asset, board.assets):
-            page = urlsplit(page_url)
-            return BoardRef(board.name, f"{page.scheme}://{page.netloc}".removeprefix("https://"))
+        if not (isinstance(board, SiteBoard) and any(mark in html for mark in board.markers)):
+            continue
+        if slug := board.detect(html, page):
+            yield BoardRef(board.name, slug, embedded=True)
+
+
+def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
+    domains = (domain for board in boards().values() for domain in board.domains + board.assets)
+    present = tuple(domain for domain in domains if domain in html)
+    if not present:
+        return []
+    found: dict[BoardRef, list[Mention]] = defaultdict(list)
+    for mention in mentions(html, present):
+        if ref := recognise(mention.url) or _board_of_asset(mention.url, page):
+            found[ref].append(mention)
+    ranked = sorted(found, key=lambda ref: -len(found[ref]))
+    embedded = [ref for ref in ranked if any(mention.loaded for mention in found[ref])]
+    for ref in embedded:
+        del found[ref]
+    linked = _own_boards({ref: found[ref] for ref in ranked if ref in found}, PageOwner(html, page))
+    return [*(replace(ref, embedded=True) for ref in embedded), *linked]
+
+
+def _own_boards(linked: dict[BoardRef, list[Mention]], owner: PageOwner) -> list[BoardRef]:
+    """The boards that bear the company's name, or else those that may be the company's."""
+    names = {ref: _company_names(ref) for ref in linked}
+    if namesakes := [ref for ref in linked if owner.is_called(names[ref])]:
+        return namesakes
+    if len({frozenset(words) for words in names.values()}) >= DIRECTORY_SIZE:
+        return []
+    return [
+        ref
+        for ref, seen in linked.items()
+        if not all(one.link_text and owner.disowns(names[ref], one.link_text) for one in seen)
+    ]
+
+
+def _company_names(ref: BoardRef) -> set[str]:
+    return names_in(ref.slug) - names_in(" ".join(boards()[ref.board].domains))
+
+
+def _board_of_asset(url: str, page: SplitResult) -> BoardRef | None:
+    """The board that a page is part of, if `url` is one of that vendor's files."""
+    host = f".{_split(url).hostname}"
+    for board in boards().values():
+        if any(host.endswith(f".{domain}") for domain in board.assets):
+            return BoardRef(board.name, urls.origin_slug(page))
     return None
+
+
+@cache
+def _host_suffixes() -> list[tuple[tuple[str, ...], Board]]:
+    return [(tuple(f".{name}" for name in board.domains), board) for board in boards().values()]
 
 
 def _split(url: str) -> SplitResult:
@@ -118,7 +162,3 @@ def _split(url: str) -> SplitResult:
         return urlsplit(url)
     except ValueError:
         return urlsplit("")
-
-
-def _within(url: SplitResult, domains: tuple[str, ...]) -> bool:
-    return any(f".{url.hostname}".endswith(f".{domain}") for domain in domains)

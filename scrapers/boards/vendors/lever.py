@@ -1,11 +1,12 @@
-"""Lever. The EU instance is a separate service, so its slugs start with `eu/`."""
+"""Lever: the whole board in one answer. Slugs of its separate EU service start with `eu/`."""
 
 import json
-from typing import Any
 from urllib.parse import SplitResult
 
-from scrapers.boards import base
-from scrapers.boards.base import SLUG, Board, Page, Request, dig
+from scrapers.boards import rows, urls
+from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.rows import Row, dig
+from scrapers.boards.urls import SLUG
 from scrapers.postings.posting import Posting, each
 
 
@@ -20,7 +21,7 @@ class Lever(Board):
         )
         if prefix is None:
             return None
-        site = base.first_group(rf"{prefix}/(?!(?:css|js|img)/)({SLUG})(?:/|$)", url.path)
+        site = urls.first_group(rf"{prefix}/(?!(?:css|js|img)/)({SLUG})(?:/|$)", url.path)
         return f"eu/{site}" if site and ".eu." in host else site
 
     def request(self, slug: str) -> Request:
@@ -29,18 +30,18 @@ class Lever(Board):
         return Request(f"https://{host}/v0/postings/{site}?mode=json")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
-        return Page(base.read_rows(json.loads(body), _read))
+        return Page(rows.read_rows(json.loads(body), _read))
 
 
-def _read(row: dict[str, Any]) -> Posting | None:
+def _read(row: Row) -> Posting | None:
     categories = row.get("categories")
     lists = [dig(part, name) for part in each(row.get("lists")) for name in ("text", "content")]
-    return base.posting(
+    return rows.posting(
         row.get("id"),
         row.get("text"),
         row.get("hostedUrl"),
-        location=base.joined([dig(categories, "location"), *each(dig(categories, "allLocations"))]),
-        remote=base.is_remote(row.get("workplaceType")),
+        location=rows.joined([dig(categories, "location"), *each(dig(categories, "allLocations"))]),
+        remote=rows.is_remote(row.get("workplaceType")),
         department=dig(categories, "department") or dig(categories, "team"),
         date=row.get("createdAt"),
         description=[row.get("description"), *lists, row.get("additional")],

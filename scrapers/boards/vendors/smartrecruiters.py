@@ -1,11 +1,13 @@
 """SmartRecruiters: a hundred postings a page."""
 
 import json
-from typing import Any
-from urllib.parse import SplitResult, parse_qs, urlsplit
+from functools import partial
+from urllib.parse import SplitResult
 
-from scrapers.boards import base
-from scrapers.boards.base import SLUG, Board, Page, Request, dig
+from scrapers.boards import rows, urls
+from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.rows import Row, dig
+from scrapers.boards.urls import SLUG
 from scrapers.postings.posting import Posting, clean_text
 
 PAGE_SIZE = 100
@@ -20,7 +22,7 @@ class SmartRecruiters(Board):
 
     def recognise(self, url: SplitResult) -> str | None:
         prefix = _PATHS.get((url.hostname or "").removesuffix(".smartrecruiters.com"))
-        return prefix and base.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
+        return prefix and urls.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
 
     def request(self, slug: str, offset: int = 0) -> Request:
         return Request(
@@ -30,19 +32,19 @@ class SmartRecruiters(Board):
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         data = json.loads(body)
-        rows = base.read_rows(data["content"], lambda row: _read(slug, row))
-        offset = int(parse_qs(urlsplit(request.url).query)["offset"][0]) + len(rows)
-        return Page(rows, base.count(data.get("totalFound")), self.request(slug, offset))
+        postings = rows.read_rows(data["content"], lambda row: _read(slug, row))
+        total, offset = rows.count(data.get("totalFound")), urls.query_value(request.url, "offset")
+        return rows.offset_page(postings, total, int(offset), partial(self.request, slug))
 
 
-def _read(slug: str, row: dict[str, Any]) -> Posting | None:
+def _read(slug: str, row: Row) -> Posting | None:
     location = row.get("location")
-    return base.posting(
+    return rows.posting(
         row.get("id"),
         row.get("name"),
         f"https://jobs.smartrecruiters.com/{slug}/{clean_text(row.get('id'))}",
         location=dig(location, "fullLocation")
-        or base.joined([dig(location, "city"), clean_text(dig(location, "country")).upper()], ", "),
+        or rows.joined([dig(location, "city"), clean_text(dig(location, "country")).upper()], ", "),
         remote=dig(location, "remote"),
         department=dig(row, "department", "label"),
         date=row.get("releasedDate"),

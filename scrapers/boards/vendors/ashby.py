@@ -1,11 +1,12 @@
 """Ashby: the whole board in one answer, where the customer has left the API on."""
 
 import json
-from typing import Any
 from urllib.parse import SplitResult
 
-from scrapers.boards import base
-from scrapers.boards.base import SLUG, Board, Page, Request, dig
+from scrapers.boards import rows, urls
+from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.rows import Row, dig
+from scrapers.boards.urls import SLUG
 from scrapers.postings.posting import Posting, each
 
 _PATHS = {"jobs.ashbyhq.com": "/(?!api/)", "api.ashbyhq.com": "/posting-api/job-board/"}
@@ -18,26 +19,24 @@ class Ashby(Board):
 
     def recognise(self, url: SplitResult) -> str | None:
         prefix = _PATHS.get(url.hostname or "")
-        return prefix and base.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
+        return prefix and urls.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
 
     def request(self, slug: str) -> Request:
         return Request(f"https://api.ashbyhq.com/posting-api/job-board/{slug}")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
-        rows = json.loads(body)["jobs"]
-        if isinstance(rows, list):
-            rows = [row for row in rows if dig(row, "isListed") is not False]
-        return Page(base.read_rows(rows, _read))
+        jobs = json.loads(body)["jobs"]
+        return Page(rows.read_rows(jobs, _read, keep=lambda row: row.get("isListed") is not False))
 
 
-def _read(row: dict[str, Any]) -> Posting | None:
+def _read(row: Row) -> Posting | None:
     places = [row, *each(row.get("secondaryLocations"))]
-    remote = base.is_remote(row.get("workplaceType"))
-    return base.posting(
+    remote = rows.is_remote(row.get("workplaceType"))
+    return rows.posting(
         row.get("id"),
         row.get("title"),
         row.get("jobUrl"),
-        location=base.joined(dig(place, "location") for place in places),
+        location=rows.joined(dig(place, "location") for place in places),
         remote=row.get("isRemote") if remote is None else remote,
         department=row.get("department") or row.get("team"),
         date=row.get("publishedAt"),

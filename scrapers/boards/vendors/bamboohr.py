@@ -1,11 +1,11 @@
 """BambooHR: the whole board in one answer, without dates or descriptions."""
 
 import json
-from typing import Any
 from urllib.parse import SplitResult
 
-from scrapers.boards import base
-from scrapers.boards.base import Board, Page, Request, dig
+from scrapers.boards import rows, urls
+from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.rows import Row, dig
 from scrapers.postings.posting import Posting, clean_text
 
 _REMOTE_BY_LOCATION_TYPE = {"0": False, "1": True, "2": False}
@@ -16,27 +16,27 @@ class BambooHR(Board):
     domains = ("bamboohr.com",)
 
     def recognise(self, url: SplitResult) -> str | None:
-        # The same host serves the staff's login, which says nothing about openings.
+        # The same host serves the staff's login, and a link to that is no job board.
         if url.path.strip("/") and not url.path.startswith(("/careers", "/jobs", "/js/")):
             return None
-        return base.subdomain(url, r"bamboohr\.com")
+        return urls.subdomain(url, r"bamboohr\.com", "/careers|/jobs")
 
     def request(self, slug: str) -> Request:
         return Request(f"https://{slug}.bamboohr.com/careers/list")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         data = json.loads(body)
-        rows = base.read_rows(data["result"], lambda row: _read(slug, row))
-        return Page(rows, base.count(dig(data, "meta", "totalCount")))
+        postings = rows.read_rows(data["result"], lambda row: _read(slug, row))
+        return Page(postings, rows.count(dig(data, "meta", "totalCount")))
 
 
-def _read(slug: str, row: dict[str, Any]) -> Posting | None:
-    return base.posting(
+def _read(slug: str, row: Row) -> Posting | None:
+    return rows.posting(
         row.get("id"),
         row.get("jobOpeningName"),
         f"https://{slug}.bamboohr.com/careers/{clean_text(row.get('id'))}",
-        location=base.place(row.get("location"), "city", "state")
-        or base.place(row.get("atsLocation"), "city", "state", "province", "country"),
+        location=rows.place(row.get("location"), "city", "state")
+        or rows.place(row.get("atsLocation"), "city", "state", "province", "country"),
         remote=_REMOTE_BY_LOCATION_TYPE.get(
             clean_text(row.get("locationType")), row.get("isRemote")
         ),

@@ -3,9 +3,7 @@
 from urllib.parse import SplitResult
 from xml.etree.ElementTree import Element
 
-from defusedxml.ElementTree import fromstring
-
-from scrapers.boards import base
+from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.postings.posting import Posting, clean_text
 
@@ -13,16 +11,17 @@ from scrapers.postings.posting import Posting, clean_text
 class Personio(Board):
     name = "personio"
     domains = ("personio.de", "personio.com")
+    api_optional = True
 
     def recognise(self, url: SplitResult) -> str | None:
-        return base.subdomain(url, r"jobs\.personio\.(?:de|com)") and url.hostname
+        return urls.subdomain(url, r"jobs\.personio\.(?:de|com)", board_path="") and url.hostname
 
     def request(self, slug: str) -> Request:
         # Asking for a language empties the descriptions of jobs written in another.
         return Request(f"https://{slug}/xml")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
-        root = fromstring(body)
+        root = markup.xml(body)
         if root.tag != "workzag-jobs":
             raise ValueError("it is not a Personio feed")
         return Page([_read(slug, position) for position in root.iterfind("position")])
@@ -30,13 +29,15 @@ class Personio(Board):
 
 def _read(host: str, position: Element) -> Posting | None:
     number = clean_text(position.findtext("id"))
-    sections = position.iterfind("jobDescriptions/jobDescription")
-    return base.posting(
+    parts = position.iterfind("jobDescriptions/jobDescription")
+    return rows.posting(
         number,
         position.findtext("name"),
         f"https://{host}/job/{number}",
-        location=base.joined(office.text for office in position.iter("office")),
+        location=rows.joined(office.text for office in position.iter("office")),
         department=position.findtext("department"),
         date=position.findtext("createdAt"),
-        description=[part.findtext(name) for part in sections for name in ("name", "value")],
+        description=rows.sections(
+            (part.findtext("name"), part.findtext("value")) for part in parts
+        ),
     )
