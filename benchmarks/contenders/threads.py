@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import requests
 
 from benchmarks.contenders import LEAN
-from scrapers.pages import read_page
+from scrapers.pages.reader import read_page
 
 _local = threading.local()
 

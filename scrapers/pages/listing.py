@@ -70,11 +70,8 @@ class Listing:
     empty_words: str | None = None  # the page's own words for "no openings"
     broken: bool = False  # it has no real job, and shows an error message
     challenge: bool = False  # a bot check stands in for the page
+    unreadable: str | None = None  # why the page was not parsed at all
 
     @property
     def says_empty(self) -> bool:
         return self.empty_words is not None
-
-    @property
-    def only_invites(self) -> bool:
-        return self.only_open_application

@@ -7,9 +7,10 @@ from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborNode
 
-from scrapers.pages.parsing import MAX_DEPTH, parse
+from scrapers.html_parsing import parse_html
 
 MAX_URL = 2000
+_MAX_SELECTOR_STEPS = 512  # Chromium nests no deeper
 
 _PLAIN_ADDRESS = re.compile(r"(https?://[a-z0-9.-]+)?/(?!/)(?!.*/\.)[\w/.%=&?~+,-]*", re.ASCII)
 _NAMING = frozenset(
@@ -78,7 +79,7 @@ class Element:
 
 class Document:
     def __init__(self, html: str, url: str) -> None:
-        self.tree = parse(html)
+        self.tree = parse_html(html)
         self.url = self.base = url
         self._origin = ""
         self._elements: dict[int, Element] = {}
@@ -119,7 +120,7 @@ class Document:
 def selector_of(element: Element) -> str:
     """A CSS selector for this very element."""
     steps = []
-    for outer in element.ancestry(2 * MAX_DEPTH):
+    for outer in element.ancestry(_MAX_SELECTOR_STEPS):
         position, node = 1, outer.node.prev
         while node is not None:
             position += node.tag == outer.tag

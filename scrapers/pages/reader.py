@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from dataclasses import replace
 
+from scrapers.html_parsing import NestedTooDeeply
 from scrapers.pages import empty_page, words
 from scrapers.pages.cards import Card
 from scrapers.pages.identity import with_steady_keys
@@ -21,7 +22,10 @@ _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
 
 def read_page(html: str, url: str, selector: str | None = None) -> Listing:
     """What a page lists. With a `selector`, each match is a posting and nothing else is."""
-    page = Document(html, url)
+    try:
+        page = Document(html, url)
+    except NestedTooDeeply as error:
+        return Listing(unreadable=str(error))
     declared = [] if selector else declared_postings(page)
     scripts = [
         (node.attributes.get("type") or "", node.attributes.get("src") or "", node.text())

@@ -10,7 +10,7 @@ from scrapers.pages.markup import Document
 from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]
-_TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
+_TRAILING_COMMA = re.compile(r",(?=\s{0,200}[]}])")
 _MAX_PLACES = 20
 
 

@@ -2,17 +2,21 @@
 
 import html as entities
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+from dateutil import parser as date_parser
+
+from scrapers.html_parsing import NestedTooDeeply, parse_html
 
 
 @dataclass(frozen=True, slots=True)
 class Posting:
-    key: str  # the stable identity within a company
+    """One open job. Its `key` is unique within the company, and the same in every run."""
+
+    key: str
     title: str
     url: str
     location: str | None = None
@@ -31,19 +35,24 @@ _INVISIBLE = re.compile(
 )
 # Only with the semicolon, or "R&D&copy" would lose its last word.
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
-_MARKUP = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)|<(/?)([a-z][a-z0-9:]*+)[^<>]*+>",
-    re.DOTALL | re.IGNORECASE,
+_ESCAPED_TAG = re.compile(r"&(?:amp;)*lt;")
+_MAX_ESCAPINGS = 3
+# A list item whose text starts in a block of its own, and any empty items before it.
+_BARE_BULLET = re.compile(r"^(?:-\n)+(?:- )?", re.MULTILINE)
+_BLOCKS = (
+    ":is(br, p, div, ul, ol, dl, li, dt, dd, h1, h2, h3, h4, h5, h6, hr, table, tr, td, th,"
+    " section, article, blockquote, pre)"
 )
-_LINE_TAG = re.compile(r"br|p|div|[uod]l|li|d[td]|h[1-6r]|tr|table|section|article|blockquote|pre")
+# What is put before and after the text of an element, where that is not a line break.
+_AROUND = {"li": ("\n- ", "\n"), "td": (" ", " "), "th": (" ", " ")}
 
 # A number below the first is a year or an id; one above the second counts milliseconds.
 _FIRST_EPOCH = 1e8
 _LAST_EPOCH = 1e11
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)")
-
-# Slashes are left out: 03/01/2026 is one day in London and another in New York.
-_WRITTEN_DAYS = ("%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
+_DAY_FIRST = re.compile(r"\d\d?\.\d\d?\.\d{4}")
+_YEAR = re.compile(r"(?<![\d+])\d{4}(?!\d)")
+_MAX_DATE_LENGTH = 60
 
 _NOISE_PARAMETER = re.compile(
     r"(?:utm|mtm|pk|hsa|mc)_.*|_ga|_gl|_+hs[a-z]+|(?:[gd]|fb|ms|tt|tw|y)cl[k]?id|[gw]braid|gad_.*"
@@ -63,8 +72,11 @@ def clean_text(value: object) -> str:
     """One line of plain text. Anything but a string or a number gives the empty string."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return ""
-    text = _ENTITY.sub(lambda match: entities.unescape(match[0]), str(value))
-    return " ".join(_INVISIBLE.sub("", text).split())
+    return " ".join(_INVISIBLE.sub("", _unescape(str(value))).split())
+
+
+def _unescape(text: str) -> str:
+    return _ENTITY.sub(lambda match: entities.unescape(match[0]), text)
 
 
 def each(value: object) -> list[Any]:
@@ -78,42 +90,60 @@ def html_to_text(html: object) -> str:
     """The text of an HTML fragment, entity-escaped or not, with a line for each block."""
     if not isinstance(html, str):
         return ""
-    if "<" not in html and "&lt;" in html:
-        html = _ENTITY.sub(lambda match: entities.unescape(match[0]), html)
-    if _MARKUP.search(html):
-        html = _MARKUP.sub(_tag_to_text, " ".join(html.split()))
-    lines = map(clean_text, html.replace("- \n", "- ").splitlines())
-    return "\n".join(line for line in lines if line not in ("", "-"))
+    for _ in range(_MAX_ESCAPINGS):
+        if "<" not in html and _ESCAPED_TAG.search(html):
+            html = _unescape(html)
+    try:
+        text = _rendered(html) if "<" in html else html
+    except NestedTooDeeply:
+        return ""
+    lines = map(clean_text, text.splitlines())
+    joined = "\n".join(line for line in lines if line)
+    return _BARE_BULLET.sub("- ", joined).removesuffix("\n-")
 
 
-def _tag_to_text(match: re.Match[str]) -> str:
-    tag = (match[3] or "").lower()
-    if tag == "li" and not match[2]:
-        return "\n- "
-    if tag in ("td", "th"):
-        return " "
-    return "\n" if _LINE_TAG.fullmatch(tag) else ""
+def _rendered(html: str) -> str:
+    """The text with a line break around each block. Text with no element keeps its own lines."""
+    tree = parse_html(" ".join(html.split()))
+    if tree.body is None or tree.css_first("head > *, body > *") is None:
+        return html
+    tree.strip_tags(["script", "style"])
+    for node in tree.css(_BLOCKS):
+        before, after = _AROUND.get(node.tag or "", ("\n", "\n"))
+        node.insert_before(before)
+        node.insert_after(after)
+    return tree.body.text()
 
 
 def iso_date(value: object) -> str | None:
     """The day that `value` names, in its own time zone, or None.
 
-    Reads unambiguous dates and timestamps, RFC 822, and epoch seconds or milliseconds.
+    Reads written dates, timestamps, and epoch seconds or milliseconds. Nothing is guessed: a date
+    needs its year, month and day, and 03/01/2026, which is two different days, gives None.
     """
     text = clean_text(value)
     try:
         if match := _YEAR_FIRST.match(text):
             return date(*map(int, match.groups())).isoformat()
         if re.fullmatch(r"\d{8}", text):
-            return date.fromisoformat(text).isoformat()
+            return date_parser.isoparse(text).date().isoformat()
         if re.fullmatch(r"\d+(\.\d+)?", text):
             return _epoch_date(float(text))
-        for form in _WRITTEN_DAYS:
-            with suppress(ValueError):
-                return datetime.strptime(text, form).date().isoformat()
-        return parsedate_to_datetime(text).date().isoformat()
-    except (ValueError, OverflowError, OSError):
+        return _written_date(text)
+    except (ValueError, ArithmeticError, OSError):
         return None
+
+
+def _written_date(text: str) -> str | None:
+    """dateutil fills gaps from a default and picks an order. Opposite choices must agree."""
+    if len(text) > _MAX_DATE_LENGTH or not _YEAR.search(text):
+        return None
+    choices = ((datetime(2000, 1, 1), True), (datetime(2004, 3, 2), bool(_DAY_FIRST.match(text))))
+    days = {
+        date_parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
+        for default, day_first in choices
+    }
+    return days.pop().isoformat() if len(days) == 1 else None
 
 
 def _epoch_date(number: float) -> str | None:
@@ -124,7 +154,7 @@ def _epoch_date(number: float) -> str | None:
 
 
 def url_key(url: str) -> str:
-    """What stays the same in a URL from one visit to the next. It is not itself a URL.
+    """A posting's key from its URL: the parts that stay the same from one visit to the next.
 
     The scheme, `www.`, a closing slash, the order of parameters, and tracking and session
     parameters go. Other parameters stay, as does a fragment that is a route or holds an id.
@@ -147,6 +177,7 @@ def url_key(url: str) -> str:
 
 
 def _identifying(query: str) -> str:
+    """The query without tracking and session parameters, sorted."""
     if not query:
         return ""
     pairs = {

@@ -5,9 +5,8 @@ import random
 
 import pytest
 
-from scrapers.pages import read_page
-from scrapers.pages.markup import Document
-from scrapers.pages.parsing import MAX_ATTRIBUTES, MAX_DEPTH
+from scrapers.html_parsing import MAX_DEPTH
+from scrapers.pages.reader import read_page
 from tests.helpers import shared
 
 URL = "https://acme.example/careers"
@@ -42,21 +41,22 @@ def test_the_recorded_pages():
         "<div><x></x ></y>",
     ],
 )
-def test_depth_is_bounded_and_the_jobs_are_kept(opening):
-    html = opening * 10_000 + JOB
-    page = Document(html, URL)
-    assert page.element(page.tree.css_first("a")).depth < 5 * MAX_DEPTH
+def test_deep_nesting_keeps_its_jobs(opening):
+    html = opening * 3000 + JOB
     assert [posting.title for posting in read_page(html, URL).postings] == ["Data Engineer"]
 
 
-def test_attributes_are_bounded():
-    page = Document('<div x=">" ' + " ".join(f"a{n}" for n in range(30_000)) + ">" + JOB, URL)
-    assert len(page.tree.css_first("div").attributes) <= MAX_ATTRIBUTES
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("<div>", ""), ("<DIV >", "</div>"), ("<ul><li>", ""), ("<x-y>", "")]
+)
+def test_nesting_past_the_limit_is_refused(opening, closing):
+    listing = read_page(opening * (MAX_DEPTH + 1) + JOB + closing * (MAX_DEPTH + 1), URL)
+    assert "nested more than 20,000 deep" in listing.unreadable
 
 
-def test_formatting_that_opens_again_is_bounded():
-    html = "<p>" + "".join(f"<b id={n}>" for n in range(1500)) + "<p>x" * 1500
-    assert len(Document(html, URL).tree.css("b")) < 20 * 1500
+@pytest.mark.parametrize("flat", ["<br>", "<p>x", "<div></div>", "<svg><path d=''/></svg>"])
+def test_many_tags_are_not_deep_nesting(flat):
+    assert not read_page(flat * (MAX_DEPTH + 1), URL).unreadable
 
 
 def test_a_long_list_is_read_whole():

@@ -1,6 +1,6 @@
 import pytest
 
-from scrapers.pages import read_page
+from scrapers.pages.reader import read_page
 
 URL = "https://acme.example/careers"
 

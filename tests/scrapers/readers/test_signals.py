@@ -3,7 +3,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from scrapers.pages import read_page
+from scrapers.pages.reader import read_page
 
 URL = "https://acme.example/jobs"
 LIST = (

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from scrapers.pages import read_page
+from scrapers.pages.reader import read_page
 from scrapers.postings.posting import Posting
 
 URL = "https://acme.example/careers"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scrapers.pages import read_page
+from scrapers.pages.reader import read_page
 
 URL = "https://acme.example/careers"
 JOBS = [("Data Engineer", "Berlin"), ("Product Designer", "Oslo"), ("Sales Manager", "Paris")]
