@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from scrapers.catalog.reading import Company, company_at
+from scrapers.catalog.company import Company, company_at
 from scrapers.crawl.source_selection import Search
 from scrapers.crawl.tasks import single_task
 from scrapers.evidence import Evidence

@@ -2,29 +2,35 @@
 
 import dataclasses
 import json
-import re
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import scrapers
 import supervisor
-from supervisor import Config, InputError, pass_config, print_table
+from supervisor import Config, InputError, pass_config, print_table, printable
+from supervisor.shared import parse_duration, print_json_list, shorten
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+# The commands import the queries when they run, so that `--help` does not load SQLAlchemy.
+if TYPE_CHECKING:
+    from scrapers.postings.queries import CompanyRecord, PostingRecord
+
+LONGEST_TITLE = 100
+LONGEST_URL = 2000
+
 _json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 
 def _filters(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--all", "closed", is_flag=True, help="Include closed postings."),
-        click.option("--since", help="Only those first seen since then: 24h, 7d or 2026-03-01."),
+        click.option("--since", help="Only those first seen since then: 1h30m, 7d or 2026-03-01."),
         click.option("--text", help="Words in the title, location, department or description."),
         click.option("--company", multiple=True, help="A name, or part of one. May be repeated."),
         click.argument("job", required=False),
@@ -48,18 +54,13 @@ def list_postings(config: Config, limit: int | None, as_json: bool, **filters: A
     with _found(config, **filters) as found:
         rows = islice(found, limit)
         if as_json:
-            sys.stdout.write("[")
-            for number, row in enumerate(rows):
-                sys.stdout.write(f"{',' if number else ''}\n{json.dumps(row)}")
-            sys.stdout.write("]\n")
+            print_json_list(row._asdict() for row in rows)
             return
-        columns = ["company", "title", "location", "first_seen", "url"]
-        columns += ["closed_at"] if filters["closed"] else []
-        table = [[row[name] or "" for name in columns] for row in rows]
-    if table:
-        print_table([name.replace("_", " ") for name in columns], table)
-    else:
-        click.echo("no postings")
+        headers = ["company", "title", "location", "first seen", "closed at", "url"]
+        if not filters["closed"]:
+            headers.remove("closed at")
+        table = (_posting_cells(row, filters["closed"]) for row in rows)
+        _print_or_say(headers, table, "no postings")
 
 
 @postings.command()
@@ -74,10 +75,11 @@ def list_postings(config: Config, limit: int | None, as_json: bool, **filters: A
 @pass_config
 def export(config: Config, form: str, **filters: Any) -> None:
     """Write the open postings of JOB, or of every scrape job, to standard output."""
-    from scrapers.postings.queries import POSTING_COLUMNS
+    from scrapers.postings.queries import PostingRecord
 
-    with _found(config, **filters) as rows:
-        supervisor.write_rows(sys.stdout, rows, form, POSTING_COLUMNS)
+    with _found(config, **filters) as found:
+        rows = (row._asdict() for row in found)
+        supervisor.write_rows(sys.stdout, rows, form, PostingRecord._fields)
 
 
 @click.command()
@@ -86,20 +88,19 @@ def export(config: Config, form: str, **filters: Any) -> None:
 @_json_flag
 @pass_config
 def companies(config: Config, job: str | None, failing: bool, as_json: bool) -> None:
-    """Show each company's source, last success and failure streak."""
+    """Show each company's source, last success, failure streak and evidence."""
     from scrapers.postings.queries import find_companies
 
     jobs = _jobs(config, job)
     with supervisor.connect(config) as connection:
-        rows = [r for r in find_companies(connection, jobs) if r["failure_streak"] or not failing]
-    if as_json:
-        click.echo(json.dumps(rows, indent=2))
-    elif rows:
+        rows = find_companies(connection, jobs, failing)
+        if as_json:
+            print_json_list(map(_company_json, rows))
+            return
         headers = ["job", "company", "source", "open", "last success", "streak", "last outcome"]
         first = 0 if len(jobs) > 1 else 1
-        print_table(headers[first:], [_company_cells(row)[first:] for row in rows])
-    else:
-        click.echo("no company is failing" if failing else "no companies yet; run the job first")
+        nothing = "no company is failing" if failing else "no companies yet; run the job first"
+        _print_or_say(headers[first:], (_company_cells(row)[first:] for row in rows), nothing)
 
 
 @click.command()
@@ -117,35 +118,67 @@ def scrape(url: str, no_robots: bool, no_sandbox: bool, as_json: bool, **options
         click.echo(json.dumps(dataclasses.asdict(found), indent=2))
     else:
         if found.postings:
-            rows = [[p.title, p.location or "", p.url] for p in found.postings]
+            rows = (
+                (shorten(p.title, LONGEST_TITLE), p.location, shorten(p.url, LONGEST_URL))
+                for p in found.postings
+            )
             print_table(["title", "location", "url"], rows)
-        click.echo(supervisor.printable(f"{found.outcome}: {found.detail}"))
+        click.echo(printable(f"{found.outcome}: {found.detail}"))
+        if found.evidence:
+            click.echo(printable(f"evidence: {found.evidence}"))
         if found.pages:
             how = f"reader: {found.how}; pages read: {found.pages}, from {found.url}"
-            click.echo(supervisor.printable(how))
+            click.echo(printable(how))
     sys.exit(0 if found.outcome == "ok" else 1)
 
 
-def _company_cells(row: dict[str, Any]) -> list[str]:
-    outcome = row["last_outcome"] or ""
-    if outcome not in ("", "ok"):
-        outcome += f": {row['last_detail']}"
-    cells = (row["job"], row["name"], row["source"] or "", row["open_postings"])
-    return [*map(str, cells), row["last_success"] or "never", str(row["failure_streak"]), outcome]
+def _print_or_say(headers: Sequence[str], rows: Iterator[list[object]], nothing: str) -> None:
+    """Print a table, or the line `nothing` if it has no rows."""
+    if first := next(rows, None):
+        print_table(headers, chain([first], rows))
+    else:
+        click.echo(nothing)
+
+
+def _posting_cells(row: "PostingRecord", with_closed: bool) -> list[object]:
+    title, url = shorten(row.title, LONGEST_TITLE), shorten(row.url, LONGEST_URL)
+    closed = [row.closed_at] if with_closed else []
+    return [row.company, title, row.location, row.first_seen, *closed, url]
+
+
+def _company_cells(row: "CompanyRecord") -> list[object]:
+    outcome = row.last_outcome
+    if outcome not in (None, "ok"):
+        outcome = f"{outcome}: {row.last_detail}"
+    elif row.evidence:
+        outcome = f"{outcome} ({row.evidence})"
+    success = row.last_success or "never"
+    return [row.job, row.name, row.source, row.open_postings, success, row.failure_streak, outcome]
+
+
+def _company_json(row: "CompanyRecord") -> object:
+    return row._asdict() | {"evidence": row.evidence and dataclasses.asdict(row.evidence)}
 
 
 @contextmanager
 def _found(
-    config: Config, job: str | None, since: str | None, **filters: Any
-) -> Iterator[Iterator[dict[str, Any]]]:
-    from scrapers.postings.queries import find_postings
+    config: Config,
+    job: str | None,
+    company: Sequence[str],
+    text: str | None,
+    since: str | None,
+    closed: bool,
+) -> Iterator[Iterator["PostingRecord"]]:
+    """The postings that the options of `_filters` select."""
+    from scrapers.postings.queries import PostingFilter, find_postings
 
-    jobs, start = _jobs(config, job), None if since is None else _instant(since, time.time())
+    jobs, start = _jobs(config, job), None if since is None else parse_since(since, time.time())
     with supervisor.connect(config) as connection:
-        yield find_postings(connection, jobs, since=start, **filters)
+        yield find_postings(connection, jobs, PostingFilter(company, text or "", start, closed))
 
 
 def _jobs(config: Config, job: str | None) -> list[str]:
+    """The named scrape job, or all of them."""
     if job is None:
         kinds = {name: str(table.get("kind")) for name, table in config.job_tables.items()}
         return [name for name, kind in kinds.items() if kind.strip().lower() == "scrape"]
@@ -154,14 +187,15 @@ def _jobs(config: Config, job: str | None) -> list[str]:
     return [supervisor.load_job(config, job, ScrapeJob).name]
 
 
-def _instant(text: str, now: float) -> float:
-    """An age or a date. Like every time that stepclock prints, a date is in UTC."""
-    if age := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])", text.strip().lower()):
-        return max(now - float(age[1]) * _SECONDS_IN[age[2]], 0.0)
-    try:
+def parse_since(text: str, now: float) -> float:
+    """The instant that a date or an age names. A date with no zone is in UTC."""
+    with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip().upper())
         return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0.0)
-    except ValueError:
-        raise InputError(
-            f'--since: "{text}" is neither an age, like 24h or 7d, nor a date, like 2026-03-01'
-        ) from None
+    # In the file a bare number is seconds, but here 2026 or 7 would be meant otherwise.
+    if text.strip()[-1:].isalpha():
+        with suppress(ValueError):
+            return max(now - parse_duration(text, any_length=True), 0.0)
+    raise InputError(
+        f'--since: "{text}" is neither an age, like 1h30m or 7d, nor a date, like 2026-03-01'
+    )

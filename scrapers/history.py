@@ -7,16 +7,26 @@ from scrapers.protocol import Validators
 
 
 @dataclass(frozen=True, slots=True)
+class ReadKind:
+    """How a list was read and how it ended. Only reads of one kind are compared with each other."""
+
+    reader: str  # a digest of the source, the page's address and the reader
+    empty: bool = False  # it had no job, or only an open application
+    blank_page: int | None = None  # the number of its last page, if that added nothing
+
+
+@dataclass(frozen=True, slots=True)
 class CompanyHistory:
     """Loaded before a company is read, and saved with the result."""
 
     source: str | None = None
     validators: Validators | None = None
     open: int = 0
-    trusted: str | None = None  # the kind of read that last closed postings
-    doubted: str | None = None  # the kind of the last read, if it was not allowed to
+    trusted: ReadKind | None = None  # the kind of read that last closed postings
+    doubted: ReadKind | None = None  # the kind of the last read, if it was not allowed to
     page_size: int = 0  # of the trusted read, if it ended on a blank page
     streak: int = 0
+    older_reader: bool = False  # some open postings may have keys and titles from the first release
     evidence: Evidence | None = None  # of the read that `validators` came from
     list_digest: str | None = None  # of the last list of several pages
     page_checked_at: float = 0.0  # when the careers page last led to the remembered board

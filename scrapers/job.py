@@ -12,16 +12,20 @@ import msgspec
 
 from scrapers import protocol
 from scrapers.boards.registry import boards, recognise
-from scrapers.catalog.reading import Catalog, Company, read_catalog
+from scrapers.catalog.company import Company
+from scrapers.catalog.loading import load_catalog
+from scrapers.catalog.reading import Catalog, read_catalog
 from scrapers.crawl import tasks
 from scrapers.crawl.dispatcher import ItemCourier, Traffic
 from scrapers.crawl.source_selection import Search
 from scrapers.history import CompanyHistory
 from scrapers.postings import store
 from scrapers.postings.closing import judge, judge_failure
+from scrapers.postings.retention import prune_closed_postings
 from scrapers.protocol import FetchSettings
 from supervisor import (
     Clock,
+    Duration,
     Finding,
     InputError,
     Job,
@@ -36,6 +40,7 @@ from supervisor import (
     printable,
     run_task,
 )
+from supervisor.shared import check_encoding
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 CLOCKS = {
@@ -44,12 +49,13 @@ CLOCKS = {
     "browser": protocol.BROWSER_CLOCK,
     "company": protocol.COMPANY_CLOCK,
 }
-PROBLEMS_LOGGED = 100
 
 
 class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     catalog: Path
     country: str | None = None
+    encoding: str | None = None
+    keep_closed: Duration | None = None
     per_host: Count | None = None
     retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = protocol.RETRIES
     max_body: Size = Size(protocol.MAX_BODY)
@@ -60,6 +66,8 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     pages_per_browser: Count = 25
 
     def __post_init__(self) -> None:
+        if self.encoding is not None:
+            check_encoding(self.encoding)
         agent = self.user_agent
         if not (agent.isascii() and agent.isprintable() and agent and agent == agent.strip()):
             raise ValueError("user_agent must be one line of ASCII, with no space at either end")
@@ -107,7 +115,7 @@ class ScrapeJob(Job[ScrapeSettings]):
                     yield from (password, unquote(password))
 
     def _catalog(self) -> Catalog:
-        return read_catalog(self.settings.catalog, self.settings.country)
+        return read_catalog(self.settings.catalog, self.settings.country, self.settings.encoding)
 
     def check(self) -> list[str]:
         boards()
@@ -156,29 +164,23 @@ class ScrapeJob(Job[ScrapeSettings]):
     async def run(self, run: Run) -> Verdict | None:
         settings, limits = self.settings, self.config.limits
         boards()
-        catalog: Catalog = await run.call(tasks.catalog_task(settings.catalog, settings.country))
-        for problem in catalog.problems[:PROBLEMS_LOGGED]:
-            run.log.warning("{}: {}", settings.catalog.name, problem)
-        if (unlogged := len(catalog.problems) - PROBLEMS_LOGGED) > 0:
-            run.log.warning("{} more problems; `stepclock check` lists them all", unlogged)
-        by_name = {company.name: company for company in catalog.companies}
-        chosen = [by_name[name] for name in run.selected(by_name)]
-        run.plan(company.name for company in chosen)
-        enrol = partial(store.enrol, job=self.name, catalog=catalog.companies)
-        history = await run.write(enrol, "enrol")
+        catalog = await load_catalog(run, settings.catalog, settings.country, settings.encoding)
         traffic = Traffic(
-            chosen,
             children=limits.children,
             browsers=min(limits.browsers, limits.children),
             per_host=settings.per_host,
             pages_per_browser=settings.pages_per_browser,
         )
         rules = self.rules()
+        rank = 0
         async with asyncio.TaskGroup() as group:
-            for rank, company in enumerate(chosen):
+            async for company, company_id, history in catalog.chosen():
                 await traffic.window.begin()
-                scrape = _scrape(run, traffic, rules, rank, company, *history.pop(company.name))
+                traffic.note(company)
+                rank += 1
+                scrape = _scrape(run, traffic, rules, rank, company, company_id, history)
                 group.create_task(scrape).add_done_callback(lambda _: traffic.window.end())
+        await prune_closed_postings(run, settings.keep_closed)
         return None
 
 
@@ -200,10 +202,10 @@ async def _scrape(
             error = raised
             judgement = judge_failure(outcome_of(error), str(error), search.reading, known)
         write = partial(
-            store.save,
-            number=number,
+            store.save_result,
+            company_id=number,
             company=company,
-            reading=search.reading,
+            result=search.reading,
             judgement=judgement,
             now=run.now(),
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from scrapers.boards.registry import BoardRef
 from scrapers.pages.listing import Listing
 from scrapers.postings.posting import Posting
+from scrapers.postings.tokens import repeated_keys
 from scrapers.protocol import FetchFailure, PageResult, Validators
 
 PAGE = "page"
@@ -100,12 +101,14 @@ class ScrapeResult:
 
     def _merge(self, postings: list[Posting]) -> int:
         before = len(self.postings)
+        earlier = reversed(self.postings.values())
+        repeated = set() if self.board else repeated_keys(earlier, postings)
         for posting in postings:
             if len(self.postings) >= MAX_POSTINGS or self._text_size >= MAX_TEXT:
                 count = len(self.postings)
                 self.mark_incomplete(f"stopped at the limit for one company, {count:,} postings")
                 break
-            if posting.key in self.postings:
+            if posting.key in self.postings or posting.key in repeated:
                 self.repeats += 1
             else:
                 self.postings[posting.key] = posting

@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from scrapers.catalog.reading import Company
+from scrapers.catalog.company import Company
 from scrapers.crawl import tasks
 from scrapers.crawl.pacing import Gate, Pauses, Window, gate_of, host_limit
 from scrapers.crawl.source_selection import backoff
@@ -24,7 +22,6 @@ class Traffic:
 
     def __init__(
         self,
-        companies: Sequence[Company],
         *,
         children: int,
         browsers: int,
@@ -41,11 +38,13 @@ class Traffic:
         self.robots: dict[str, str | FetchFailure | StepTimeout] = {}
         self.robots_gates: WeakValueDictionary[str, Gate] = WeakValueDictionary()
         self._robots_text = 0
-        origins: Counter[str] = Counter()
-        for company in companies:
-            with suppress(ScrapeError):  # Its own scrape will say what is wrong.
-                origins[origin_of(company.url)] += 1
-        self.shared_origins = {origin for origin, count in origins.items() if count > 1}
+        self._origins: set[str] = set()
+        self.shared_origins: set[str] = set()
+
+    def note(self, company: Company) -> None:
+        with suppress(ScrapeError):  # Its own scrape will say what is wrong.
+            origin = origin_of(company.url)
+            (self.shared_origins if origin in self._origins else self._origins).add(origin)
 
     def keep_robots(self, origin: str, text: str) -> None:
         self.robots[origin] = text

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from scrapers.boards import Request
 from scrapers.boards.registry import BoardRef, boards, recognise
-from scrapers.catalog.reading import Company
+from scrapers.catalog.company import Company
 from scrapers.fetch.addresses import host_of
 from scrapers.history import CompanyHistory
 from scrapers.protocol import (

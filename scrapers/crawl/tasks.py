@@ -1,15 +1,12 @@
 """The child that each kind of order gets: its code, its clock and its allowance."""
 
-from pathlib import Path
-
-from scrapers.catalog.reading import Company
+from scrapers.catalog.company import Company
 from scrapers.protocol import FetchSettings, PageRequest
 from supervisor import Need, Task
 
 # The processes and threads that a full Chromium takes for a bare page. Each frame adds more.
 BARE_PAGE = (13, 125)
 BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
-CATALOG_CLOCK = 60.0
 # A fresh child spends four times as long copying pages of memory as it does on a fetch. Each fetch
 # still has its own clock, connections and cookies, and a timeout or a crash ends the child.
 FETCHES_PER_CHILD = 50
@@ -43,11 +40,6 @@ def robots_task(order: PageRequest) -> Task:
         name="http",
         timeout=order.settings.company,
     )
-
-
-def catalog_task(path: Path, country: str | None) -> Task:
-    target = "scrapers.catalog.reading:read_catalog"
-    return Task(target=target, args=(path, country), name="catalog", timeout=CATALOG_CLOCK)
 
 
 def probe_task(rules: FetchSettings) -> Task:

@@ -1,11 +1,15 @@
-"""Judging a reading: its outcome, and whether it may close the postings that it lacks."""
+"""Judging a read: its outcome, and whether it may close the postings that it lacks (G7, G8).
 
-import hashlib
+`weighing.weigh` says whether the read has evidence by itself. Here it is compared with the
+company's earlier reads.
+"""
+
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from scrapers.evidence import Evidence
-from scrapers.history import CompanyHistory
+from scrapers.history import CompanyHistory, ReadKind
+from scrapers.postings.memory import digest
 from scrapers.result import ScrapeResult
 from scrapers.weighing import weigh
 from supervisor import Outcome
@@ -13,97 +17,116 @@ from supervisor import Outcome
 
 @dataclass(frozen=True)
 class Judgement:
+    """What a read amounts to. `closes` is true only with the outcome `ok`."""
+
     outcome: Outcome
     detail: str
-    known: CompanyHistory  # what to remember; the store counts `open` itself
+    history: CompanyHistory  # to remember; the store counts `open` itself
     closes: bool = False
     evidence: Evidence | None = None  # None for a read that failed
 
 
-def judge(reading: ScrapeResult, known: CompanyHistory) -> Judgement:
-    if reading.failure:
-        outcome = Outcome.BLOCKED if reading.failure.blocked else Outcome.FAILED
-        return judge_failure(outcome, reading.failure.detail, reading, known)
-    evidence = weigh(reading, known)
-    judgement = _judge_read(reading, replace(known, evidence=evidence), evidence.doubt)
+def judge(result: ScrapeResult, history: CompanyHistory) -> Judgement:
+    """Judge a read that ran to its end, given the company's history before it."""
+    if result.failure:
+        outcome = Outcome.BLOCKED if result.failure.blocked else Outcome.FAILED
+        return judge_failure(outcome, result.failure.detail, result, history)
+    evidence = weigh(result, history)
+    judgement = _judge_list(result, replace(history, evidence=evidence), evidence.doubt)
     return replace(judgement, evidence=evidence)
 
 
-def _judge_read(reading: ScrapeResult, known: CompanyHistory, doubt: str | None) -> Judgement:
-    if reading.unchanged:
-        detail = f"{_count(known.open)} via {reading.source}, unchanged"
-        return Judgement(Outcome.OK, detail, replace(known, streak=0, doubted=None))
-
-    found, kind = len(reading.postings), _kind(reading)
-    detail = "; ".join(filter(None, [f"{_count(found)} via {reading.source}", reading.note]))
-    # A source is remembered while it works.
-    source = reading.source if found or reading.says_empty or reading.board else None
-    after = replace(known, source=source, validators=None, doubted=None, streak=0)
-    if not (source or known.open or reading.incomplete_reason or reading.note):
-        detail += "; no list was recognised: if the page has one, give a selector"
-    elif reading.board and not (
-        found or reading.says_empty or known.open or reading.incomplete_reason
-    ):
-        detail += "; this board gives the same answer for a name that it does not know"
-
-    if reason := doubt or _suspicion(reading, known):
-        after = replace(after, streak=0 if found else known.streak + 1)
-        return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after)
-    first_whole = known.trusted is None and known.source == source and not reading.ends_blank
-    emptied = (not found or reading.only_open_application) and found < known.open
-    familiar = not emptied and (first_whole or kind == known.trusted)
-    if known.open and not familiar and kind != known.doubted:
-        outcome = Outcome.OK if found else Outcome.INCOMPLETE
-        detail += "; this differs from earlier reads, so nothing is closed until the next agrees"
-        return Judgement(outcome, detail, replace(after, doubted=kind))
-    # An empty list is always looked at again, as the company may have moved to another board.
-    after = replace(after, trusted=kind, validators=reading.validators if found else None)
-    # A first page may have featured jobs on top of its share.
-    size = min(reading.batches[:-2] or reading.batches[:1]) if reading.ends_blank else 0
-    return Judgement(Outcome.OK, detail, replace(after, page_size=size), closes=True)
-
-
 def judge_failure(
-    outcome: Outcome, detail: str, reading: ScrapeResult, known: CompanyHistory
+    outcome: Outcome, detail: str, result: ScrapeResult, history: CompanyHistory
 ) -> Judgement:
-    """What is known stays known. This machine's faults don't count against a company."""
-    streak = known.streak + (outcome is not Outcome.HOST_ERROR)
-    validators = None if reading.postings else known.validators
-    after = replace(known, streak=streak, doubted=None, validators=validators)
+    """Judge a read that failed. It closes nothing, and a host error is no part of a streak."""
+    streak = history.streak if outcome is Outcome.HOST_ERROR else history.streak + 1
+    validators = None if result.postings else history.validators
+    after = replace(history, streak=streak, doubted=None, validators=validators)
     return Judgement(outcome, detail, after)
 
 
-def _suspicion(reading: ScrapeResult, known: CompanyHistory) -> str | None:
-    """Why a reading that looks whole is not believed, however often it repeats."""
-    if not known.open:
+def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None) -> Judgement:
+    if result.unchanged:
+        detail = f"{_count(history.open)} via {result.source}, unchanged"
+        return Judgement(Outcome.OK, detail, replace(history, streak=0, doubted=None))
+
+    found, kind, detail = len(result.postings), _kind_of(result), _describe(result, history)
+    # A source is remembered while it works.
+    source = result.source if found or result.says_empty or result.board else None
+    after = replace(history, source=source, validators=None, doubted=None, streak=0)
+    if reason := doubt or _suspicion(result, history, kind):
+        after = replace(after, streak=0 if found else history.streak + 1)
+        return Judgement(Outcome.INCOMPLETE, f"{detail}: {reason}", after)
+    if _needs_confirming(result, history, kind):
+        outcome = Outcome.OK if found else Outcome.INCOMPLETE
+        detail += "; this differs from earlier reads, so nothing is closed until the next agrees"
+        return Judgement(outcome, detail, replace(after, doubted=kind))
+    # An empty list is never asked for conditionally: the company may have moved to another board.
+    validators = result.validators if found else None
+    after = replace(after, trusted=kind, validators=validators, page_size=_page_size(result))
+    return Judgement(Outcome.OK, detail, after, closes=True)
+
+
+def _describe(result: ScrapeResult, history: CompanyHistory) -> str:
+    parts = [f"{_count(len(result.postings))} via {result.source}", result.note]
+    if not (result.postings or result.says_empty or history.open or result.incomplete_reason):
+        if result.board:
+            parts.append("this board gives the same answer for a name that it does not know")
+        elif not result.note:
+            parts.append("no list was recognised: if the page has one, give a selector")
+    return "; ".join(filter(None, parts))
+
+
+def _suspicion(result: ScrapeResult, history: CompanyHistory, kind: ReadKind) -> str | None:
+    """Why a read that looks whole is not believed, however often it repeats."""
+    if not history.open:
         return None
-    if not (reading.postings or reading.says_empty):
-        return f"the list is suddenly empty, so its {_count(known.open)} stay open"
-    moved = not _kind(reading).startswith((known.trusted or "").partition(" ")[0])
+    if not (result.postings or result.says_empty):
+        return f"the list is suddenly empty, so its {_count(history.open)} stay open"
+    moved = history.trusted is not None and history.trusted.reader != kind.reader
     # A home page may feature a few jobs. They are the list only if they always were.
-    if reading.redirected_to_home and moved:
-        return f"the page now leads to {reading.url}; if the list is there, put that in the catalog"
-    if not moved and _is_newly_blank(reading, known):
-        return f"page {len(reading.batches)} suddenly adds nothing, so no posting is closed"
+    if result.redirected_to_home and moved:
+        return f"the page now leads to {result.url}; if the list is there, put that in the catalog"
+    if not moved and _is_newly_blank(result, history, kind):
+        return f"page {len(result.batches)} suddenly adds nothing, so no posting is closed"
     return None
 
 
-def _is_newly_blank(reading: ScrapeResult, known: CompanyHistory) -> bool:
-    """Some lists always end on a blank page. When they shrink, the page before it has room left."""
-    if not reading.ends_blank or reading.end_explained or len(reading.postings) >= known.open:
+def _is_newly_blank(result: ScrapeResult, history: CompanyHistory, kind: ReadKind) -> bool:
+    """Whether a list now ends early, on a blank page that follows a full one.
+
+    Some lists always end on a blank page. When those shrink, the page before it has room left.
+    """
+    if not result.ends_blank or result.end_explained or len(result.postings) >= history.open:
         return False
-    is_new = _kind(reading) not in (known.trusted, known.doubted)
-    return is_new and reading.batches[-2] >= known.page_size
+    is_new = kind not in (history.trusted, history.doubted)
+    return is_new and result.batches[-2] >= history.page_size
 
 
-def _kind(reading: ScrapeResult) -> str:
-    """Readings of one kind are comparable: the same source, read the same way, to the same end."""
-    address = urlsplit(reading.url)
-    where = reading.source if reading.board else f"{reading.source} {address.netloc}{address.path}"
-    digest = hashlib.sha256(f"{where} {reading.how}".encode(errors="replace")).hexdigest()[:16]
-    if not reading.postings or reading.only_open_application:
-        return f"{digest} empty"
-    return f"{digest} blank-page-{len(reading.batches)}" if reading.ends_blank else digest
+def _needs_confirming(result: ScrapeResult, history: CompanyHistory, kind: ReadKind) -> bool:
+    """Whether the read is so unlike the trusted one that the next must agree with it first."""
+    if not history.open or kind == history.doubted:
+        return False
+    if kind.empty and len(result.postings) < history.open:
+        return True
+    if history.trusted is None:  # No read has been whole yet.
+        return history.source != result.source or result.ends_blank
+    return kind != history.trusted
+
+
+def _kind_of(result: ScrapeResult) -> ReadKind:
+    address = urlsplit(result.url)
+    where = result.source if result.board else f"{result.source} {address.netloc}{address.path}"
+    reader = digest(f"{where} {result.how}")[:16]
+    if not result.postings or result.only_open_application:
+        return ReadKind(reader, empty=True)
+    return ReadKind(reader, blank_page=len(result.batches) if result.ends_blank else None)
+
+
+def _page_size(result: ScrapeResult) -> int:
+    """The postings on a full page of a list that ends blank. Page 1 may add featured ones."""
+    return min(result.batches[:-2] or result.batches[:1]) if result.ends_blank else 0
 
 
 def _count(postings: int) -> str:

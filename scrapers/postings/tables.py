@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from supervisor import Instant, Tables
 
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_CLOSED = sa.text("closed_at IS NOT NULL")
 
 metadata = sa.MetaData()
 
@@ -24,8 +25,10 @@ companies = sa.Table(
     sa.Column("last_detail", sa.Text),
     sa.Column("last_attempt", Instant),
     sa.Column("last_success", Instant),
-    sa.Column("memory", sa.Text),  # private to the scraper: what the next read builds on
+    sa.Column("memory", sa.Text),  # JSON, private to the scraper: see memory.py
+    sa.Column("evidence", sa.Text),  # JSON: what the last read rests on; null if it failed
     sa.UniqueConstraint("job", "name", name="companies_job_name"),
+    sa.Index("companies_job_id", "job", "id"),
 )
 
 postings = sa.Table(
@@ -46,6 +49,10 @@ postings = sa.Table(
     sa.Column("reopened_at", Instant),
     sa.Column("description", sa.Text),  # last, so that SQLite reads the others without it
     sa.UniqueConstraint("company_id", "key", name="postings_company_key"),
+    sa.Index("postings_company_id", "company_id", "id"),
+    sa.Index(
+        "postings_closed", "company_id", "closed_at", sqlite_where=_CLOSED, postgresql_where=_CLOSED
+    ),
 )
 
 TABLES = Tables(metadata, "scrapers.migrations")

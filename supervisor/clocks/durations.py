@@ -24,7 +24,7 @@ class Size(int):
     """Bytes. In a file: "10MB", "2 GiB" or a large bare number. Each unit is 1,024 of the last."""
 
 
-def parse_duration(value: object) -> Duration:
+def parse_duration(value: object, *, any_length: bool = False) -> Duration:
     text = str(value).strip().lower()
     if re.fullmatch(_NUMBER, text):
         text += "s"
@@ -32,7 +32,7 @@ def parse_duration(value: object) -> Duration:
     if not parts or _PART.sub("", text) or any(unit not in _SECONDS for _, unit in parts):
         raise ValueError(f'{value!r} is not a duration; write it like "90s", "45m" or "1h30m"')
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
-    if not 0.001 <= seconds <= LONGEST:
+    if not (any_length or 0.001 <= seconds <= LONGEST):
         raise ValueError(f"{value!r} is out of range: a duration is from 1ms to 3650d")
     return Duration(seconds)
 

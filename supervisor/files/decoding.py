@@ -2,12 +2,11 @@
 
 import codecs
 import io
+import mimetypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
-
-import chardet
 
 from supervisor.errors import InputError
 from supervisor.text import printable
@@ -44,6 +43,8 @@ def open_text(
         size = path.stat().st_size
         if not path.is_file():
             raise InputError("this is not a regular file")
+        if path.suffix in mimetypes.encodings_map:
+            raise InputError("the file is compressed; unpack it")
         if max_bytes is not None and size > max_bytes:
             raise InputError(f"the file has {size:,} bytes, and the limit is {max_bytes:,}")
         with _open(path, encoding or _detect(path, warn)) as text:
@@ -63,6 +64,8 @@ def _open(path: Path, encoding: str) -> TextIO:
 
 
 def _detect(path: Path, warn: Warn | None) -> str:
+    import chardet  # Imported here, as the supervisor loads this module for `check_encoding` alone.
+
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
     found = chardet.detect(

@@ -1,7 +1,7 @@
 """A plain scrape in the test's own process, which is quicker than one in a child."""
 
 from scrapers.api import read
-from scrapers.catalog.reading import Company
+from scrapers.catalog.company import Company
 from scrapers.protocol import FetchSettings
 
 

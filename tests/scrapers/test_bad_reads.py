@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from scrapers.api import _InProcess
-from scrapers.catalog.reading import Company
+from scrapers.catalog.company import Company
 from scrapers.crawl.source_selection import Search
 from scrapers.history import CompanyHistory
 from scrapers.postings.closing import judge
@@ -44,17 +44,17 @@ def read(site, known):
 )
 def test_what_closes_postings_when_it_repeats(direct, site, routes, closes):
     site.routes["/careers"] = WHOLE
-    known = replace(read(site, CompanyHistory()).known, open=8)
+    known = replace(read(site, CompanyHistory()).history, open=8)
     site.routes |= routes
     first = read(site, known)
-    second = read(site, first.known)
+    second = read(site, first.history)
     assert (first.closes or second.closes) == closes
     assert second.outcome == ("ok" if closes else "incomplete")
 
 
 def test_a_list_that_was_always_on_the_home_page_closes_postings(direct, site):
     site.routes |= {"/careers": redirect("/"), "/": WHOLE}
-    assert read(site, replace(read(site, CompanyHistory()).known, open=8)).closes
+    assert read(site, replace(read(site, CompanyHistory()).history, open=8)).closes
 
 
 def paged(*pages):
@@ -87,19 +87,19 @@ OPEN_ENDED = paged(A, B, C, "")
 )
 def test_a_list_whose_end_has_changed(direct, site, before, after, closes):
     site.routes = before
-    known = replace(read(site, CompanyHistory()).known, open=8)
+    known = replace(read(site, CompanyHistory()).history, open=8)
     site.routes = after
     first = read(site, known)
-    assert [first.closes, read(site, first.known).closes] == closes
+    assert [first.closes, read(site, first.history).closes] == closes
 
 
 def test_an_empty_page_is_doubted_again_once_it_has_had_postings(direct, site):
     site.routes["/careers"] = page("No openings.")
-    assert not read(site, replace(read(site, CompanyHistory()).known, open=3)).closes
+    assert not read(site, replace(read(site, CompanyHistory()).history, open=3)).closes
 
 
 def test_a_list_that_grows_into_a_blank_ending_goes_on_closing(direct, site):
     site.routes = paged(A)
-    known = replace(read(site, CompanyHistory()).known, open=3)
+    known = replace(read(site, CompanyHistory()).history, open=3)
     site.routes = paged(B, C, "")
-    assert read(site, replace(read(site, known).known, open=8)).closes
+    assert read(site, replace(read(site, known).history, open=8)).closes

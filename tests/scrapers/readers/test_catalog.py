@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from scrapers.catalog.reading import Company, company_at, read_catalog
+from scrapers.catalog.company import Company, company_at
+from scrapers.catalog.reading import read_catalog
 from supervisor import InputError
 
 CLEAN = (
@@ -29,7 +30,7 @@ def read(tmp_path):
     "content",
     [
         CLEAN,
-        CLEAN.replace(",", ";").replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "\ufeffOur list,,\n,,\n" + CLEAN.replace("\nC", "\n,,\n\nC"),
         CLEAN.replace("name,url,country", " Company ,Careers URL,COUNTRY"),
@@ -65,6 +66,27 @@ def test_a_bad_row_is_reported_with_its_line_and_skipped(read, row, reason):
     assert catalog.companies == [Company("Good", "https://g.example", "", "li a", browser=True)]
     (problem,) = catalog.problems
     assert problem.startswith("line 3: skipped") and reason in problem
+
+
+@pytest.mark.parametrize("text", [CLEAN, json.dumps(OBJECTS, ensure_ascii=False)])
+def test_a_windows_encoding_is_read_and_named(read, text):
+    catalog = read(text.encode("cp1252"))
+    assert catalog.companies == COMPANIES
+    (problem,) = catalog.problems
+    assert "assumed to be cp125" in problem
+
+
+def test_too_many_rows_are_refused(read, monkeypatch):
+    monkeypatch.setattr("scrapers.catalog.reading.MAX_ROWS", 2)
+    assert read(CLEAN + ",,\n" * 9).companies == COMPANIES
+    with pytest.raises(InputError, match="over 2 rows"):
+        read(CLEAN + "Third,t.example,\n")
+
+
+def test_two_selectors_on_one_page_are_two_lists(read):
+    rows = ["A,a.example,", "B,a.example,.x", "C,a.example,.y", "D,a.example,.y", "E,a.example,"]
+    catalog = read("\n".join(["name,url,selector", *rows]))
+    assert [(c.name, c.selector) for c in catalog.companies] == [("A", ".x"), ("C", ".y")]
 
 
 def test_rows_for_one_page_are_merged(read):

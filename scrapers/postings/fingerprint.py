@@ -1,0 +1,156 @@
+"""What a posting can be recognised by when its key has changed: its title, place and link."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from scrapers.boards.identity import lasting_url
+
+_WORD = re.compile(r"[^\W_]+")
+_NUMBERED_WORD = re.compile(r"\d")
+
+
+class LinkLayout(NamedTuple):
+    """Links of one layout have comparable parts."""
+
+    domain: str
+    path_length: int
+
+
+class LinkPart(NamedTuple):
+    """A position in a link, such as the second path segment or the query parameter `id`."""
+
+    section: str
+    name: str | int
+
+
+@dataclass(eq=False)
+class Fingerprint:
+    """A stored or newly found posting, for comparing. The derived values are computed on demand."""
+
+    key: str
+    title: str
+    location: str | None
+    url: str
+    closed: bool = False
+
+    @cached_property
+    def title_words(self) -> tuple[str, ...]:
+        return tuple(words(self.title.casefold()))
+
+    @cached_property
+    def place_words(self) -> frozenset[str]:
+        return frozenset(words((self.location or "").casefold()))
+
+    @cached_property
+    def lasting_link(self) -> str:
+        """The link without what is known to change from one visit to the next."""
+        return lasting_url(self.url)
+
+    @cached_property
+    def link_words(self) -> frozenset[str]:
+        """The words of the link, after its host."""
+        return frozenset(words(unquote(" ".join(self._split[2:]))))
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        """The words of the link that have a digit and do not come from the title."""
+        numbered = filter(_NUMBERED_WORD.search, self.link_words)
+        return frozenset(word for word in numbered if word.casefold() not in self.title_words)
+
+    @cached_property
+    def layout(self) -> LinkLayout:
+        domain = ".".join((self._split.hostname or "").split(".")[-2:])
+        return LinkLayout(domain, self._split.path.rstrip("/").count("/"))
+
+    @cached_property
+    def parts(self) -> dict[LinkPart, str]:
+        """Each label of the host, path segment and parameter, and the same of the fragment."""
+        labels = reversed((self._split.hostname or "").split("."))
+        found = {LinkPart("host", number): label for number, label in enumerate(labels)}
+        found.update(_parts("link", self._split.path, self._split.query))
+        route, _, query = self._split.fragment.partition("?")
+        found.update(_parts("fragment", route, query))
+        return found
+
+    @cached_property
+    def _split(self) -> SplitResult:
+        try:
+            return urlsplit(self.url)
+        except ValueError:
+            return SplitResult("", "", self.url, "", "")
+
+
+Pairs = dict[Fingerprint, Fingerprint]  # from a found posting to the stored one that it is
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def titles_agree(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether one title has all the words of the other."""
+    first, second = set(one.title_words), set(other.title_words)
+    return first <= second or second <= first
+
+
+def places_agree(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether one location has all the words of the other, as "Berlin, Germany" has of "Berlin"."""
+    return one.place_words <= other.place_words or other.place_words <= one.place_words
+
+
+def count_ids(postings: Iterable[Fingerprint]) -> Counter[str]:
+    """For each id, how many of the postings' links have it."""
+    return Counter(word for posting in postings for word in posting.ids)
+
+
+def pair_up(
+    pairs: Pairs,
+    stored: Iterable[Fingerprint],
+    found: Iterable[Fingerprint],
+    marks: Callable[[Fingerprint], Iterable[Hashable]],
+    accept: Callable[[Fingerprint, Fingerprint], bool],
+) -> None:
+    """Add to `pairs` where just one unpaired posting on each side has a mark, if `accept` agrees.
+
+    It takes linear time, and leaves every ambiguous case unpaired.
+    """
+    taken = set(pairs.values())
+    news = _by_mark((new for new in found if new not in pairs), marks)
+    olds = _by_mark((old for old in stored if old not in taken), marks) if news else {}
+    for mark, (new, *rivals) in news.items():
+        if not rivals and len(olds.get(mark, ())) == 1:
+            old = olds[mark][0]
+            if new not in pairs and old not in taken and accept(old, new):
+                pairs[new] = old
+                taken.add(old)
+
+
+def _by_mark(
+    postings: Iterable[Fingerprint], marks: Callable[[Fingerprint], Iterable[Hashable]]
+) -> dict[Hashable, list[Fingerprint]]:
+    groups = defaultdict(list)
+    for posting in postings:
+        for mark in marks(posting):
+            groups[mark].append(posting)
+    return groups
+
+
+def _parts(section: str, path: str, query: str) -> Iterator[tuple[LinkPart, str]]:
+    parameters = re.split("[&;]", query)
+    for number, segment in enumerate(path.split("/")):
+        value, *attached = re.split("[&;]", segment)
+        parameters += attached
+        if value:
+            yield LinkPart(f"{section} path", number), value
+    values: dict[str, list[str]] = defaultdict(list)
+    for parameter in filter(None, parameters):
+        name, _, value = parameter.partition("=")
+        # A bare token may end in base64's padding, which is no "name=".
+        values[name if value.strip("=") else ""].append(value if value.strip("=") else name)
+    for name, given in values.items():
+        yield LinkPart(f"{section} parameter", name), " ".join(given)
