@@ -50,6 +50,8 @@ runs = sa.Table(
     sa.Index("runs_by_job", "job", "id"),
     sa.Index("runs_by_success", "job", "success", "id"),
     sa.Index("runs_by_owner", "owner_id"),
+    sa.Index("runs_by_end", "ended_at", "id"),
+    sa.Index("runs_scheduled", "job", "id", sqlite_where=sa.text("slot IS NOT NULL")),
     sqlite_autoincrement=True,  # The id of a pruned run stays in logs and in other tables.
 )
 

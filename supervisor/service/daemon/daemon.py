@@ -242,6 +242,8 @@ class Life:
         supervisor = self._supervisor
         if removed := await supervisor.watch.prune(supervisor.config.retention):
             self._log.info("pruned {} old runs", removed)
+        if problem := supervisor.watch.pruner.problem:
+            self._log.warning("{}", problem)
         await asyncio.sleep(min(PRUNE_EVERY, max(supervisor.config.retention, 1)))
 
     async def _schedule(self) -> None:

@@ -1,6 +1,5 @@
 """A supervisor's standing business with the database: its lease, dead owners and old runs."""
 
-import asyncio
 import itertools
 import json
 import math
@@ -14,8 +13,9 @@ from supervisor.clocks.boottime import uptime
 from supervisor.outcomes import RunStatus, Verdict
 from supervisor.store.ownership import owners, run_writes
 from supervisor.store.ownership.run_writes import Record
-from supervisor.store.queries import history, job_state, pruning
+from supervisor.store.queries import history, job_state
 from supervisor.store.queries.job_state import Standing
+from supervisor.store.run_pruner import RunPruner
 from supervisor.store.writer import Writer
 
 # Between the end of our children and the end of the lease, for the kill itself.
@@ -32,6 +32,7 @@ class News(NamedTuple):
 class Watch:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
+        self.pruner = RunPruner()
         self.standings: dict[str, Standing] = {}
         self.hosts: list[tuple[Record, float]] = []  # others' snapshots, and when they were made
         self._surveys = itertools.count(1)
@@ -98,8 +99,4 @@ class Watch:
         return summary
 
     async def prune(self, retention: float) -> int:
-        work, total = partial(pruning.prune, before=self.writer.now() - retention), 0
-        while (removed := await self.writer.submit(work, step="prune", lane="prune")) is not None:
-            total += removed
-            await asyncio.sleep(0.05)  # Other programs want the lock too.
-        return total
+        return await self.pruner.remove_ended_before(self.writer, self.writer.now() - retention)
