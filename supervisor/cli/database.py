@@ -1,26 +1,52 @@
-"""`database`: moving to PostgreSQL, and letting a panel read."""
+"""The `database` commands: `backup`, `copy` and `panel-role`."""
 
 import dataclasses
 import re
+import signal
+from pathlib import Path
 
 import click
 import sqlalchemy as sa
 
-from supervisor.cli.common import pass_config
+from supervisor.cli.common import pass_config, pass_places
 from supervisor.cli.output import print_table
 from supervisor.config.database_url import database_url
 from supervisor.config.file import Config
 from supervisor.errors import InputError, StepclockError
 from supervisor.service import state_dir
-from supervisor.store.connect import backend_for, connect, describe
+from supervisor.store.backup import write_backup
+from supervisor.store.connect import (
+    backend_for,
+    connect,
+    connect_unmigrated,
+    database_exists,
+    describe,
+)
 from supervisor.store.sqlite_to_pg import copy_state
+from supervisor.text import printable
 
 PANEL_VIEWS = "panel_runs, panel_items"
 
 
 @click.group("database")
 def database_command() -> None:
-    """Copy a SQLite state into PostgreSQL, or let a panel read."""
+    """Back the database up, copy it into PostgreSQL, or let a panel read it."""
+
+
+@database_command.command("backup")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--overwrite", is_flag=True, help="Replace FILE, once the new backup is verified.")
+@pass_places
+def backup(config: Config, file: Path, overwrite: bool) -> None:
+    """Write a consistent, verified copy of the database to FILE. The service may be running."""
+    backend = backend_for(config)
+    if not database_exists(backend):
+        raise InputError(f"there is nothing to back up: {backend.name} does not exist")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
+    with connect_unmigrated(backend) as connection:
+        counts = write_backup(backend, connection, file.absolute(), overwrite=overwrite)
+    print_table(("TABLE", "ROWS"), counts.items())
+    click.echo(f"Wrote and verified {printable(str(file))}.")
 
 
 @database_command.command("copy")

@@ -30,6 +30,9 @@ ANSWER_MARGIN = 120.0
 ANSWER_LIMIT = 5.0
 # For the last write of a supervisor that is stopping.
 DEREGISTER_LIMIT = 2.0
+# On PostgreSQL, for each step of a migration, a backup or an integrity check: they read whole
+# tables, so `clocks.db` would not do.
+MAINTENANCE_LIMIT = 3600.0
 
 
 def kill_limit(grace: float) -> float:

@@ -1,4 +1,7 @@
-"""Connections for commands and library calls. The guards let none of them write a run."""
+"""Opens connections for commands and library calls, and migrates the database when it is behind.
+
+These connections are no owner's, so the guard triggers let none of them write a run.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +27,7 @@ def backend_for(config: Config) -> Backend:
 
 
 def describe(error: BaseException) -> str:
-    """The driver's own first line, without the statement around it."""
+    """The first line of the driver's message, without the statement and without passwords."""
     return scrub(str(getattr(error, "orig", None) or error).strip().partition("\n")[0])
 
 
@@ -32,53 +35,83 @@ def describe(error: BaseException) -> str:
 def connect(config: Config, write: bool = False) -> Iterator[sa.Connection]:
     """One transaction on up-to-date tables. A database that is not there yet reads as empty."""
     backend = backend_for(config)
-    try:
-        with _writing(backend) if write else _reading(backend) as connection:
-            yield connection
-    except sa.exc.DBAPIError as error:
-        taken = getattr(error.orig, "sqlstate", None) == _TABLE_EXISTS
-        advice = "; give stepclock a database or a schema of its own" if taken else ""
-        raise DatabaseError(f"database {backend.name}: {describe(error)}{advice}") from error
+    with _driver_errors(backend), _writing(backend) if write else _reading(backend) as connection:
+        yield connection
+
+
+@contextmanager
+def connect_unmigrated(backend: Backend) -> Iterator[sa.Connection]:
+    """A read-only transaction on an existing database, whichever revision it is at."""
+    with _driver_errors(backend), _open(backend, write=False) as connection:
+        yield connection
+
+
+def database_exists(backend: Backend) -> bool:
+    with _file_errors(backend):
+        return backend.exists()
 
 
 @contextmanager
 def _writing(backend: Backend) -> Iterator[sa.Connection]:
     with _open(backend, write=True) as connection, connection.begin():
-        if migrate.versions(connection):
+        if behind := migrate.outdated_packages(connection):
             backend.lock_schema(connection)
+            if not (backend.config.shared or migrate.is_blank(behind)):
+                from supervisor.store.backup import back_up_before_migration
+
+                back_up_before_migration(backend, behind)
             migrate.upgrade(connection)
         yield connection
 
 
 @contextmanager
 def _reading(backend: Backend) -> Iterator[sa.Connection]:
-    with _explained(backend):
-        exists = backend.exists()
-    if exists:
+    if database_exists(backend):
         with _open(backend, write=False) as connection:
-            behind = migrate.versions(connection)
+            behind = migrate.outdated_packages(connection)
             if not behind:
                 yield connection
                 return
-        if behind != dict.fromkeys(migrate.installed()):
-            with _writing(backend):
-                pass
+        if not migrate.is_blank(behind):
+            _migrate_for_reader(backend)
             with _open(backend, write=False) as connection:
                 yield connection
             return
+    # Empty tables in memory, so that a command that only reads creates nothing.
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
         for tables in migrate.installed().values():
             tables.metadata.create_all(connection)
         yield connection
 
 
+def _migrate_for_reader(backend: Backend) -> None:
+    try:
+        with _writing(backend):
+            pass
+    except sa.exc.DBAPIError as error:
+        raise DatabaseError(
+            f"database {backend.name} is from an older version, and this command could not "
+            f"migrate it ({describe(error)}); the service does so when it is restarted"
+        ) from error
+
+
 def _open(backend: Backend, *, write: bool) -> sa.Connection:
-    with _explained(backend):
+    with _file_errors(backend):
         return backend.engine(write=write, lock_wait=backend.config.db_clock).connect()
 
 
 @contextmanager
-def _explained(backend: Backend) -> Iterator[None]:
+def _driver_errors(backend: Backend) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        taken = getattr(error.orig, "sqlstate", None) == _TABLE_EXISTS
+        advice = f"; {migrate.USE_OWN_DATABASE}" if taken else ""
+        raise DatabaseError(f"database {backend.name}: {describe(error)}{advice}") from error
+
+
+@contextmanager
+def _file_errors(backend: Backend) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,8 +1,9 @@
-"""Bringing each package's tables up to date, and refusing those that are newer than we are."""
+"""Migrates each package's tables with alembic, and refuses a database that is newer than we are."""
 
 import functools
 import importlib
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -11,6 +12,8 @@ import sqlalchemy as sa
 
 from supervisor.errors import ConfigError, DatabaseError
 from supervisor.store import schema
+
+USE_OWN_DATABASE = "give stepclock a database or a schema of its own"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Tables:
 
 @functools.cache
 def installed() -> dict[str, Tables]:
+    """The tables of the supervisor and of each plug-in, by the package's name."""
     found = {"supervisor": Tables(schema.metadata, "supervisor.store.migrations")}
     for point in entry_points(group="stepclock.tables"):
         try:
@@ -32,9 +36,25 @@ def installed() -> dict[str, Tables]:
     return found
 
 
-def versions(connection: sa.Connection) -> dict[str, str | None]:
-    """The revision that the database is at, for each package that is not up to date."""
-    packages = installed()  # Their imports come before the transaction's first statement.
+def declared_tables() -> list[sa.Table]:
+    """Every package's tables, each after those that it refers to."""
+    return [table for found in installed().values() for table in found.metadata.sorted_tables]
+
+
+def present_tables(connection: sa.Connection) -> list[str]:
+    """The names of the declared tables that the database has."""
+    declared = declared_tables()
+    present = sa.inspect(connection).get_table_names()
+    return [table.name for table in declared if table.name in present]
+
+
+def newest_revision(package: str) -> str:
+    return _revisions(installed()[package])[-1]
+
+
+def outdated_packages(connection: sa.Connection) -> dict[str, str | None]:
+    """Each package that needs a migration, with its revision in the database, if it has one."""
+    packages = installed()  # Import them first: an idle transaction is on a clock.
     present = set(sa.inspect(connection).get_table_names())
     behind: dict[str, str | None] = {}
     for name, tables in packages.items():
@@ -51,9 +71,22 @@ def versions(connection: sa.Connection) -> dict[str, str | None]:
     return behind
 
 
+def is_blank(outdated: Mapping[str, str | None]) -> bool:
+    """Whether no package has ever been migrated in the database."""
+    return outdated == dict.fromkeys(installed())
+
+
+def find_name_clash(connection: sa.Connection, outdated: Mapping[str, str | None]) -> str | None:
+    """Describe the tables that a package has yet to create, and whose names are taken."""
+    present = sa.inspect(connection).get_table_names()
+    new = [installed()[name] for name, revision in outdated.items() if revision is None]
+    taken = [f'"{name}"' for found in new for name in found.metadata.tables if name in present]
+    return f"stepclock did not create the table {', '.join(taken)}" if taken else None
+
+
 def upgrade(connection: sa.Connection) -> None:
-    """The caller holds a transaction, and the lock that keeps other upgrades out."""
-    for name in versions(connection):
+    """Apply the missing revisions. The caller holds a transaction and the schema lock."""
+    for name in outdated_packages(connection):
         # Alembic takes longer to import than most commands take to run.
         from alembic import command, config
 

@@ -1,4 +1,4 @@
-"""Copying a SQLite state into PostgreSQL: every table, in one transaction."""
+"""Copies a SQLite state into PostgreSQL: every table, in one transaction."""
 
 import sqlalchemy as sa
 
@@ -11,8 +11,8 @@ ROWS_AT_ONCE = 2000
 
 
 def copy_state(source: Config, target: Config) -> dict[str, int]:
-    """Returns the number of rows in each table. The source is locked meanwhile, and unchanged."""
-    tables = [t for found in migrate.installed().values() for t in found.metadata.sorted_tables]
+    """Copy every table, and return its number of rows. The source is locked meanwhile."""
+    tables = migrate.declared_tables()
     with connect(source, write=True) as reading, connect(target, write=True) as writing:
         quoted = {
             table: writing.dialect.identifier_preparer.format_table(table) for table in tables

@@ -1,4 +1,4 @@
-"""Trying, one by one, the things that a supervisor depends on."""
+"""`doctor`'s checks: each tries one thing that the service depends on, and gives a Finding."""
 
 import dataclasses
 import importlib.metadata
@@ -7,8 +7,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-
-import sqlalchemy as sa
 
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
@@ -20,13 +18,13 @@ from supervisor.runs.job import Finding
 from supervisor.runs.kinds import load_jobs
 from supervisor.runs.secrets import Secrets
 from supervisor.service.notifications.notifier import webhook_of
-from supervisor.store.connect import backend_for, connect
-from supervisor.store.schema import runs
+from supervisor.service.setup.database_check import check_database
 
 LEAST_FREE = 200 << 20
 
 
 def examine(config: Config) -> Iterator[Finding]:
+    """Run the checks one at a time. Secrets are masked in what they say."""
     jobs, secrets = load_jobs(config), Secrets()
     secrets.add([*passwords_in(config.database), *(s for j in jobs.values() for s in j.secrets())])
 
@@ -37,7 +35,9 @@ def examine(config: Config) -> Iterator[Finding]:
         yield _folder("TMPDIR", Path(os.environ.get("TMPDIR") or tempfile.gettempdir()))
         if config.metrics.textfile:
             yield _folder("metrics.textfile", config.metrics.textfile.parent, must_exist=True)
-        yield from (_database(config), _limits(config), _children())
+        yield from check_database(config)
+        yield _limits(config)
+        yield _children()
         if (name := config.notify.webhook_env) and not webhook_of(config):
             yield Finding("webhook", False, f"${name} is not set", "set it in the environment file")
         for name, job in jobs.items():
@@ -70,17 +70,6 @@ def _folder(subject: str, path: Path, *, must_exist: bool = False) -> Finding:
         return Finding(subject, False, f"cannot write in {nearest}", remedy)
     free = shutil.disk_usage(nearest).free
     return Finding(subject, free > LEAST_FREE, f"{path}, {free >> 20} MiB free", "free some space")
-
-
-def _database(config: Config) -> Finding:
-    try:
-        with connect(config) as connection:
-            count = connection.scalar(sa.select(sa.func.count()).select_from(runs))
-    except StepclockError as error:
-        return Finding(
-            "database", False, str(error), "check `database`, the server and your rights"
-        )
-    return Finding("database", True, f"{backend_for(config).name}, {count} runs")
 
 
 def _limits(config: Config) -> Finding:

@@ -18,20 +18,23 @@ except ImportError:
 # The server gives up first, so that a slow statement can be told from a silent network.
 SERVER_SHARE = 0.9
 IDLE_SETTING = "idle_in_transaction_session_timeout"
-HOLD_ANY_TEXT = ("UTF8", "SQL_ASCII")
+USABLE_ENCODINGS = ("UTF8", "SQL_ASCII")
+_POOLER_REFUSES_OPTIONS = "unsupported startup parameter"  # PgBouncer's words; it sends no SQLSTATE
 OperationalError = psycopg.OperationalError
-# It warns of each clean-up that a lost connection cuts short. The loss itself is raised to us.
+# Silence psycopg's warnings about clean-ups on a lost connection: the loss is raised anyway.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 class BoundedConnection(psycopg.Connection[Any]):
+    """Closes itself and raises OperationalError when the server is silent for `limit` seconds."""
+
     limit = math.inf
 
     def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
         return super().wait(self._bounded(gen), *args, **kwargs)
 
     def _bounded(self, exchange: Any) -> Any:
-        """psycopg resumes an exchange several times a second, whether or not data has come."""
+        """Add a deadline to psycopg's generator, which it resumes several times a second."""
         deadline = time.monotonic() + self.limit
         try:
             wanted = next(exchange)
@@ -46,6 +49,7 @@ class BoundedConnection(psycopg.Connection[Any]):
 
 
 def open_connection(url: str, limit: float, *, write: bool, lock_wait: float) -> BoundedConnection:
+    """Connect, and set the session's timeouts and isolation. `limit` bounds each statement."""
     try:
         connection = BoundedConnection.connect(
             libpq_url(url),
@@ -57,8 +61,15 @@ def open_connection(url: str, limit: float, *, write: bool, lock_wait: float) ->
     except (psycopg.ProgrammingError, UnicodeError):
         # libpq quotes the part that it could not read, which may be the password.
         raise DatabaseError(UNREADABLE_URL) from None
+    except OperationalError as error:
+        if _POOLER_REFUSES_OPTIONS in str(error):
+            raise DatabaseError(
+                "the connection pooler refuses `options`; take it out of the database URL, and "
+                "name the schema with: ALTER ROLE ... SET search_path = SCHEMA"
+            ) from None
+        raise
     encoding = connection.info.parameter_status("server_encoding")
-    if write and encoding not in HOLD_ANY_TEXT:
+    if write and encoding not in USABLE_ENCODINGS:
         connection.close()
         raise DatabaseError(
             f"the database's encoding is {encoding}, which cannot hold all that pages and commands "

@@ -1,17 +1,33 @@
-"""PostgreSQL: shared by several hosts, which agree through its locks and its clock."""
+"""The PostgreSQL backend. Several hosts may share it: they agree through its locks and clock."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
 
 import sqlalchemy as sa
 
+from supervisor.clocks.limits import MAINTENANCE_LIMIT
 from supervisor.config.database_url import describe_postgresql_url
 from supervisor.config.file import DEFAULT_DB
-from supervisor.store.backends.base import Backend, ErrorKind
-from supervisor.store.backends.pg_connection import IDLE_SETTING, OperationalError, open_connection
+from supervisor.store.backends.base import GUARDED_TABLES, Backend, ErrorKind
+from supervisor.store.backends.pg_connection import (
+    IDLE_SETTING,
+    SERVER_SHARE,
+    BoundedConnection,
+    OperationalError,
+    open_connection,
+)
 
 _SCHEMA_LOCK = int.from_bytes(b"stepclck")
 _CANCELLED = "57014"
 _LOCKED = ("55P03", "40001", "40P01")
-# Connection, resources, shutdown and I/O; a standby after a failover; a session ended as idle.
+# SQLSTATEs: the classes for connection, resources, shutdown and I/O; a read-only standby after a
+# failover; a session that was ended as idle.
 _TRANSIENT = ("08", "53", "57", "58", "25006", "25P03")
+_ENABLED_TRIGGERS = """
+    SELECT tgname || ' on ' || relname FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+    WHERE tgenabled IN ('O', 'A') AND pg_table_is_visible(c.oid)
+"""
 
 
 class PostgreSQL(Backend):
@@ -34,6 +50,7 @@ class PostgreSQL(Backend):
         idle = f"{max(self.config.db_clock, DEFAULT_DB) * 1000:.0f}"
         connection.execute(sa.select(sa.func.set_config(IDLE_SETTING, idle, True)))
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+        _allow_long_statements(connection)
 
     def sign(self, connection: sa.Connection, owner: int, token: str) -> None:
         # As a parameter, the token is not in the text that pg_stat_activity shows.
@@ -45,7 +62,7 @@ class PostgreSQL(Backend):
         )
 
     def start_clock(self, connection: sa.Connection) -> None:
-        """The connection's `statement_timeout` does so, for each statement."""
+        """Nothing to do: the connection's `statement_timeout` bounds each statement."""
 
     def classify(self, error: BaseException) -> ErrorKind:
         state = getattr(error, "sqlstate", None)
@@ -58,3 +75,42 @@ class PostgreSQL(Backend):
         if state in _LOCKED:
             return ErrorKind.BUSY
         return ErrorKind.UNAVAILABLE if state.startswith(_TRANSIENT) else ErrorKind.REFUSED
+
+    def write_copy(
+        self, connection: sa.Connection, path: Path, tables: Iterable[str], *, quick: bool = False
+    ) -> dict[str, int]:
+        from supervisor.store.backends.pg_backup import dump
+
+        _allow_long_statements(connection)
+        return dump(self.config, connection, path, tables)
+
+    def check_integrity(self, connection: sa.Connection, tables: Iterable[str]) -> str:
+        _allow_long_statements(connection)
+        for table in map(connection.dialect.identifier_preparer.quote, tables):
+            # As text, so that the table's own pages and its long values are read, and no index.
+            connection.exec_driver_sql(f"SELECT sum(length(whole::text)) FROM {table} whole")
+        return "every row can be read; pg_amcheck can check the indexes too"
+
+    def missing_guards(self, connection: sa.Connection) -> list[str]:
+        found = connection.exec_driver_sql(_ENABLED_TRIGGERS).scalars().all()
+        expected = ["guard on runs", "guard on run_owners"]
+        expected += [f"guard_table on {table}" for table in GUARDED_TABLES]
+        return [name for name in expected if name not in found]
+
+    def shares_sessions(self) -> bool:
+        engine = self.engine(write=False, lock_wait=self.config.db_clock)
+        with closing(engine.connect()) as one, closing(engine.connect()) as other:
+            pids = set()
+            for connection in (one, other):
+                with connection.begin():
+                    pids.add(connection.scalar(sa.select(sa.func.pg_backend_pid())))
+        return len(pids) == 1
+
+
+def _allow_long_statements(connection: sa.Connection) -> None:
+    """Put MAINTENANCE_LIMIT in the place of `clocks.db`, for work that reads whole tables."""
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, BoundedConnection)
+    driver.limit = MAINTENANCE_LIMIT
+    limit = f"{MAINTENANCE_LIMIT * SERVER_SHARE * 1000:.0f}"
+    connection.execute(sa.select(sa.func.set_config("statement_timeout", limit, True)))

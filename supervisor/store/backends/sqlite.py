@@ -1,28 +1,44 @@
-"""SQLite: one file in WAL mode, on one host."""
+"""The SQLite backend: one file in WAL mode, on one host."""
 
 import os
 import sqlite3
 import time
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from supervisor.store.backends.base import Backend, ErrorKind
+from supervisor.config.database_url import SQLITE
+from supervisor.config.file import Config
+from supervisor.errors import DatabaseError
+from supervisor.store.backends.base import GUARDED_TABLES, Backend, ErrorKind, count_rows
 
+OLDEST_VERSION = (3, 35, 0)  # the first with RETURNING
 GUARD_FUNCTION = "only_its_stepclock_owner_may_write_a_run"
 _TRANSIENT = (
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
     *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
 )
-_INSTRUCTIONS_BETWEEN_LOOKS = 20_000
-# A longer gap between two looks at the clock is a freeze of ours, and not the statement's doing.
+_INSTRUCTIONS_BETWEEN_CHECKS = 20_000
+# A longer gap between two checks of the clock means that this process was frozen. The statement
+# is not charged for it.
 _LONGEST_GAP = 0.1
 
 
 class SQLite(Backend):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise DatabaseError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and stepclock needs "
+                f"{'.'.join(map(str, OLDEST_VERSION))} or later; install it with a Python that "
+                "has a newer SQLite, or use PostgreSQL"
+            )
+
     @property
     def name(self) -> str:
-        return self.config.database.removeprefix("sqlite:///")
+        return self.config.database.removeprefix(SQLITE)
 
     def exists(self) -> bool:
         try:
@@ -58,7 +74,7 @@ class SQLite(Backend):
         return connection
 
     def lock_schema(self, connection: sa.Connection) -> None:
-        """BEGIN IMMEDIATE has done so."""
+        """Nothing to do: BEGIN IMMEDIATE has locked the whole database."""
 
     def sign(self, connection: sa.Connection, owner: int, token: str) -> None:
         _driver(connection).create_function(GUARD_FUNCTION, 0, lambda: owner)
@@ -75,13 +91,61 @@ class SQLite(Backend):
             left -= min(last - before, _LONGEST_GAP)
             return left <= 0
 
-        _driver(connection).set_progress_handler(ran_out, _INSTRUCTIONS_BETWEEN_LOOKS)
+        _driver(connection).set_progress_handler(ran_out, _INSTRUCTIONS_BETWEEN_CHECKS)
 
     def classify(self, error: BaseException) -> ErrorKind:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_INTERRUPT:
             return ErrorKind.OVERRUN
         return ErrorKind.UNAVAILABLE if code in _TRANSIENT else ErrorKind.REFUSED
+
+    def write_copy(
+        self, connection: sa.Connection, path: Path, tables: Iterable[str], *, quick: bool = False
+    ) -> dict[str, int]:
+        # Counting starts the read transaction, so the copy is of the same snapshot.
+        counts = count_rows(connection, tables)
+        try:
+            with closing(_open(path, "mode=rw", 0)) as copy:
+                copy.execute("PRAGMA journal_mode = OFF")  # A copy that fails is thrown away.
+                _driver(connection).backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")  # It then opens without side files.
+            with closing(_open(path, "mode=ro", 0)) as copy:
+                _require_undamaged(copy, "quick_check" if quick else "integrity_check")
+                quote = connection.dialect.identifier_preparer.quote
+                for table, rows in counts.items():
+                    [(found,)] = copy.execute(f"SELECT count(*) FROM {quote(table)}")
+                    if found != rows:
+                        raise DatabaseError(f'"{table}" has {rows} rows, and its copy has {found}')
+        except sqlite3.Error as error:
+            raise DatabaseError(str(error)) from None
+        return counts
+
+    def check_integrity(self, connection: sa.Connection, tables: Iterable[str]) -> str:
+        try:
+            _require_undamaged(_driver(connection), "integrity_check")
+        except sqlite3.Error as error:
+            raise DatabaseError(str(error)) from None
+        return f"SQLite {sqlite3.sqlite_version} finds every page and index sound"
+
+    def missing_guards(self, connection: sa.Connection) -> list[str]:
+        triggers = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND instr(sql, ?)"
+        found = connection.exec_driver_sql(triggers, (GUARD_FUNCTION,)).scalars().all()
+        verbs = ("insert", "update", "delete")
+        expected = [f"{table}_guard_{verb}" for table in GUARDED_TABLES for verb in verbs]
+        return [name for name in expected if name not in found]
+
+
+def give_to_folder_owner(path: Path) -> None:
+    """Hand over a file that root made, so that a command under sudo cannot lock the service out."""
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        os.chown(path, folder.st_uid, folder.st_gid)
+
+
+def _require_undamaged(connection: sqlite3.Connection, pragma: str) -> None:
+    first_fault = connection.execute(f"PRAGMA {pragma}(1)").fetchall()[0][0]
+    if first_fault != "ok":
+        raise DatabaseError(f"it is damaged: {first_fault.splitlines()[-1]}")
 
 
 def _open(path: Path, mode: str, lock_wait: float) -> sqlite3.Connection:
@@ -91,16 +155,17 @@ def _open(path: Path, mode: str, lock_wait: float) -> sqlite3.Connection:
 
 
 def _create(path: Path) -> None:
-    """Appear already in WAL mode: two programs that switch a file to it at once do not wait."""
+    """Create the file, already in WAL mode, under another name, and link it into place.
+
+    Two programs that switched one file to WAL at once would fail without waiting for the lock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
     try:
         connection = _open(draft, "mode=rwc", 0)
         connection.execute("PRAGMA journal_mode = WAL")
         connection.close()
-        if os.geteuid() == 0:  # An import under sudo must not lock the service out.
-            folder = path.parent.stat()
-            os.chown(draft, folder.st_uid, folder.st_gid)
+        give_to_folder_owner(draft)
         os.link(draft, path)
     except FileExistsError:
         pass
