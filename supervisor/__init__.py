@@ -4,8 +4,11 @@ Each is imported at first use: children and keepers load this package, and must 
 """
 
 import importlib
+import time
 from typing import TYPE_CHECKING
 
+# A module of ours whose file is younger than this may have been upgraded since it was loaded.
+_IMPORTED_AT = time.time()
 _HOMES = {
     "errors": (
         "ChildCrashed ConfigError DatabaseError HostError InputError OverLimit StepclockError "

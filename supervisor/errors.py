@@ -2,7 +2,7 @@
 
 
 class StepclockError(Exception):
-    """The base of them all. Its message is written for the person who has to act on it."""
+    """The base class. Its message is written for the person who has to act on it."""
 
 
 class ConfigError(StepclockError):
@@ -18,7 +18,7 @@ class DatabaseError(StepclockError):
 
 
 class StepTimeout(StepclockError, TimeoutError):
-    """A step ran out of time. `stack` is where the child stood, if it could say."""
+    """A step ran out of time. `stack` is the child's Python stack, if it could be taken."""
 
     def __init__(self, step: str, seconds: float, stack: str = "", note: str = "") -> None:
         message = f'step "{step}" timed out after {round(seconds * 1000)} ms'
@@ -33,7 +33,7 @@ class StepTimeout(StepclockError, TimeoutError):
 
 
 class ChildCrashed(StepclockError):
-    """A child ended without an answer. A negative `exit_code` is the signal that ended it."""
+    """A child ended without a result. A negative `exit_code` is the signal that ended it."""
 
     def __init__(self, message: str, exit_code: int | None = None) -> None:
         super().__init__(message)

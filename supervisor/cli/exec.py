@@ -6,6 +6,7 @@ import signal
 
 import click
 
+from supervisor.clocks import event_loop
 from supervisor.clocks.durations import parse_duration
 from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.errors import StepTimeout
@@ -14,6 +15,7 @@ from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, request_for, unpack
+from supervisor.processes.versions.installed import CodeVersion
 from supervisor.text import printable
 
 # As in coreutils' `timeout`.
@@ -43,12 +45,12 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
         target=PROGRAM, args=args, name=name, timeout=timeout, need=ALLOWANCE, repeatable=False
     )
     # In our process group, the command can read the terminal.
-    order = request_for(task, grace)._replace(capture=False, group=os.getpgrp() or None)
-    ended = asyncio.run(_carry_out(order))
-    if isinstance(ended, int):
-        return BY_SIGNAL + ended
+    request = request_for(task, grace)._replace(capture=False, process_group=os.getpgrp() or None)
+    result = event_loop.run(_run(request))
+    if isinstance(result, int):
+        return BY_SIGNAL + result
     try:
-        code: int = unpack(ended, execs=True)
+        code: int = unpack(result, execs=True)
     except StepTimeout as error:
         return _complain(str(error), TIMED_OUT)
     except (OSError, ValueError) as error:
@@ -58,10 +60,12 @@ def exec_command(timeout: float, grace: float, command: tuple[str, ...]) -> int:
     return code if code >= 0 else BY_SIGNAL - code
 
 
-async def _carry_out(order: TaskRequest) -> TaskResult | int:
-    """How it ended, or else the signal that interrupted us."""
-    pool = Pool(Weight(1, 1, order.processes, order.threads), share_streams=True)
-    call = asyncio.create_task(pool.call(order, None, TaskObserver()))
+async def _run(request: TaskRequest) -> TaskResult | int:
+    """Returns the command's result, or the number of the signal that interrupted us."""
+    limits = Weight(1, 1, request.processes, request.threads)
+    # Its one keeper starts at once and loads no task code, so no module needs guarding.
+    pool = Pool(limits, version=CodeVersion({}, {}), share_streams=True)
+    call = asyncio.create_task(pool.call(request, None, TaskObserver()))
     signals: list[int] = []
 
     def interrupt(number: int) -> None:

@@ -13,6 +13,7 @@ import click
 from supervisor.cli.common import config_option
 from supervisor.cli.output import print_json
 from supervisor.errors import ConfigError, InputError, StepclockError
+from supervisor.processes.linux.init import fork_if_pid_1
 from supervisor.processes.linux.syscalls import start_clean
 from supervisor.text import printable, scrub, suggest
 
@@ -72,6 +73,7 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     start_clean()
+    fork_if_pid_1()
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         code = stepclock.main(prog_name="stepclock", standalone_mode=False)

@@ -1,1 +1,1 @@
-"""Durations, and the rule that inner clocks are shorter than outer ones."""
+"""Time: the clock that deadlines use, durations, and the nesting of time limits (G5)."""

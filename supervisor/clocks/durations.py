@@ -1,4 +1,4 @@
-"""Durations and sizes, as people write them."""
+"""Parses and formats durations ("1h30m") and sizes ("2GB")."""
 
 import re
 
@@ -48,7 +48,7 @@ def parse_size(value: object) -> Size:
 
 
 def format_duration(seconds: float) -> str:
-    """Exact to the millisecond, and in a form that `parse_duration` reads back."""
+    """Format seconds to the millisecond, in a form that `parse_duration` reads back."""
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds > max(length, 300) and seconds % length == 0:
             return f"{int(seconds // length)}{unit}"
@@ -56,7 +56,7 @@ def format_duration(seconds: float) -> str:
 
 
 def roughly(seconds: float) -> str:
-    """A length of time to be read at a glance."""
+    """Format seconds in one rounded unit, such as "3h"."""
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f}{unit}"

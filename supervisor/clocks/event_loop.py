@@ -10,11 +10,9 @@ import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from supervisor.clocks.boottime import uptime
+from supervisor.clocks.boottime import LONGEST_WAIT, uptime
 
 T = TypeVar("T")
-# The kernel's own wait does not count a suspend. So this is how late a timer can be after one.
-LONGEST_WAIT = 1.0
 
 
 class _ShortWaitSelector(selectors.EpollSelector):

@@ -1,4 +1,4 @@
-"""The ladder of clocks: each one is shorter than the one that wraps it."""
+"""Fits and checks a ladder: nested time limits, each shorter than the one around it (G5)."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from supervisor.clocks.durations import format_duration
 from supervisor.clocks.limits import nested_limits
 from supervisor.errors import ConfigError
 
-# A clock that has to give way takes this share of the one around it, so that it still fires first.
+# A default that does not fit is scaled to this share of the clock around it.
 INNER_SHARE = 0.8
 
 
@@ -24,7 +24,7 @@ class Clock:
 
 @dataclass(frozen=True)
 class Rung:
-    """A clock in force, with a word on where its value comes from."""
+    """A clock after fitting. `note` says where its value comes from."""
 
     name: str
     seconds: float

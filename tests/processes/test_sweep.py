@@ -116,7 +116,7 @@ def test_without_the_limit_a_process_is_still_swept_with_its_unmarked_child(tmp_
             pid_records.path_for(str(tmp_path), token),
             [identify(parent.pid)] if proof == "ledger" else [],
         )
-        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 2
+        assert sweep.sweep_folder(str(tmp_path), pytest.fail) == 2
     assert (parent.returncode, is_alive(child)) == (-signal.SIGKILL, False)
 
 
@@ -145,7 +145,7 @@ def test_a_search_that_runs_out_of_time_warns_and_keeps_its_ledger(tmp_path, mon
     path, warnings = pid_records.path_for(str(tmp_path), process_tags.new_token()), []
     with subprocess.Popen(["sleep", "60"]) as ours:
         pid_records.record(path, [identify(ours.pid)])
-        assert pid_records.sweep_folder(str(tmp_path), warnings.append) == 1
+        assert sweep.sweep_folder(str(tmp_path), warnings.append) == 1
     assert (len(warnings), Path(path).exists()) == (1, True)
 
 
@@ -154,7 +154,7 @@ def test_temp_files_go_even_if_the_disk_has_a_new_number(tmp_path, temp, monkeyp
     token = process_tags.new_token()
     tmpdir.create(token, browser=False)
     pid_records.record(str(tmp_path / f"{token}0-@0-0"), [])
-    pid_records.sweep_folder(str(tmp_path), pytest.fail)
+    sweep.sweep_folder(str(tmp_path), pytest.fail)
     assert [*temp.iterdir(), *tmp_path.iterdir()] == []
 
 
@@ -164,7 +164,7 @@ def test_a_reused_pid_is_not_signalled_or_swept(tmp_path):
         earlier = Identity(real.pid, real.ticks - 1)
         send_signals(earlier, signal.SIGKILL)
         pid_records.record(pid_records.path_for(str(tmp_path), process_tags.new_token()), [earlier])
-        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
+        assert sweep.sweep_folder(str(tmp_path), pytest.fail) == 0
         assert not is_alive(earlier)
         stranger.terminate()
     assert stranger.returncode == -signal.SIGTERM
@@ -178,7 +178,7 @@ def test_a_ledger_from_another_boot_proves_nothing(tmp_path, monkeypatch):
                 pid_records.path_for(str(tmp_path), process_tags.new_token()),
                 [identify(stranger.pid)],
             )
-        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
+        assert sweep.sweep_folder(str(tmp_path), pytest.fail) == 0
         stranger.terminate()
     assert stranger.returncode == -signal.SIGTERM
 
@@ -188,6 +188,6 @@ def test_a_stray_file_among_the_ledgers_matches_no_tree(tmp_path):
     with subprocess.Popen(["/bin/sleep", "60"], env={process_tags.VARIABLE: token}) as another:
         for name in (token[0], "notes-of-the-night-shift"):
             Path(pid_records.path_for(str(tmp_path), name)).write_text("notes")
-        assert pid_records.sweep_folder(str(tmp_path), pytest.fail) == 0
+        assert sweep.sweep_folder(str(tmp_path), pytest.fail) == 0
         another.terminate()
     assert another.returncode == -signal.SIGTERM

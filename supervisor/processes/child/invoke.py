@@ -1,4 +1,4 @@
-"""The child's side: make the call, and report how it went."""
+"""Calls a task's function, and turns its value or exception into a `TaskResult`."""
 
 import contextlib
 import os
@@ -8,22 +8,32 @@ from typing import Any
 
 from supervisor.blame import is_shortage
 from supervisor.errors import HostError
-from supervisor.processes.child.reporting import LONGEST_LINE, report
+from supervisor.processes.child.reporting import report
 from supervisor.processes.protocol.messages import (
     LARGEST_RESULT,
+    LONGEST_LINE,
     LONGEST_STACK,
-    Imported,
-    Kind,
+    SafeImports,
     TaskRequest,
     TaskResult,
 )
+from supervisor.processes.versions import import_guard
 
-END_OF_STACK = b"\0"
+
+def invoke(request: TaskRequest) -> TaskResult:
+    """Only `SystemExit` gets out of here."""
+    result = _call(request)
+    if refusal := import_guard.refusal():
+        # The task may have caught the error and gone on without the module, so drop its value.
+        return TaskResult("host_error", refusal.problem, retry=False, remedy=refusal.remedy)
+    return result
 
 
-def carry_out(order: TaskRequest) -> TaskResult:
+def _call(request: TaskRequest) -> TaskResult:
+    from_executor = request.preload is None
     try:
-        function, args, kwargs = (pickle.loads if order.preload else _load_learning)(order.call)
+        load = _load_and_report_imports if from_executor else pickle.loads
+        function, args, kwargs = load(request.call)
         if isinstance(function, str):
             module, _, name = function.partition(":")
             function = getattr(sys.modules.get(module) or __import__(module, fromlist=[name]), name)
@@ -31,12 +41,10 @@ def carry_out(order: TaskRequest) -> TaskResult:
     except SystemExit:
         raise
     except BaseException as error:
-        return _describe(error, ours=order.preload is not None)
+        return _result_of_error(error, from_executor=from_executor)
     if len(payload) > LARGEST_RESULT:
-        detail = (
-            f"a result of {len(payload) >> 20} MiB, over the limit of {LARGEST_RESULT >> 20} MiB"
-        )
-        return TaskResult("over_limit", detail)
+        size, limit = len(payload) >> 20, LARGEST_RESULT >> 20
+        return TaskResult("over_limit", f"a result of {size} MiB, over the limit of {limit} MiB")
     return TaskResult("returned", payload=payload)
 
 
@@ -47,70 +55,59 @@ def _dump(value: object) -> bytes:
     return data
 
 
-def _describe(error: BaseException, *, ours: bool) -> TaskResult:
-    """The caller of an Executor gets its own exception, whatever that says of the host."""
+def _result_of_error(error: BaseException, *, from_executor: bool) -> TaskResult:
     import traceback
 
-    summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
     stack = "".join(traceback.format_exception(error))[-LONGEST_STACK:]
     if isinstance(error, HostError):
         problem = error.problem[:LONGEST_LINE]
         return TaskResult(
             "host_error", problem, stack=stack, retry=error.retry, remedy=error.remedy
         )
+    summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
+    # The caller of an Executor gets the function's own exception, even one about a shortage.
+    if is_shortage(error) and not from_executor:
+        return TaskResult("host_error", summary, stack=stack)
     payload = b""
     with contextlib.suppress(Exception):
         payload = _dump(error)
-    kind: Kind = "host_error" if ours and is_shortage(error) else "raised"
-    return TaskResult(kind, summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
+    return TaskResult("raised", summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
 
 
-class _BeforeImports:
-    """An import hook that finds nothing. Most calls import nothing, and are spared the count."""
+class _FirstImportHook:
+    """Counts our open descriptors just before the first import, and finds no module itself.
 
-    held = 0
+    Most calls import nothing, and are spared the count.
+    """
+
+    descriptors = 0
 
     def find_spec(self, *args: object, **kwargs: object) -> None:
-        self.held = self.held or _held()
+        self.descriptors = self.descriptors or _count_descriptors()
 
 
-def _load_learning(call: bytes) -> Any:
-    before, modules_before = _BeforeImports(), len(sys.modules)
-    sys.meta_path.insert(0, before)
+def _load_and_report_imports(call: bytes) -> Any:
+    """Unpickle an Executor's call, and let the keeper preload what that imported, if it is safe."""
+    hook, modules_before = _FirstImportHook(), len(sys.modules)
+    sys.meta_path.insert(0, hook)
     loaded = pickle.loads(call)
-    sys.meta_path.remove(before)
-    if len(sys.modules) > modules_before:
-        _offer_imports(list(sys.modules)[modules_before:], before.held)
+    sys.meta_path.remove(hook)
+    if len(sys.modules) > modules_before and not _imports_left_something(hook.descriptors):
+        report(SafeImports(tuple(sys.modules)[modules_before:]))
     return loaded
 
 
-def _held() -> int:
+def _count_descriptors() -> int:
     return len(os.listdir("/proc/self/fd"))
 
 
-def _offer_imports(modules: list[str], held_before: int) -> None:
-    """Let the keeper import these too, if they left nothing that later children would share."""
-    try:
+def _imports_left_something(descriptors_before: int) -> bool:
+    """Whether there is a process, thread, descriptor or temp file that later forks would share."""
+    with contextlib.suppress(ChildProcessError):
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        alone = len(os.listdir("/proc/self/task")) == 1
-        if alone and _held() == held_before and not os.listdir(os.environ["TMPDIR"]):
-            report(Imported(tuple(modules)))
-
-
-def finish_stack(fd: int) -> None:
-    """Follow faulthandler's dump with the greenlet that is waiting.
-
-    While Playwright's sync API waits, the thread is in its event loop, and the caller's own
-    frames are in a greenlet that faulthandler does not see.
-    """
-    greenlet = sys.modules.get("greenlet")
-    waiting = greenlet and greenlet.getcurrent().parent
-    lines = ["Waiting greenlet (most recent call first):\n"] if waiting else []
-    frame = waiting.gr_frame if waiting else None
-    while frame is not None and len(lines) < 50:
-        code = frame.f_code
-        lines.append(f'  File "{code.co_filename}", line {frame.f_lineno} in {code.co_name}\n')
-        frame = frame.f_back
-    with contextlib.suppress(OSError):
-        os.write(fd, os.fsencode("".join(lines)) + END_OF_STACK)
+        return True
+    return (
+        len(os.listdir("/proc/self/task")) > 1
+        or _count_descriptors() != descriptors_before
+        or bool(os.listdir(os.environ["TMPDIR"]))
+    )

@@ -1,4 +1,4 @@
-"""Contained children for any Python program, with no file or database."""
+"""The public `Executor` and `run_task`: hard deadlines for any program, with no database."""
 
 import concurrent.futures
 import math
@@ -14,7 +14,7 @@ import cloudpickle
 
 from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.errors import OverLimit
-from supervisor.processes.executor.client import Link
+from supervisor.processes.executor.client import ExecutorClient
 from supervisor.processes.protocol.messages import LARGEST_RESULT, TaskRequest
 from supervisor.processes.protocol.task import Task, request_for
 
@@ -49,16 +49,16 @@ class Executor(concurrent.futures.Executor):
         if memory and memory < 1 << 20:
             raise ValueError(f"memory is in bytes, and no child fits in {memory}")
         self._limits = (workers, workers, workers * processes, workers * threads)
-        self._order = TaskRequest(
+        self._template = TaskRequest(
             b"", "", timeout, grace, processes, threads, memory, capture=False
         )
         self._lock = threading.Lock()
-        self._link: Link | None = None
-        self._shut = False
+        self._client: ExecutorClient | None = None
+        self._shut_down = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
-        self._refuse_if_shut()
+        self._refuse_if_shut_down()
         try:
             call = cloudpickle.dumps((fn, args, kwargs))
             if len(call) > LARGEST_RESULT:
@@ -68,19 +68,19 @@ class Executor(concurrent.futures.Executor):
             return future
         name = getattr(fn, "__name__", "call")
         with self._lock:
-            self._refuse_if_shut()
+            self._refuse_if_shut_down()
             # Started at first use, and again in a fork: a prefork server makes us before it forks.
-            if self._link is None or self._link.pid != os.getpid():
-                self._link = Link(self._limits)
-                weakref.finalize(self, self._link.close, wait=False).atexit = False
-            self._link.submit(future, self._order._replace(call=call, name=name))
+            if self._client is None or self._client.pid != os.getpid():
+                self._client = ExecutorClient(self._limits)
+                weakref.finalize(self, self._client.close, wait=False).atexit = False
+            self._client.submit(future, self._template._replace(call=call, name=name))
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with self._lock:
-            self._shut = True
-        if self._link:
-            self._link.close(wait=wait, cancel=cancel_futures)
+            self._shut_down = True
+        if self._client:
+            self._client.close(wait=wait, cancel=cancel_futures)
 
     def __exit__(
         self,
@@ -89,21 +89,21 @@ class Executor(concurrent.futures.Executor):
         traceback: TracebackType | None,
     ) -> None:
         # Ctrl-C does not reach the children, so it is passed on here.
-        if self._link and isinstance(error, KeyboardInterrupt):
-            self._link.close(wait=False, abort=True)
+        if self._client and isinstance(error, KeyboardInterrupt):
+            self._client.close(wait=False, abort=True)
         self.shutdown()
 
-    def _refuse_if_shut(self) -> None:
-        if self._shut:
+    def _refuse_if_shut_down(self) -> None:
+        if self._shut_down:
             raise RuntimeError("cannot schedule new futures after shutdown")
 
 
 def run_task(task: Task) -> Any:
-    """Carry out one task in a contained child, and wait for its value."""
+    """Run one task in a contained child, and wait for its value."""
     future: Future[Any] = Future()
-    link = Link((1, 1, task.need.processes, task.need.threads))
+    client = ExecutorClient((1, 1, task.need.processes, task.need.threads))
     try:
-        link.submit(future, request_for(task, DEFAULT_GRACE)._replace(reuse=1))
+        client.submit(future, request_for(task, DEFAULT_GRACE)._replace(reuse=1))
         return future.result()
     finally:
-        link.close(wait=True, abort=True)
+        client.close(wait=True, abort=True)

@@ -1,4 +1,4 @@
-"""The host program's end of a private supervisor: one thread that feeds it and settles futures."""
+"""Runs in the host program: one thread that feeds the private supervisor and resolves futures."""
 
 import atexit
 import contextlib
@@ -10,31 +10,53 @@ import subprocess
 import threading
 from collections import deque
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
+from supervisor.clocks.limits import ANSWER_MARGIN, executor_exit_limit
 from supervisor.errors import HostError
 from supervisor.processes.linux import process_tags, tmpdir
-from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Opening, TaskRequest
-from supervisor.processes.protocol.spawn import launch
+from supervisor.processes.protocol.channel import Channel, GarbledMessage
+from supervisor.processes.protocol.messages import (
+    ExecutorCall,
+    ExecutorExit,
+    ExecutorHello,
+    ExecutorReply,
+    TaskRequest,
+)
+from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.task import unpack
 from supervisor.processes.recovery.sweep import sweep
+from supervisor.processes.versions import import_guard
+from supervisor.processes.versions.installed import running_version
 
-EXIT_LIMIT = 15.0
+# While calls take less than QUICK seconds and more than LONG_QUEUE wait, each worker's next call
+# is sent ahead. Otherwise none is, because a call that has been sent can't be cancelled.
 QUICK, LONG_QUEUE = 0.02, 16
-# For a keeper to start, and for the back-off after host errors.
-ANSWER_MARGIN = 120
 
 
-class Link:
+class _Submitted(NamedTuple):
+    future: Future[Any]
+    request: TaskRequest
+
+
+class ExecutorClient:
+    """Starts a private supervisor when there is work, and another if that one dies.
+
+    Every submitted future is resolved or cancelled, whatever becomes of the private supervisor.
+    `submit` and `close` may be called from any thread of the process `pid`.
+    """
+
     def __init__(self, limits: tuple[int, int, int, int]) -> None:
         self.pid = os.getpid()
         self._limits = limits
+        self._workers = limits[0]
+        self._version = running_version()
         self._lock = threading.RLock()  # A garbage collection may call `close` at any point.
-        self._queue: deque[tuple[Future[Any], TaskRequest]] = deque()
-        self._sent: dict[int, tuple[Future[Any], TaskRequest]] = {}
+        self._queue: deque[_Submitted] = deque()
+        self._sent: dict[int, _Submitted] = {}
         self._numbers = itertools.count()
-        self._closing = self._aborting = self._quick = False
+        self._closing = self._aborting = self._last_was_quick = False
+        self._longest_grace = 0.0
         self._wake = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._work, name="stepclock-executor", daemon=True)
         try:
@@ -44,10 +66,11 @@ class Link:
             raise HostError(str(error)) from None
         atexit.register(self._at_exit)
 
-    def submit(self, future: Future[Any], order: TaskRequest) -> None:
+    def submit(self, future: Future[Any], request: TaskRequest) -> None:
         with self._lock:
-            self._queue.append((future, order))
-            if len(self._sent) < self._limits[0]:
+            self._queue.append(_Submitted(future, request))
+            self._longest_grace = max(self._longest_grace, request.grace)
+            if len(self._sent) < self._workers:
                 os.eventfd_write(self._wake, 1)
 
     def close(self, *, wait: bool, cancel: bool = False, abort: bool = False) -> None:
@@ -57,7 +80,7 @@ class Link:
         with self._lock:
             self._closing = True
             self._aborting |= abort
-            unwanted = [future for future, _ in self._queue] if cancel or abort else []
+            unwanted = [queued.future for queued in self._queue] if cancel or abort else []
             if self._wake >= 0:
                 os.eventfd_write(self._wake, 1)
         for future in unwanted:
@@ -83,78 +106,106 @@ class Link:
         return self._aborting or (self._closing and not self._queue and not self._sent)
 
     def _use_one_supervisor(self) -> None:
+        """Start a private supervisor, feed it until it or the work ends, and clean up."""
         token = process_tags.new_token()
         try:
-            opening = Opening(self.pid, token, self._limits)
-            process, channel = launch("supervisor.processes.executor.server", opening, env={})
-        except OSError as error:
+            process, channel = self._spawn(token)
+        except HostError as error:
             self._take_from_queue()
-            self._fail_sent(f"cannot start the private supervisor: {error}")
+            self._fail_sent(error)
             return
-        silence = 0
-        while not self._finished() and not channel.at_end and silence < self._patience():
-            for number in self._take_from_queue():
-                channel.send((number, self._sent[number][1]))
-            if self._finished() or self._wait(channel):
-                silence = 0
-            else:
-                silence += 1
-                process.send_signal(signal.SIGCONT)  # No watchdog stands behind it but us.
-        channel.send(None)
+        self._feed(process, channel)
+        channel.send(ExecutorExit())
         channel.close()
         try:
-            process.wait(EXIT_LIMIT)
+            process.wait(executor_exit_limit(self._longest_grace))
         except subprocess.TimeoutExpired:
             process.kill()
         if process.returncode != 0:
             # Its keepers clean up by themselves, unless they died with it.
             sweep(token, [], tmpdir.bases())
-        self._fail_sent("stopped" if self._aborting else "the private supervisor was killed")
+        if self._aborting:
+            self._fail_sent(HostError("stopped"))
+        elif self._sent:
+            self._fail_sent(self._upgrade("") or HostError("the private supervisor was killed"))
+
+    def _spawn(self, token: str) -> tuple[subprocess.Popen[bytes], Channel]:
+        if error := self._upgrade(import_guard.CHECKING_PACKAGE):
+            raise error
+        hello = ExecutorHello(self.pid, token, self._limits, self._version.checksums)
+        try:
+            return spawn("supervisor.processes.executor.server", hello, env={})
+        except OSError as error:
+            raise HostError(f"cannot start the private supervisor: {error}") from None
+
+    def _upgrade(self, package: str) -> HostError | None:
+        module = self._version.changed_module(package)
+        return import_guard.changed_error(module) if module else None
+
+    def _feed(self, process: subprocess.Popen[bytes], channel: Channel) -> None:
+        # Counted in our own waits, so that a freeze of this program is not held against it.
+        silent_seconds = 0
+        while not self._finished() and not channel.at_end and silent_seconds < self._patience():
+            for call in self._take_from_queue():
+                channel.send(call)
+            if self._finished() or self._wait(channel):
+                silent_seconds = 0
+            else:
+                silent_seconds += 1
+                process.send_signal(signal.SIGCONT)  # We are its only watchdog.
 
     def _patience(self) -> float:
-        """Counted in our own waits, so that a freeze of this program is not held against it."""
-        clocks = (order.timeout + order.grace for _, order in self._sent.values())
+        """The seconds of silence after which the private supervisor is taken for dead."""
+        clocks = (sent.request.timeout + sent.request.grace for sent in self._sent.values())
         return next(clocks, 0) + ANSWER_MARGIN
 
-    def _take_from_queue(self) -> list[int]:
-        taken = []
+    def _take_from_queue(self) -> list[ExecutorCall]:
+        """Mark as many calls as running as the workers have room for."""
+        calls = []
         with self._lock:
-            # What has been sent can't be cancelled, so only a stream of quick calls is sent ahead.
-            ahead = 2 if self._quick and len(self._queue) > LONG_QUEUE else 1
-            while self._queue and len(self._sent) < ahead * self._limits[0]:
-                future, order = self._queue.popleft()
-                if future.set_running_or_notify_cancel():
-                    taken.append(next(self._numbers))
-                    self._sent[taken[-1]] = future, order
-        return taken
+            send_ahead = self._last_was_quick and len(self._queue) > LONG_QUEUE
+            room = 2 * self._workers if send_ahead else self._workers
+            while self._queue and len(self._sent) < room:
+                queued = self._queue.popleft()
+                if queued.future.set_running_or_notify_cancel():
+                    number = next(self._numbers)
+                    self._sent[number] = queued
+                    calls.append(ExecutorCall(number, queued.request))
+        return calls
 
     def _wait(self, channel: Channel | None) -> bool:
-        """False if a second passed in which an answer was owed, and none came."""
+        """Wait for a submission or a reply. False if a reply is owed and a second passed."""
         poll = select.poll()
         poll.register(self._wake, select.POLLIN)
         if channel:
-            poll.register(channel.fd, select.POLLIN | (channel.unsent and select.POLLOUT))
+            poll.register(channel.fd, channel.poll_events())
         ready = dict(poll.poll(1000 if self._sent else None))
         if self._wake in ready:
             with contextlib.suppress(BlockingIOError):
                 os.eventfd_read(self._wake)
         if channel and channel.fd in ready:
             channel.flush()
-            for message in channel.receive():
-                assert isinstance(message, tuple)
-                with self._lock:
-                    future, order = self._sent.pop(message[0])
-                self._quick = message[1].seconds < QUICK
-                try:
-                    value = unpack(message[1], execs=order.execs)
-                except Exception as error:
-                    future.set_exception(error)
-                else:
-                    future.set_result(value)
+            try:
+                for reply in channel.receive():
+                    assert isinstance(reply, ExecutorReply)
+                    self._resolve(reply)
+            except GarbledMessage:
+                channel.at_end = True
         return bool(ready)
 
-    def _fail_sent(self, reason: str) -> None:
+    def _resolve(self, reply: ExecutorReply) -> None:
+        with self._lock:
+            future, request = self._sent.pop(reply.number)
+        self._last_was_quick = reply.result.seconds < QUICK
+        try:
+            value = unpack(reply.result, execs=request.execs)
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(value)
+
+    def _fail_sent(self, error: HostError) -> None:
         with self._lock:
             sent, self._sent = self._sent, {}
         for future, _ in sent.values():
-            future.set_exception(HostError(reason))
+            future.set_exception(HostError(error.problem, error.retry, error.remedy))

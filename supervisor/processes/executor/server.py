@@ -1,44 +1,53 @@
-"""The private supervisor behind an Executor, so that the host program is never a subreaper."""
+"""The private supervisor process behind an Executor: a `Pool`, driven over a socket.
+
+It is a process of its own so that the host program never becomes a subreaper.
+"""
 
 import asyncio
 import contextlib
 import os
 
-from supervisor.processes.linux.syscalls import start_clean
+from supervisor.clocks import event_loop
+from supervisor.processes.linux.syscalls import pidfd_open, start_clean
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
-from supervisor.processes.protocol.async_channel import LoopedChannel
+from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Opening, TaskRequest
+from supervisor.processes.protocol.messages import ExecutorCall, ExecutorHello, ExecutorReply
+from supervisor.processes.versions import import_guard
+from supervisor.processes.versions.installed import version_with
 
 KEEP_IDLE = 60.0
 
 
-async def _serve(channel: Channel, opening: Opening, early: list[object]) -> None:
+async def _serve(channel: Channel, hello: ExecutorHello, early_messages: list[object]) -> None:
     loop = asyncio.get_running_loop()
-    pool = Pool(Weight(*opening.limits), token=opening.token, keep_idle=KEEP_IDLE)
+    version = version_with(hello.checksums)
+    pool = Pool(Weight(*hello.limits), token=hello.token, version=version, keep_idle=KEEP_IDLE)
+    if not import_guard.loaded_modules_match():
+        return  # The host program finds the upgrade, and fails its calls with that.
     finished = asyncio.Event()
     calls: set[asyncio.Task[None]] = set()
 
-    async def answer(number: int, order: TaskRequest) -> None:
-        host.send((number, await pool.call(order, None, TaskObserver())))
+    async def answer(call: ExecutorCall) -> None:
+        host.send(ExecutorReply(call.number, await pool.call(call.request, None, TaskObserver())))
 
-    def hear(message: object) -> None:
-        if isinstance(message, tuple):
-            call = loop.create_task(answer(*message))
+    def handle(message: object) -> None:
+        if isinstance(message, ExecutorCall):
+            call = loop.create_task(answer(message))
             calls.add(call)
             call.add_done_callback(calls.discard)
         else:
             finished.set()
 
-    host = LoopedChannel(channel, hear, finished.set)
-    for message in early:
-        hear(message)
+    host = AsyncChannel(channel, handle, finished.set)
+    for message in early_messages:
+        handle(message)
     # The socket alone would not tell of the host's death: its own forks may hold it open.
-    host_pidfd = os.pidfd_open(opening.host)
+    host_pidfd = pidfd_open(hello.host)
     loop.add_reader(host_pidfd, finished.set)
-    if os.getppid() == opening.host:
+    if os.getppid() == hello.host:
         await finished.wait()
     loop.remove_reader(host_pidfd)
     for call in calls:
@@ -49,8 +58,8 @@ async def _serve(channel: Channel, opening: Opening, early: list[object]) -> Non
 def main(fd: int) -> None:
     start_clean()
     channel = Channel(fd)
-    opening, *early = channel.receive()
-    assert isinstance(opening, Opening)
-    with contextlib.suppress(ProcessLookupError):  # The host may be gone already.
-        asyncio.run(_serve(channel, opening, early))
+    hello, early_messages = channel.receive_hello()
+    if isinstance(hello, ExecutorHello):
+        with contextlib.suppress(ProcessLookupError):  # The host may be gone already.
+            event_loop.run(_serve(channel, hello, early_messages))
     os._exit(0)  # The host is waiting, and there is nothing to flush.

@@ -1,122 +1,172 @@
-"""One child, as its keeper sees it: the fork, its pipes and its temp folder."""
+"""Forks a child, reads its pipes and reaps it."""
 
-import _signal  # type: ignore[import-not-found]
 import contextlib
 import os
-import pickle
-import signal
-import sys
-from collections.abc import Iterable
-from typing import NoReturn
+import select
+from collections.abc import Collection, Iterable
 
-from supervisor.processes.child import reporting
-from supervisor.processes.child.invoke import carry_out
+from supervisor.processes.child.main import Pipes, child_main, close_all
+from supervisor.processes.keeper.output import OutputRelay
 from supervisor.processes.linux import tmpdir
-from supervisor.processes.linux.syscalls import die_with_parent
-from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import TaskRequest
+from supervisor.processes.protocol.channel import Channel, GarbledMessage
+from supervisor.processes.protocol.messages import (
+    LogLine,
+    SafeImports,
+    StepBegan,
+    StepEnded,
+    TaskRequest,
+    TaskResult,
+)
+from supervisor.processes.protocol.steps import OpenSteps
 
-# Signals that a keeper catches, and a child must not.
-KEEPER_SIGNALS = (signal.SIGCHLD, signal.SIGTERM)
+# With this many bytes unread by a frozen supervisor, the child's reports wait in its pipe.
+LARGEST_BACKLOG = 8 << 20
 
 
-class Child:
-    def __init__(self, order: TaskRequest, token: str, keeper_fds: Iterable[int]) -> None:
+class ChildHandle:
+    """A keeper's view of its child: the pid, the pipes, the temp folder and the current task.
+
+    Making one forks the child, or raises OSError and leaves nothing behind. No method blocks.
+    Steps and log lines are queued on `supervisor` as they are read.
+    """
+
+    def __init__(
+        self,
+        request: TaskRequest,
+        began: float,
+        supervisor: Channel,
+        token: str,
+        keeper_fds: Iterable[int],
+    ) -> None:
         self.exit_code: int | None = None
-        self.orders_left = order.reuse - 1
-        self.temp = tmpdir.create(token, browser=order.browser)
-        pipes: list[int] = []
+        self._supervisor = supervisor
+        self._tasks_left = request.reuse
+        self._begin_task(request, began)
+        self.tmpdir = tmpdir.create(token, browser=request.browser)
         try:
-            pipes += os.pipe()
-            pipes += os.pipe() if order.capture else (-1, -1)
-            pipes += reversed(os.pipe()) if order.reuse > 1 else (-1, -1)
-            keeper = os.getpid()
-            self.pid = os.fork()
+            self.pid, pipes = _fork(request, self.tmpdir, keeper_fds)
         except OSError:
-            _close(pipes)
-            tmpdir.remove(self.temp)
+            tmpdir.remove(self.tmpdir)
             raise
-        ours, theirs = pipes[::2], pipes[1::2]
-        if self.pid == 0:
-            _live(order, keeper, self.temp, [*keeper_fds, *ours], *theirs)
-        _close(theirs)
-        self.reports = Channel(ours[0])
-        self.output = ours[1]
-        if order.capture:
-            os.set_blocking(self.output, False)
-        self.orders = Channel(ours[2]) if order.reuse > 1 else None
+        self._reports = Channel(pipes.reports)
+        self._requests = None if pipes.requests is None else Channel(pipes.requests)
+        self._output_fd = pipes.output
+        if pipes.output is not None:
+            os.set_blocking(pipes.output, False)
 
-    def close_output(self) -> None:
-        _close([self.output])
-        self.output = -1
+    def _begin_task(self, request: TaskRequest, began: float) -> None:
+        self.request = request
+        self.steps = OpenSteps(request, began)
+        self.output = OutputRelay(self._supervisor.queue)
+        self.result: TaskResult | None = None
+        self.safe_imports: list[str] = []
+        self._tasks_left -= 1
+
+    def reuse_for(self, request: TaskRequest, began: float) -> None:
+        """Send a warm child its next task."""
+        assert self._requests
+        self._begin_task(request, began)
+        self._requests.send(request)
+
+    def takes_more_tasks(self) -> bool:
+        return self._tasks_left > 0 and self.exit_code is None
+
+    def is_exiting(self) -> bool:
+        """Whether it has sent its result, and will now exit by itself."""
+        return self.result is not None and self._requests is None and self.exit_code is None
+
+    def is_running_python(self) -> bool:
+        """Whether it is still inside the task's function, and so has a stack to give."""
+        return self.result is None and self.exit_code is None and not self.request.execs
+
+    def reap(self) -> bool:
+        """Collect every process that has exited. Returns whether any descendant is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if pid == self.pid and self.exit_code is None:
+                self.exit_code = os.waitstatus_to_exitcode(status)
+
+    def register(self, poll: "select.poll") -> None:
+        if not self._reports.at_end and self._supervisor.unsent < LARGEST_BACKLOG:
+            poll.register(self._reports.fd, select.POLLIN)
+        if self._output_fd is not None:
+            poll.register(self._output_fd, select.POLLIN)
+        if self._requests and self._requests.unsent:
+            poll.register(self._requests.fd, select.POLLOUT)
+
+    def serve_pipes(self, ready: Collection[int]) -> None:
+        if self._reports.fd in ready:
+            self.read_reports()
+        if self._output_fd in ready:
+            self._read_output()
+        if self._requests:
+            self._requests.flush()
+
+    def read_reports(self) -> None:
+        try:
+            messages = self._reports.receive()
+        except GarbledMessage:
+            self._reports.at_end = True
+            messages = [TaskResult("exited", "the child wrote over its own pipe")]
+        for message in messages:
+            if isinstance(message, TaskResult):
+                self.result = message
+            elif isinstance(message, SafeImports):
+                self.safe_imports += message.modules
+            elif isinstance(message, LogLine):
+                self.output.add(message)
+            elif isinstance(message, StepBegan):
+                self.steps.open[message.id] = message
+                self._supervisor.queue(message)
+            elif isinstance(message, StepEnded):
+                self.steps.open.pop(message.id, None)
+                self._supervisor.queue(message)
+
+    def _read_output(self) -> None:
+        if self._output_fd is None:
+            return
+        with contextlib.suppress(BlockingIOError):
+            if chunk := os.read(self._output_fd, 1 << 16):
+                self.output.feed(chunk)
+            else:
+                os.close(self._output_fd)
+                self._output_fd = None
 
     def close(self) -> None:
-        self.reports.close()
-        self.close_output()
-        if self.orders:
-            self.orders.close()
+        """Read the last of its output, and close the pipes."""
+        self._read_output()
+        close_all([self._output_fd])
+        self._reports.close()
+        if self._requests:
+            self._requests.close()
 
 
-def _close(fds: Iterable[int]) -> None:
-    for fd in fds:
-        if fd >= 0:
-            os.close(fd)
+def _fork(request: TaskRequest, folder: str, keeper_fds: Iterable[int]) -> tuple[int, Pipes]:
+    """Start the child. Returns its pid and our ends of the pipes, and only in the keeper."""
+    opened: list[int] = []
 
+    def pipe(wanted: bool) -> tuple[int, int] | tuple[None, None]:
+        if not wanted:
+            return None, None
+        opened.extend(ends := os.pipe())
+        return ends
 
-def _live(
-    order: TaskRequest,
-    keeper: int,
-    temp: str,
-    closing: list[int],
-    reports: int,
-    output: int,
-    orders: int,
-) -> NoReturn:
-    """The child's whole life. It must never return into the keeper's code."""
-    code = 1
     try:
-        _detach(order, keeper, temp, output)
-        _close(closing)
-        reporting.attach(reports)
-        while True:
-            ended = carry_out(order)
-            _flush()
-            reporting.report(ended)
-            if orders < 0 or ended.kind != "returned":
-                break
-            with open(orders, "rb", closefd=False) as pipe:
-                order = pickle.loads(pipe.read(int.from_bytes(pipe.read(8), "big")))
-        code = 0
-    except SystemExit as exit:
-        code = exit.code if isinstance(exit.code, int) else int(exit.code is not None)
-        _flush()
-    finally:
-        os._exit(code & 0xFF)
-
-
-def _detach(order: TaskRequest, keeper: int, temp: str, output: int) -> None:
-    signal.set_wakeup_fd(-1)
-    for number in KEEPER_SIGNALS:
-        # The wrapper in `signal` raises and catches an error, which copies dozens of pages.
-        _signal.signal(number, _signal.SIG_DFL)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
-    die_with_parent()
-    if os.getppid() != keeper:
-        raise SystemExit(1)
-    if order.group is None:
-        os.setsid()  # A `kill 0` in the work must not reach the keeper.
-    else:
-        os.setpgid(0, order.group)
-    if output >= 0:
-        os.dup2(output, 1)
-        os.dup2(output, 2)
-        os.close(output)
-    os.environ["TMPDIR"] = temp
-    if tempfile := sys.modules.get("tempfile"):
-        tempfile.tempdir = None  # type: ignore[attr-defined]
-
-
-def _flush() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
+        opened.extend(reports := os.pipe())
+        output, requests = pipe(request.capture), pipe(request.reuse > 1)
+        ours = Pipes(reports[0], output[0], requests[1])
+        theirs = Pipes(reports[1], output[1], requests[0])
+        keeper, to_close = os.getpid(), [*keeper_fds, *ours]
+        pid = os.fork()
+    except OSError:
+        close_all(opened)
+        raise
+    if pid == 0:
+        child_main(request, theirs, keeper=keeper, tmpdir=folder, to_close=to_close)
+    close_all(theirs)
+    return pid, ours

@@ -1,47 +1,51 @@
-"""A child's output, cut into lines and capped."""
+"""Cuts a child's output into lines, and caps how many reach the log."""
 
 from collections import deque
+from collections.abc import Callable
 
-from supervisor.processes.child.reporting import LONGEST_LINE
-from supervisor.processes.protocol.messages import Line
+from supervisor.processes.protocol.messages import LONGEST_LINE, LogLine
 
 FIRST_LINES = 1000
 LAST_LINES = 20
 
 
-class Output:
-    """Passes on an order's first lines at once, and its last ones at the end: errors come last."""
+class OutputRelay:
+    """Sends a task's first lines at once, and its last ones at the end, since errors come last."""
 
-    def __init__(self) -> None:
-        self.last = ""
-        self._passed = 0
-        self._dropped = 0
-        self._tail: deque[Line] = deque(maxlen=LAST_LINES)
+    def __init__(self, send: Callable[[LogLine], None]) -> None:
+        self._send = send
+        self._sent = 0
+        self._held_back = 0
+        self._tail: deque[LogLine] = deque(maxlen=LAST_LINES)
         self._partial = b""
+        self._last_printed = ""
 
-    def add(self, line: Line) -> list[Line]:
-        if self._passed < FIRST_LINES:
-            self._passed += 1
-            return [line]
-        self._dropped += 1
-        self._tail.append(line)
-        return []
+    def add(self, line: LogLine) -> None:
+        if self._sent < FIRST_LINES:
+            self._sent += 1
+            self._send(line)
+        else:
+            self._held_back += 1
+            self._tail.append(line)
 
-    def feed(self, chunk: bytes) -> list[Line]:
+    def feed(self, chunk: bytes) -> None:
+        """Take bytes from the child's standard output or error."""
         *whole, rest = (self._partial + chunk).split(b"\n")
         self._partial = rest[:LONGEST_LINE]
-        if self._passed >= FIRST_LINES:
-            self._dropped += max(len(whole) - LAST_LINES, 0)
+        if self._sent >= FIRST_LINES:  # Decode only those that could end up in the tail.
+            self._held_back += max(len(whole) - LAST_LINES, 0)
             whole = whole[-LAST_LINES:]
-        lines = []
         for raw in whole:
             if text := raw[:LONGEST_LINE].decode(errors="replace").rstrip():
-                self.last = text
-                lines += self.add(Line("OUTPUT", text))
-        return lines
+                self._last_printed = text
+                self.add(LogLine("OUTPUT", text))
 
-    def finish(self) -> list[Line]:
-        lines = self.feed(b"\n") if self._partial else []
-        if (lost := self._dropped - len(self._tail)) > 0:
-            lines.append(Line("WARNING", f"output capped: {lost} lines left out here"))
-        return [*lines, *self._tail]
+    def finish(self) -> str:
+        """Send the tail. Returns the last line that the task printed."""
+        if self._partial:
+            self.feed(b"\n")
+        if (lost := self._held_back - len(self._tail)) > 0:
+            self._send(LogLine("WARNING", f"output capped: {lost} lines left out here"))
+        for line in self._tail:
+            self._send(line)
+        return self._last_printed

@@ -1,70 +1,73 @@
-"""Getting a child's Python stack, even while it holds the GIL or is crashing."""
+"""Reads the Python stack that a stalled or crashed child dumps, to name the stall (G6)."""
 
 import contextlib
-import faulthandler
 import os
 import re
 import select
 import signal
 
 from supervisor.clocks.boottime import uptime
-from supervisor.processes.child.invoke import END_OF_STACK, finish_stack
+from supervisor.processes.child import stack_dump
+from supervisor.processes.child.stack_dump import END_OF_STACK, STACK_SIGNAL
 from supervisor.processes.protocol.messages import LONGEST_STACK
 
-# A real-time signal, so that the work's own handlers for the usual ones are left alone.
-STACK_SIGNAL = signal.SIGRTMIN + 7
 # A child that holds the GIL gives faulthandler's part at once, and never the rest.
-PATIENCE_AFTER_FIRST_PART = 0.02
-_TITLES = ("Fatal", "Waiting greenlet", "Current thread")
+WAIT_FOR_THE_REST = 0.02
+# The sections of a dump that hold the task's own frames. They go before those of helper threads.
+_FIRST_SECTIONS = ("Fatal", "Waiting greenlet", "Current thread")
+_PROCESSES = os.path.dirname(os.path.dirname(__file__))
+_OUR_FRAMES = (
+    f'File "{_PROCESSES}/keeper/',
+    f'File "{_PROCESSES}/child/main.py"',
+    f'File "{_PROCESSES}/child/invoke.py"',
+    f'File "{_PROCESSES}/child/stack_dump.py"',
+)
+_BOOT_FRAME = '  File "<string>", line 1 in <module>'
 
 
-class Stacks:
-    """Made once in a keeper. Every child inherits the handlers and the pipe."""
+class StackReader:
+    """Owns the pipe that all the children of one keeper dump their stacks into."""
 
     def __init__(self) -> None:
         self.fd, child_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._text = b""
-        signal.signal(STACK_SIGNAL, lambda *_: finish_stack(child_end))
-        faulthandler.register(STACK_SIGNAL, child_end, all_threads=True, chain=True)
-        faulthandler.enable(child_end)
+        self._dump = b""
+        stack_dump.install(child_end)
 
-    def ask(self, child: int, patience: float) -> str:
-        """`child` must be an unreaped child of this process."""
-        deadline = uptime() + patience
+    def request(self, child: int, *, within: float) -> str:
+        """Signal `child`, and wait for its stack. It must be unreaped, so that its pid is safe."""
+        deadline = uptime() + within
         with contextlib.suppress(PermissionError):
             os.kill(child, STACK_SIGNAL)
             os.kill(child, signal.SIGCONT)
-        while END_OF_STACK not in self._text and (left := deadline - uptime()) > 0:
+        while END_OF_STACK not in self._dump and (left := deadline - uptime()) > 0:
             if select.select([self.fd], [], [], left)[0]:
                 self._read()
-                deadline = min(deadline, uptime() + PATIENCE_AFTER_FIRST_PART)
-        return self._decode()
+                deadline = min(deadline, uptime() + WAIT_FOR_THE_REST)
+        return _format(self._dump)
 
     def take(self) -> str:
-        """Whatever the last child left, which the next one must not be given."""
+        """Return whatever the last task dumped, and clear it for the next."""
         self._read()
-        text, self._text = self._decode(), b""
-        return text
+        dump, self._dump = self._dump, b""
+        return _format(dump) if dump else ""
 
     def _read(self) -> None:
         with contextlib.suppress(BlockingIOError):
-            self._text += os.read(self.fd, 1 << 16)
-
-    def _decode(self) -> str:
-        if not self._text:
-            return ""
-        lines = self._text.replace(END_OF_STACK, b"").decode(errors="replace").splitlines()
-        ours = os.path.dirname(os.path.dirname(__file__))
-        plumbing = [f"{ours}/keeper/", f"{ours}/child/invoke.py"]
-        kept = [line for line in lines if not any(name in line for name in plumbing)]
-        parts = re.split(r"\n+(?=\S)", "\n".join(line for line in kept if not _is_boot(line)))
-        return "\n".join(sorted(parts, key=_rank))[:LONGEST_STACK]
+            self._dump += os.read(self.fd, 1 << 16)
 
 
-def _rank(part: str) -> int:
-    """The task's own frames come before those of its helper threads."""
-    return next((n for n, title in enumerate(_TITLES) if part.startswith(title)), len(_TITLES))
+def _format(dump: bytes) -> str:
+    """Drop the keeper's frames, and put the task's own section first."""
+    lines = dump.replace(END_OF_STACK, b"").decode(errors="replace").splitlines()
+    kept = [line for line in lines if not _is_our_frame(line)]
+    sections = re.split(r"\n+(?=\S)", "\n".join(kept))
+    return "\n".join(sorted(sections, key=_rank))[:LONGEST_STACK]
 
 
-def _is_boot(line: str) -> bool:
-    return line == '  File "<string>", line 1 in <module>'
+def _is_our_frame(line: str) -> bool:
+    return line == _BOOT_FRAME or line.lstrip().startswith(_OUR_FRAMES)
+
+
+def _rank(section: str) -> int:
+    ranks = (rank for rank, title in enumerate(_FIRST_SECTIONS) if section.startswith(title))
+    return next(ranks, len(_FIRST_SECTIONS))

@@ -1,4 +1,4 @@
-"""How many more processes and threads this host will allow. Linux counts the two alike."""
+"""Measures how many more processes and threads this host allows. Linux counts both alike."""
 
 import contextlib
 import functools
@@ -26,7 +26,7 @@ def room(*, if_below: int) -> int:
     return max(least, 0)
 
 
-def refusals() -> int:
+def refused_forks() -> int:
     """How many forks our cgroups have refused so far."""
     total = 0
     for folder in _limited_cgroups():
@@ -35,8 +35,9 @@ def refusals() -> int:
     return total
 
 
-def ran_short(refusals_before: int) -> bool:
-    return refusals() > refusals_before or room(if_below=NEARLY_FULL) < NEARLY_FULL
+def ran_short(refused_before: int) -> bool:
+    """Whether the host has refused a fork since that count was taken, or is about to."""
+    return refused_forks() > refused_before or room(if_below=NEARLY_FULL) < NEARLY_FULL
 
 
 def _threads_of_this_user() -> int:

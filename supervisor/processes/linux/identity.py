@@ -1,12 +1,14 @@
-"""Process identities, which a reused pid cannot fool, and signals sent by them."""
+"""Identifies a process by pid and start time, and signals it without the risk of pid reuse."""
 
 import os
 import signal
 from typing import NamedTuple
 
+from supervisor.processes.linux.syscalls import pidfd_open, pidfd_send_signal
+
 
 class Identity(NamedTuple):
-    """A pid is reused, but not with the same start within one boot.
+    """A pid and its start time in clock ticks. The pair is unique within one boot.
 
     Ticks since boot, unlike psutil's `create_time`, do not move when the wall clock is corrected.
     """
@@ -15,11 +17,12 @@ class Identity(NamedTuple):
     ticks: int
 
 
-class Stat(NamedTuple):
+class ProcessStat(NamedTuple):
+    """The fields that we use of /proc/PID/stat. `resident` is in bytes."""
+
     identity: Identity
     state: str
     parent: int
-    group: int
     session: int
     threads: int
     resident: int
@@ -30,18 +33,18 @@ class Stat(NamedTuple):
         return self.state in "ZX" and self.threads <= 1
 
 
-def stat(pid: int) -> Stat | None:
+def stat(pid: int) -> ProcessStat | None:
+    """Read a process's state, or None if it has gone or /proc hides it."""
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             # The name comes first, in brackets, and may itself hold anything.
             fields = file.read(2048).rpartition(b")")[2].split()
     except (FileNotFoundError, ProcessLookupError, PermissionError):
         return None
-    return Stat(
+    return ProcessStat(
         identity=Identity(pid, int(fields[19])),
         state=fields[0].decode(),
         parent=int(fields[1]),
-        group=int(fields[2]),
         session=int(fields[3]),
         threads=int(fields[17]),
         resident=int(fields[21]) * os.sysconf("SC_PAGE_SIZE"),
@@ -73,14 +76,14 @@ def is_alive(identity: Identity) -> bool:
 def send_signals(identity: Identity, *numbers: signal.Signals) -> None:
     """Signal exactly this process. The pidfd pins it between the check and the signal."""
     try:
-        pidfd = os.pidfd_open(identity.pid)
+        pidfd = pidfd_open(identity.pid)
     except OSError:
         return
     try:
         found = stat(identity.pid)
         if found is not None and found.identity == identity:
             for number in numbers:
-                signal.pidfd_send_signal(pidfd, number)
+                pidfd_send_signal(pidfd, number)
     except (ProcessLookupError, PermissionError):
         pass  # Gone, or it changed its user and will be reported as one that will not die.
     finally:
@@ -93,5 +96,5 @@ def boot_id() -> str:
 
 
 def pid_space() -> str:
-    """Pids from two processes can be compared only if this is the same for both."""
+    """The boot and the pid namespace. Pids can be compared only where this is the same."""
     return f"{boot_id()}/{os.stat('/proc/self/ns/pid').st_ino}"

@@ -1,7 +1,8 @@
-"""A supervisor's random token, and the marks by which its processes can be known without it.
+"""Tags a keeper's descendants with a random token, so that they can be found after it has died.
 
-One is a variable, which `env -i` and Chromium wipe. The other is a resource limit, far too high to
-limit anything, which a process loses only by setting that limit itself.
+There are two tags, and processes inherit both. One is an environment variable, which `env -i` and
+Chromium wipe. The other is a soft resource limit, far too high to limit anything, which a process
+loses only by setting that limit itself.
 """
 
 import contextlib
@@ -11,17 +12,18 @@ import resource
 
 VARIABLE = "STEPCLOCK_TREE"
 _DIGITS = 12
-# Two, so that the trees of a stepclock inside a job bear both marks. Linux ignores the second.
+# Two, so that the trees of a stepclock inside a job carry both supervisors' tags. Linux ignores
+# RLIMIT_RSS altogether.
 _LIMITS = (resource.RLIMIT_RTTIME, resource.RLIMIT_RSS)
 
 
 def new_token() -> str:
-    """A supervisor's token. Each keeper's is this and a number."""
+    """A supervisor's token. Each keeper's token is this one with a number added."""
     return os.urandom(_DIGITS // 2).hex()
 
 
-def supervisor_of(name: str) -> str | None:
-    """The token that `name` starts with. A part of one would match other supervisors' trees."""
+def supervisor_token(name: str) -> str | None:
+    """The whole token that `name` starts with. A shorter prefix would match others' trees."""
     match = re.match(f"[0-9a-f]{{{_DIGITS}}}", name)
     return match[0] if match else None
 
@@ -30,8 +32,8 @@ def _as_limit(token: str) -> int:
     return 1 << 62 | int(token[:_DIGITS], 16)
 
 
-def mark_descendants(token: str) -> None:
-    """A limit that someone has set stays as it is."""
+def tag_descendants(token: str) -> None:
+    """Put the token in the first of the limits that is unlimited. One that is set stays as set."""
     for limit in _LIMITS:
         if resource.getrlimit(limit)[0] == resource.RLIM_INFINITY:
             with contextlib.suppress(OSError, ValueError):  # A system call filter may forbid it.
@@ -39,8 +41,8 @@ def mark_descendants(token: str) -> None:
             return
 
 
-def bears(pid: int, token: str) -> bool:
-    """Whether a process descends from a keeper of the supervisor with this token."""
+def is_tagged(pid: int, token: str) -> bool:
+    """Whether a process carries either tag of the supervisor with this token."""
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError), open(f"/proc/{pid}/limits") as limits:

@@ -1,4 +1,4 @@
-"""Each child's private TMPDIR, named so that whoever cleans up can find it from a token."""
+"""Creates and removes each child's private TMPDIR. Its name holds the keeper's token."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ from supervisor.clocks.boottime import uptime
 
 # Chromium puts a socket some 50 bytes below TMPDIR, and a socket's path ends at 107.
 _LONGEST_BROWSER_BASE = 30
-SLICE = 0.02
+SLICE = 0.02  # seconds
 
 
 def _base() -> str:
@@ -17,6 +17,7 @@ def _base() -> str:
 
 
 def bases() -> list[str]:
+    """The folders in which `create` may make one."""
     return sorted({_base(), "/tmp"})
 
 
@@ -28,12 +29,12 @@ def create(token: str, *, browser: bool) -> str:
 
 
 def remove(path: str) -> None:
-    for _ in removing(path):
+    for _ in remove_in_slices(path):
         pass
 
 
-def removing(path: str) -> Iterator[None]:
-    """Remove a folder. Unless it is empty, pause at the start and after each `SLICE` of work.
+def remove_in_slices(path: str) -> Iterator[None]:
+    """Remove a folder. Unless it is empty, yield at the start and after each `SLICE` of work.
 
     A child may leave millions of files, and whoever removes them has other duties meanwhile.
     """
@@ -50,7 +51,7 @@ def removing(path: str) -> Iterator[None]:
 
 
 def left_by(token: str, folders: list[str]) -> list[str]:
-    """What the keepers whose tokens start with `token` have left."""
+    """The temp folders, in `folders`, of the keepers whose tokens start with `token`."""
     found = []
     for folder in folders:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
@@ -71,8 +72,9 @@ def _is_ours(entry: os.DirEntry[str]) -> bool:
 
 
 def _remove_with_contents(top: str) -> Iterator[None]:
-    """Each folder is moved to the top before it is emptied, so no depth is too great.
+    """Remove a tree of files, yielding after each entry.
 
+    Each folder is moved to the top before it is emptied, so no depth is too great.
     `shutil.rmtree` recurses, and stops at folders that a child has closed even to their owner.
     """
     with contextlib.suppress(OSError):

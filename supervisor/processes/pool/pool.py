@@ -1,304 +1,233 @@
-"""The supervisor's slots: admits calls under the caps, and stands behind each keeper."""
+"""The supervisor's way to run a task: wait for room under the caps, then hand it to a keeper."""
 
 import asyncio
 import contextlib
-import itertools
-import math
-import signal
 from collections.abc import Callable, Hashable
 
 from supervisor.clocks.boottime import uptime
-from supervisor.processes.linux import host_limits, process_tags, tmpdir
-from supervisor.processes.linux.identity import Stat
+from supervisor.clocks.limits import pool_close_limit
+from supervisor.processes.linux import process_tags
 from supervisor.processes.pool import semaphore
+from supervisor.processes.pool.caps import HostCaps
+from supervisor.processes.pool.keepers import KeeperSet
 from supervisor.processes.pool.observer import TaskObserver
+from supervisor.processes.pool.retries import HostErrorRetrier
 from supervisor.processes.pool.semaphore import Weight
-from supervisor.processes.pool.slot import Call, Slot
-from supervisor.processes.protocol.messages import Lease, TaskRequest, TaskResult, Usage
-from supervisor.processes.recovery import pid_records
-from supervisor.processes.recovery.adopt import Adopter
-
-ROUND = 0.25
-# Counted in our own rounds, not on the clock: after a freeze, the keeper's report may be unread.
-SILENT_ROUNDS = 8
-MEASURE_HOST_EVERY = 2.0
-# Waits after a host error. A call that never started is tried for longer: that costs nothing.
-BACK_OFF = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0)
-RETRIES_ONCE_STARTED = 3
-CLOSE_LIMIT = 10.0
+from supervisor.processes.pool.slot import PendingTask, Slot, SlotState
+from supervisor.processes.pool.upgrades import UpgradeCheck
+from supervisor.processes.pool.watchdog import KeeperWatchdog
+from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
+from supervisor.processes.recovery.sweep import sweep_folder
+from supervisor.processes.versions.installed import CodeVersion, running_version
 
 
 class Pool:
+    """Runs tasks in keepers' children, no more at once than the caps allow (G3).
+
+    A task's result comes only after its tree is empty, unless its child stays warm or a process of
+    it is reported as stuck. A `group` is the tasks of one run: groups take turns, and a warm child
+    serves only its own.
+
+    Make one for each process, on its event loop, and use it from there. It makes the process a
+    subreaper, and guards its imports against upgrades.
+    """
+
     def __init__(
         self,
         limits: Weight,
         *,
         token: str | None = None,
         records_dir: str | None = None,
+        version: CodeVersion | None = None,
         keep_idle: float = 10.0,
         share_streams: bool = False,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self.limits = self.caps = limits
-        self.slots: list[Slot] = []
-        self.waiting = semaphore.Queue[Call]()
-        self.orphans = 0
-        self.stuck: dict[Slot, str] = {}
-        self.admitting = True
-        self._backing_off: dict[object, str] = {}
-        self._token = token or process_tags.new_token()
-        self._numbers = itertools.count()
-        self._records_dir = records_dir
-        self._keep_idle = keep_idle
-        self._share_streams = share_streams
-        self._warn = warn
-        self._lease = math.inf
-        self._measured = -math.inf
-        self._loop = asyncio.get_running_loop()
-        self._timer: asyncio.TimerHandle | None = None
-        self._burials: dict[Slot, asyncio.Task[None]] = {}
-        self._adopter = Adopter(
-            lambda: [slot.process.pid for slot in self.slots if slot.process.returncode is None]
+        version = version or running_version()
+        self._keepers = KeeperSet(
+            token or process_tags.new_token(),
+            version.checksums,
+            records_dir=records_dir,
+            share_streams=share_streams,
+            on_free=self._admit,
+            warn=warn,
+        )
+        self._watchdog = KeeperWatchdog(self._keepers, keep_idle=keep_idle, after_round=self._admit)
+        self._caps = HostCaps(limits)
+        self._retrier = HostErrorRetrier()
+        self._upgrades = UpgradeCheck(version)
+        self._waiting = semaphore.WaitQueue[PendingTask]()
+        self._records_dir, self._warn = records_dir, warn
+        self._admitting = True
+        self._orphans = 0
+        self._longest_grace = 0.0
+
+    async def call(
+        self, request: TaskRequest, group: Hashable, observer: TaskObserver
+    ) -> TaskResult:
+        """Wait for a slot and run the task. Cancelling kills it, and returns once it is gone."""
+        self._longest_grace = max(self._longest_grace, request.grace)
+        return await self._retrier.run(
+            lambda: self._attempt(request, group, observer), request, observer
         )
 
-    async def call(self, order: TaskRequest, group: Hashable, watcher: TaskObserver) -> TaskResult:
-        """Wait for a slot and carry the order out. Cancelling returns once the tree is empty."""
-        for attempt, pause in enumerate(BACK_OFF):
-            ended = await self._attempt(order, group, watcher)
-            again = not ended.started or (order.repeatable and attempt < RETRIES_ONCE_STARTED)
-            if not (ended.kind == "host_error" and ended.retry and again):
-                return ended
-            watcher.line("WARNING", f"host_error: {ended.detail}; trying again in {pause:g} s")
-            key = object()
-            self._backing_off[key] = ended.detail
-            try:
-                await asyncio.sleep(pause)
-            finally:
-                del self._backing_off[key]
-        return await self._attempt(order, group, watcher)
-
-    async def _attempt(
-        self, order: TaskRequest, group: Hashable, watcher: TaskObserver
-    ) -> TaskResult:
-        call = Call(order, group, watcher, self._loop.create_future())
-        self.waiting.add(call)
-        self.admit()
-        cancelled = None
-        while not call.done.done():
-            try:
-                await asyncio.shield(call.done)
-            except asyncio.CancelledError as error:
-                cancelled = error
-                if self.waiting.remove(call):
-                    self.admit()
-                    raise
-                for slot in self.slots:
-                    if slot.call is call:
-                        slot.stop()
-        ended = self._blame_host(order, call.done.result())
-        watcher.ended(ended)
-        if cancelled:
-            raise cancelled
-        return ended
-
-    def _blame_host(self, order: TaskRequest, ended: TaskResult) -> TaskResult:
-        if ended.kind == "over_limit" and semaphore.weigh(order, self.caps) != semaphore.weigh(
-            order, self.limits
-        ):
-            detail = f"the host has no room for its whole allowance: {ended.detail}"
-            return ended._replace(kind="host_error", detail=detail, retry=False)
-        return ended
+    def sweep(self) -> int:
+        """Kill what an earlier supervisor left. Call it first, holding the state_dir's lock."""
+        killed = sweep_folder(self._records_dir, self._warn) if self._records_dir else 0
+        self._orphans += killed
+        return killed
 
     def renew(self, until: float) -> None:
-        """Let children live until then, on `uptime`'s clock."""
-        self._lease = until
-        for slot in self.slots:
-            slot.channel.send(Lease(until))
-        self.admit()
+        """Let children live until the lease's end, on `uptime`'s clock. None starts after it."""
+        self._keepers.renew(until)
+        self._admit()
 
     def resize(self, limits: Weight) -> None:
-        self.limits, self._measured = limits, -math.inf
+        """Set new caps. Running tasks keep what they hold."""
+        self._caps = HostCaps(limits)
         self._measure_host()
-        self.admit()
+        self._admit()
+
+    def stop_admitting(self) -> None:
+        """Start no further task. Running ones go on, and waiting ones go on waiting."""
+        self._admitting = False
+
+    def resume_admitting(self) -> None:
+        self._admitting = True
+        self._admit()
 
     def stop_warm_children(self, group: Hashable) -> None:
         """End the warm children of a group that has no more work."""
-        for slot in self.slots:
-            if slot.warm and slot.warm.group == group:
+        for slot in self._keepers.in_state(SlotState.WARM):
+            if slot.warm_child().group == group:
                 slot.stop()
 
-    def stop_admitting(self) -> None:
-        self.admitting = False
+    async def close(self) -> None:
+        """End every keeper and tree. A process that will not die stays in its pid record."""
+        self.stop_admitting()
+        for slot in self._keepers:
+            slot.stop()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(pool_close_limit(self._longest_grace)):
+                while any(slot.state is not SlotState.STUCK for slot in self._keepers):
+                    for slot in self._keepers.in_state(SlotState.IDLE):
+                        self._keepers.retire(slot)
+                    await asyncio.sleep(0.002)
+        self._watchdog.close()
 
-    def resume_admitting(self) -> None:
-        self.admitting = True
-        self.admit()
+    # What `status` and the metrics show.
 
     def is_busy(self) -> bool:
-        return any(slot.call for slot in self.slots)
-
-    def stuck_processes(self) -> list[str]:
-        return list(self.stuck.values())
-
-    def orphan_count(self) -> int:
-        return self.orphans
+        """Whether any task has a slot."""
+        return any(slot.task for slot in self._keepers)
 
     def waiting_count(self, group: Hashable) -> int:
-        return self.waiting.count(group)
+        return self._waiting.count(group)
+
+    def stuck_processes(self) -> list[str]:
+        """A sentence for each slot with a process that outlives SIGKILL."""
+        return list(self._keepers.stuck.values())
+
+    def orphan_count(self) -> int:
+        """How many processes have had to be killed beside the children themselves."""
+        return self._orphans + self._keepers.orphans_killed
 
     def caps_in_force(self) -> Weight:
-        return self.caps
-
-    def sweep(self) -> int:
-        assert self._records_dir
-        ended = pid_records.sweep_folder(self._records_dir, self._warn)
-        self.orphans += ended
-        return ended
+        return self._caps.in_force
 
     def held(self) -> Weight:
-        return semaphore.total(slot.held for slot in self.slots if slot.held)
-
-    def _held_since(self, instant: float) -> Weight:
-        old = (slot.held for slot in self.slots if slot.call and slot.call.since < instant)
-        return semaphore.total(filter(None, old))
+        """What running tasks and warm children have reserved."""
+        return semaphore.total(slot.held for slot in self._keepers if slot.held)
 
     def usage(self) -> Usage:
-        return Usage(*map(sum, zip(*(slot.usage for slot in self.slots), strict=True)))
+        """What their trees really used at the last census."""
+        return Usage(*map(sum, zip(*(slot.usage for slot in self._keepers), strict=True)))
 
     def held_back(self) -> str | None:
         """Why the host is keeping work from starting, if it is."""
-        if reason := next(iter(self._backing_off.values()), None):
+        if reason := self._retrier.reason():
             return reason
-        if self.waiting and self.caps != self.limits:
-            held = self.held()
-            for call in self.waiting.firsts():
-                if semaphore.fits(call.order, held, self.limits):
-                    return f"it has room for only {self.caps.threads} processes and threads"
+        limits, in_force, held = self._caps.limits, self._caps.in_force, self.held()
+        waiting = self._waiting.candidates([], [], uptime())
+        if in_force != limits and any(semaphore.fits(t.request, held, limits) for t in waiting):
+            return f"it has room for only {in_force.threads} processes and threads"
         return None
 
-    def admit(self) -> None:
-        if self.waiting:
+    def outdated(self) -> str | None:
+        """Why this process needs a restart, if stepclock or a plug-in has changed on disk."""
+        return self._upgrades.reason()
+
+    # Admission.
+
+    async def _attempt(
+        self, request: TaskRequest, group: Hashable, observer: TaskObserver
+    ) -> TaskResult:
+        task = PendingTask(request, group, observer, asyncio.get_running_loop().create_future())
+        self._waiting.add(task)
+        self._admit()
+        cancelled = None
+        while not task.done.done():
+            try:
+                await asyncio.shield(task.done)
+            except asyncio.CancelledError as error:
+                if self._waiting.remove(task):
+                    self._admit()
+                    raise
+                cancelled = error
+                for slot in self._keepers:
+                    if slot.task is task:
+                        slot.stop()
+        result = self._upgrades.reblame(self._caps.reblame(request, task.done.result()))
+        self._orphans += result.orphans
+        observer.ended(result)
+        if cancelled:
+            raise cancelled
+        return result
+
+    def _admit(self) -> None:
+        """Start as many waiting tasks as fit. Called after anything that could make room."""
+        if self._waiting and self._caps.is_stale(uptime()):
             self._measure_host()
-        while self.waiting and self.admitting and uptime() < self._lease:
-            warm, now = [slot for slot in self.slots if slot.warm], uptime()
-            call, index = semaphore.choose(
-                # What is past its run's clock is about to be withdrawn, and reads as never started.
-                [c for c in self.waiting.firsts() if now < (c.order.run_deadline or math.inf)],
-                [slot.warm for slot in warm if slot.warm],
-                [slot.call.group for slot in self.slots if slot.call],
-                held=self.held(),
-                lasting=self._held_since(now - semaphore.LASTING),
-                caps=self.caps,
-                now=now,
-            )
-            if call is None:
-                # One at a time: the room that is about to come free may be enough.
-                if index is not None and not any(s.stop_sent and not s.call for s in self.slots):
+        while self._waiting and self._admitting and uptime() < self._keepers.lease:
+            warm = self._keepers.in_state(SlotState.WARM)
+            task, index = self._choose(warm)
+            if task is None:
+                # Evict one at a time: the room that is about to come free may be enough.
+                if index is not None and not self._keepers.in_state(SlotState.EVICTING):
                     warm[index].stop()
                 break
-            self.waiting.remove(call)
-            self._begin(call, None if index is None else warm[index])
-        if self._timer is None and (self.slots or self.waiting):
-            self._timer = self._loop.call_later(ROUND, self._round)
+            self._waiting.remove(task)
+            self._begin(task, None if index is None else warm[index])
+        if self._keepers or self._waiting:
+            self._watchdog.schedule_round()
 
-    def _measure_host(self) -> None:
-        if uptime() - self._measured > MEASURE_HOST_EVERY:
-            self._measured = uptime()
-            ours = len(self.slots) + self.usage().threads
-            plenty = self.limits.threads + 2 * self.limits.children + semaphore.SPARE_TASKS
-            self.caps = semaphore.within_host(self.limits, host_limits.room(if_below=plenty) + ours)
+    def _choose(self, warm: list[Slot]) -> tuple[PendingTask | None, int | None]:
+        now = uptime()
+        running = [(slot.task, slot.held) for slot in self._keepers if slot.task and slot.held]
+        long_ago = now - semaphore.LONG_HELD_AFTER
+        children, working = [slot.warm_child() for slot in warm], [t.group for t, _ in running]
+        return semaphore.choose(
+            self._waiting.candidates(working, children, now),
+            children,
+            working,
+            held=self.held(),
+            long_held=semaphore.total(held for t, held in running if t.admitted_at < long_ago),
+            caps=self._caps.in_force,
+            now=now,
+        )
 
-    def _begin(self, call: Call, slot: Slot | None) -> None:
+    def _begin(self, task: PendingTask, warm: Slot | None) -> None:
+        slot = warm or self._keepers.idle_slot_for(task.request)
+        if refusal := self._upgrades.refusal(new_keeper=slot is None):
+            task.done.set_result(refusal)
+            return
         try:
-            slot = slot or self._idle_slot(call.order) or self._new_slot()
+            slot = slot or self._keepers.start_keeper()
         except OSError as error:
             detail = f"cannot start a keeper: {error}"
-            call.done.set_result(TaskResult("host_error", detail, started=False))
+            task.done.set_result(TaskResult("host_error", detail, started=False))
         else:
-            slot.begin(call, slot.held or semaphore.weigh(call.order, self.caps))
+            slot.begin(task, slot.held or semaphore.weigh(task.request, self._caps.in_force))
 
-    def _idle_slot(self, order: TaskRequest) -> Slot | None:
-        idle = [slot for slot in self.slots if not slot.held and not slot.leaving]
-        return max(idle, key=lambda slot: order.preload in slot.modules, default=None)
-
-    def _new_slot(self) -> Slot:
-        slot = Slot(
-            f"{self._token}{next(self._numbers):x}-",
-            self._records_dir,
-            share_streams=self._share_streams,
-            on_change=self._changed,
-            on_death=self._died,
-        )
-        slot.channel.send(Lease(self._lease))
-        self.slots.append(slot)
-        return slot
-
-    def _changed(self, ended: TaskResult | None) -> None:
-        self.orphans += ended.orphans if ended else 0
-        self.admit()
-
-    def _round(self) -> None:
-        self._timer = None
-        now = uptime()
-        for slot in self.slots:
-            if slot.leaving:
-                continue
-            if slot.call and (slot.call.steps is None or uptime() >= self._lease):
-                # No clock of the call's would tell us in time if this keeper has been stopped.
-                slot.process.send_signal(signal.SIGCONT)
-            due = slot.answer_due()
-            slot.silent_rounds = slot.silent_rounds + 1 if due and now > due else 0
-            if slot.silent_rounds > SILENT_ROUNDS or (
-                not slot.held and now - slot.idle_since > self._keep_idle
-            ):
-                self._died(slot)
-        self.admit()
-
-    def _died(self, slot: Slot) -> None:
-        """The keeper has gone, does not answer, or is no longer needed."""
-        if not slot.leaving:
-            slot.leaving, slot.warm = True, None
-            slot.channel.close()
-            slot.process.kill()
-            self._burials[slot] = self._loop.create_task(self._bury(slot))
-
-    async def _bury(self, slot: Slot) -> None:
-        ended = slot.ending_without_keeper(uptime())
-
-        def on_stuck(processes: list[Stat]) -> None:
-            if slot not in self.stuck:
-                names = ", ".join(f"{p.identity.pid} (state {p.state})" for p in processes[:5])
-                self.stuck[slot] = f"process {names} outlives SIGKILL and keeps its slot"
-                self._warn(self.stuck[slot])
-                slot.finish(ended)
-
-        while slot.process.poll() is None:
-            await asyncio.sleep(0.005)
-        if slot.held:
-            self.orphans += await self._adopter.end_orphans(slot.identity, on_stuck)
-            for path in tmpdir.left_by(slot.token, tmpdir.bases()):
-                for _ in tmpdir.removing(path):
-                    await asyncio.sleep(tmpdir.SLICE / 4)
-        if slot.ledger:
-            pid_records.forget(slot.ledger)
-        self.slots.remove(slot)
-        self.stuck.pop(slot, None)
-        del self._burials[slot]
-        slot.finish(ended)
-        self.admit()
-
-    async def close(self) -> None:
-        """End every keeper and tree. A process that will not die stays in its ledger."""
-        self.admitting = False
-        for slot in self.slots:
-            if slot.held:
-                slot.stop()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(CLOSE_LIMIT):
-                while remaining := [slot for slot in self.slots if slot not in self.stuck]:
-                    for slot in remaining:
-                        if not slot.held:
-                            self._died(slot)
-                    await asyncio.sleep(0.002)
-        if self._timer:
-            self._timer.cancel()
+    def _measure_host(self) -> None:
+        self._caps.measure(uptime(), ours=len(self._keepers) + self.usage().threads)

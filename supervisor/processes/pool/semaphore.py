@@ -1,5 +1,10 @@
-"""Who goes next: a weighted semaphore's decisions, apart from its bookkeeping."""
+"""The pool's weighted semaphore: its wait queue, and the choice of the task that goes next.
 
+The choice is a plain function of what is held and what waits. The pool carries it out.
+"""
+
+import itertools
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -8,12 +13,13 @@ from supervisor.processes.protocol.messages import TaskRequest
 
 # A run's own warm browser is worth a short wait: starting another takes about as long.
 KEEP_WARM_FOR = 1.0
-# Left to the host for the supervisor's own threads, and for a keeper that must be replaced.
-SPARE_TASKS = 4
-LASTING = 2.0
+# A task that has held its weight for this many seconds is not expected to end soon.
+LONG_HELD_AFTER = 2.0
 
 
 class Weight(NamedTuple):
+    """An amount of each thing that is capped: a task's share, a total, or the caps themselves."""
+
     children: int = 0
     browsers: int = 0
     processes: int = 0
@@ -24,31 +30,24 @@ def total(weights: Iterable[Weight]) -> Weight:
     return Weight(*map(sum, zip(*weights, strict=True)))
 
 
-def weigh(order: TaskRequest, caps: Weight) -> Weight:
-    """An order that asks for more than there is gets all there is, rather than waiting for ever."""
-    threads = min(order.threads, caps.threads)
-    return Weight(1, int(order.browser), min(order.processes, caps.processes, threads), threads)
+def weigh(request: TaskRequest, caps: Weight) -> Weight:
+    """What a task holds. One that asks for more than the caps gets the caps, and so can start."""
+    threads = min(request.threads, caps.threads)
+    processes = min(request.processes, caps.processes, threads)
+    return Weight(1, int(request.browser), processes, threads)
 
 
-def fits(order: TaskRequest, held: Weight, caps: Weight) -> bool:
-    return all(a + b <= cap for a, b, cap in zip(held, weigh(order, caps), caps, strict=True))
+def fits(request: TaskRequest, held: Weight, caps: Weight) -> bool:
+    return all(a + b <= cap for a, b, cap in zip(held, weigh(request, caps), caps, strict=True))
 
 
-def within_host(limits: Weight, room: int) -> Weight:
-    """The caps in force where the host has `room` for that many more processes and threads."""
-    room = max(room - SPARE_TASKS, 2)
-    children = min(limits.children, room // 2)  # Each child comes with a keeper.
-    threads = min(limits.threads, room - children)
-    return Weight(children, limits.browsers, min(limits.processes, threads), threads)
-
-
-class Waiting(Protocol):
+class Waiter(Protocol):
     group: Hashable
-    order: TaskRequest
+    request: TaskRequest
 
 
-class Warm(NamedTuple):
-    """An idle child that could take more orders of the same group and module."""
+class WarmChild(NamedTuple):
+    """An idle child that could take more tasks of the same group and module."""
 
     group: Hashable
     module: str | None
@@ -56,79 +55,125 @@ class Warm(NamedTuple):
     since: float
 
 
-W = TypeVar("W", bound=Waiting)
+W = TypeVar("W", bound=Waiter)
 
 
-class Queue(Generic[W]):
-    """Waiters, in a lane for each group and kind of order. Only a lane's first can go next."""
+class _Lane(NamedTuple, Generic[W]):
+    turn: int  # among all lanes, the lowest has waited longest
+    waiters: OrderedDict[W, None]
+
+
+class WaitQueue(Generic[W]):
+    """Waiters, in a FIFO lane for each size of task, group and module. Lanes take turns.
+
+    No method costs more when more groups wait.
+    """
 
     def __init__(self) -> None:
-        self._lanes: dict[tuple[Hashable, bool, str | None], OrderedDict[W, None]] = {}
+        self._by_size: dict[Weight, OrderedDict[tuple[Hashable, str | None], _Lane[W]]] = {}
+        self._counts: Counter[Hashable] = Counter()
+        self._turns = itertools.count()
 
     def __bool__(self) -> bool:
-        return bool(self._lanes)
+        return bool(self._by_size)
 
     def add(self, waiter: W) -> None:
-        self._lanes.setdefault(_lane(waiter), OrderedDict())[waiter] = None
+        size, key = _place(waiter)
+        lanes = self._by_size.setdefault(size, OrderedDict())
+        if key not in lanes:
+            lanes[key] = _Lane(next(self._turns), OrderedDict())
+        lanes[key].waiters[waiter] = None
+        self._counts[waiter.group] += 1
 
     def remove(self, waiter: W) -> bool:
-        """Its lane goes to the back, so that lanes take turns."""
-        if waiter not in self._lanes.get(_lane(waiter), ()):
+        """Returns whether it was waiting. Its lane goes to the back."""
+        size, key = _place(waiter)
+        lanes = self._by_size.get(size)
+        if not lanes or key not in lanes or waiter not in lanes[key].waiters:
             return False
-        lane = self._lanes.pop(_lane(waiter))
-        del lane[waiter]
-        if lane:
-            self._lanes[_lane(waiter)] = lane
+        waiters = lanes.pop(key).waiters
+        del waiters[waiter]
+        if waiters:
+            lanes[key] = _Lane(next(self._turns), waiters)
+        elif not lanes:
+            del self._by_size[size]
+        self._counts[waiter.group] -= 1
+        if not self._counts[waiter.group]:
+            del self._counts[waiter.group]
         return True
 
-    def firsts(self) -> list[W]:
-        return [next(iter(lane)) for lane in self._lanes.values()]
-
     def count(self, group: Hashable) -> int:
-        return sum(len(lane) for key, lane in self._lanes.items() if key[0] == group)
+        return self._counts[group]
+
+    def candidates(
+        self, working: Sequence[Hashable], warm: Sequence[WarmChild], now: float
+    ) -> list[W]:
+        """The waiters that could go next, best first. `working` has each running task's group.
+
+        The group with the fewest running tasks is best, so a long queue starves no other job.
+        Tasks of one size fit alike, so of each size the search stops at the first idle group.
+        """
+        running, found = Counter(working), dict[int, W]()
+        for lanes in self._by_size.values():
+            for lane in lanes.values():
+                if first := _first_if_in_time(lane, now):
+                    found[lane.turn] = first
+                    if first.group not in running:
+                        break
+            for key in {(child.group, child.module) for child in warm}:
+                if key in lanes and (first := _first_if_in_time(lanes[key], now)):
+                    found[lanes[key].turn] = first
+        turns = sorted(found, key=lambda turn: (running[found[turn].group], turn))
+        return [found[turn] for turn in turns]
 
 
-def _lane(waiter: Waiting) -> tuple[Hashable, bool, str | None]:
-    return waiter.group, waiter.order.browser, waiter.order.preload
+def _place(waiter: Waiter) -> tuple[Weight, tuple[Hashable, str | None]]:
+    request = waiter.request
+    size = Weight(1, request.browser, request.processes, request.threads)
+    return size, (waiter.group, request.preload)
+
+
+def _first_if_in_time(lane: _Lane[W], now: float) -> W | None:
+    """A task past its run's deadline is about to be cancelled, and must read as never started."""
+    first = next(iter(lane.waiters))
+    return first if now < (first.request.run_deadline or math.inf) else None
 
 
 def choose(
-    waiting: Sequence[W],
-    warm: Sequence[Warm],
+    candidates: Iterable[W],
+    warm: Sequence[WarmChild],
     working: Sequence[Hashable],
     *,
     held: Weight,
-    lasting: Weight,
+    long_held: Weight,
     caps: Weight,
     now: float,
 ) -> tuple[W | None, int | None]:
     """The next move, as a waiter and an index into `warm`.
 
-    Both: give that waiter the warm child. A waiter alone: start it. An index alone: end that warm
-    child to make room. Neither: wait. `lasting` is the part of `held` that has been held for long.
+    Both: give that waiter the warm child. A waiter alone: start it. An index alone: evict that warm
+    child to make room. Neither: wait. `working` has the group of each running task, and
+    `long_held` is the part of `held` that is older than `LONG_HELD_AFTER`.
     """
-    share = Counter(working)
-    full = False
-    # The group with the fewest children goes first, so a long queue starves no other job.
-    for waiter in sorted(waiting, key=lambda w: share[w.group]):
-        wanted = (waiter.group, waiter.order.preload)
-        for index, idle in enumerate(warm):
-            if waiter.order.reuse > 1 and (idle.group, idle.module) == wanted:
+    blocked = False
+    for waiter in candidates:
+        wanted = (waiter.group, waiter.request.preload)
+        for index, child in enumerate(warm):
+            if waiter.request.reuse > 1 and (child.group, child.module) == wanted:
                 return waiter, index
-        if full:
+        if blocked:
             continue
-        if fits(waiter.order, held, caps):
+        if fits(waiter.request, held, caps):
             return waiter, None
-        for_a_browser = waiter.order.browser and held.browsers >= caps.browsers
-        for index, idle in enumerate(warm):
-            if for_a_browser and not idle.browser:
-                continue
-            worth_keeping = idle.browser and idle.group == waiter.group and working
-            if not worth_keeping or now - idle.since >= KEEP_WARM_FOR:
+        lacks_browser = waiter.request.browser and held.browsers >= caps.browsers
+        for index, child in enumerate(warm):
+            own_browser = child.browser and child.group == waiter.group and working
+            worth_keeping = own_browser and now - child.since < KEEP_WARM_FOR
+            if not worth_keeping and (child.browser or not lacks_browser):
                 return None, index
-        # Small orders must not keep taking the room that a large one is waiting for. They do go
-        # by if it waits for a browser's place or for lasting work, which holding them can't hasten.
-        full = fits(waiter.order, lasting, caps) and not for_a_browser
-        if full and not warm:
+        # Block the tasks behind this one, or small ones would keep taking the room that it needs.
+        # Let them pass when blocking them would not start this one sooner.
+        blocked = fits(waiter.request, long_held, caps) and not lacks_browser
+        if blocked and not warm:
             break
     return None, None

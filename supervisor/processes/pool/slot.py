@@ -1,153 +1,222 @@
-"""One keeper, as the supervisor sees it."""
+"""The supervisor's view of one keeper, as a state machine. `docs/processes.md` draws it."""
 
 import asyncio
-import os
+import enum
+import signal
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from supervisor.clocks.boottime import uptime
+from supervisor.clocks.limits import START_LIMIT, TIDY_LIMIT
 from supervisor.processes.linux import process_tags
 from supervisor.processes.linux.identity import identify
 from supervisor.processes.pool.observer import TaskObserver
-from supervisor.processes.pool.semaphore import Warm, Weight
+from supervisor.processes.pool.semaphore import WarmChild, Weight
 from supervisor.processes.protocol import messages
-from supervisor.processes.protocol.async_channel import LoopedChannel
+from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
-from supervisor.processes.protocol.spawn import launch
+from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.steps import OpenSteps
 from supervisor.processes.recovery import pid_records
 
-# A keeper is given this long to start and to import what an order needs.
-START_LIMIT = 45.0
-# And this long between two signs that it is removing files: a busy disk can hold up any one.
-TIDY_LIMIT = 15.0
+
+class SlotState(enum.Enum):
+    IDLE = enum.auto()  # a keeper with no child
+    STARTING = enum.auto()  # it has a request, and may be starting up or importing
+    RUNNING = enum.auto()  # the task's clock runs
+    STOPPING = enum.auto()  # the task's tree is being killed
+    WARM = enum.auto()  # the child waits for another task of its group
+    EVICTING = enum.auto()  # the warm child's tree is being killed
+    DEAD = enum.auto()  # the keeper is gone, and the supervisor cleans up after it
+    STUCK = enum.auto()  # a process of the dead keeper's tree outlives SIGKILL
 
 
 @dataclass(eq=False)
-class Call:
-    order: TaskRequest
+class PendingTask:
+    """One attempt at a task, from the queue to its result."""
+
+    request: TaskRequest
     group: Hashable
-    watcher: TaskObserver
+    observer: TaskObserver
     done: asyncio.Future[TaskResult]
-    steps: OpenSteps | None = None
-    stopping: TaskResult | None = None
-    since: float = field(default_factory=uptime)
+    admitted_at: float = 0.0
+    steps: OpenSteps | None = None  # from the keeper's `TaskStarted` on
+    kill_reason: TaskResult | None = None  # from the keeper's `KillBegan`
 
 
 class Slot:
+    """Starts a keeper, sends it one task at a time, and follows its reports.
+
+    Only its own methods change its attributes. It holds a weight against the caps from `begin`
+    until the tree is known to be empty, and it resolves each task's `done` exactly once.
+    `on_free` is called when it can take a task again, and `on_eof` when the keeper has gone.
+    """
+
     def __init__(
         self,
-        token: str,
-        ledger_dir: str | None,
+        hello: messages.KeeperHello,
         *,
         share_streams: bool,
-        on_change: Callable[[TaskResult | None], None],
-        on_death: Callable[["Slot"], None],
+        on_free: Callable[[], None],
+        on_eof: Callable[["Slot"], None],
     ) -> None:
-        self.token = token
-        self.ledger = pid_records.path_for(ledger_dir, token) if ledger_dir else None
-        hello = messages.Hello(os.getpid(), token, self.ledger)
-        self.process, channel = launch(
+        self.token, self.record_path = hello.token, hello.record_path
+        self._process, channel = spawn(
             "supervisor.processes.keeper.main",
             hello,
-            env={process_tags.VARIABLE: token},
+            env={process_tags.VARIABLE: hello.token},
             share_streams=share_streams,
         )
-        self.identity = identify(self.process.pid)
-        if self.ledger:
-            pid_records.record(self.ledger, [self.identity])
-        self.channel = LoopedChannel(channel, self._hear, lambda: on_death(self))
-        self.call: Call | None = None
-        self.warm: Warm | None = None
+        self.keeper = identify(self._process.pid)
+        if self.record_path:
+            pid_records.record(self.record_path, [self.keeper])
+        self._channel = AsyncChannel(channel, self._handle, lambda: on_eof(self))
+        self._on_free = on_free
+        self.state = SlotState.IDLE
+        self.state_since = self.last_heard = uptime()
+        self.task: PendingTask | None = None
         self.held: Weight | None = None
         self.usage = Usage()
-        self.modules: set[str | None] = set()
-        self.idle_since = uptime()
-        self.stop_sent: float | None = None
-        self.tidied_at: float | None = None
-        self.silent_rounds = 0
-        self.leaving = False
-        self._on_change = on_change
+        self.preloaded: set[str | None] = set()
+        self._last_task: PendingTask | None = None
+        self._removing_files = False
 
-    def begin(self, call: Call, weight: Weight) -> None:
-        self.call, self.held, self.warm, self.stop_sent = call, weight, None, None
-        self.modules.add(call.order.preload)
-        call.since = uptime()
-        self.channel.send(call.order._replace(processes=weight.processes, threads=weight.threads))
+    def _enter(self, state: SlotState) -> None:
+        self.state, self.state_since = state, uptime()
+
+    @property
+    def is_dead(self) -> bool:
+        return self.state in (SlotState.DEAD, SlotState.STUCK)
+
+    @property
+    def is_reaped(self) -> bool:
+        """Whether the keeper's pid may now be another process's."""
+        return self._process.returncode is not None
+
+    def warm_child(self) -> WarmChild:
+        """What the child of a WARM slot could be used for."""
+        assert self._last_task
+        group, request = self._last_task.group, self._last_task.request
+        return WarmChild(group, request.preload, request.browser, self.state_since)
+
+    def report_due(self) -> float | None:
+        """When a healthy keeper would have reported, or None if it owes no report."""
+        if self._removing_files:
+            return self.last_heard + TIDY_LIMIT
+        if self._last_task is None:
+            return None
+        grace, steps = self._last_task.request.grace, self._last_task.steps
+        if self.state is SlotState.STARTING:
+            return self.state_since + START_LIMIT + grace
+        if self.state is SlotState.RUNNING and steps:
+            return steps.deadline() + grace
+        if self.state in (SlotState.STOPPING, SlotState.EVICTING):
+            return self.state_since + grace
+        return None
+
+    # Commands from the pool.
+
+    def begin(self, task: PendingTask, weight: Weight) -> None:
+        """IDLE or WARM to STARTING. The tree's allowance is `weight`."""
+        self._enter(SlotState.STARTING)
+        self.task = self._last_task = task
+        self.held, task.admitted_at = weight, self.state_since
+        self.preloaded.add(task.request.preload)
+        request = task.request._replace(processes=weight.processes, threads=weight.threads)
+        self._channel.send(request)
 
     def stop(self) -> None:
-        """End the tree. The slot stays held until the keeper says that it is empty."""
-        self.warm = None
-        self.stop_sent = self.stop_sent or uptime()
-        self.channel.send(messages.Stop())
+        """Have the keeper kill the tree, if there is one."""
+        if self.state in (SlotState.STARTING, SlotState.RUNNING):
+            self._enter(SlotState.STOPPING)
+        elif self.state is SlotState.WARM:
+            self._enter(SlotState.EVICTING)
+        self._channel.send(messages.StopTask())
 
-    def answer_due(self) -> float | None:
-        """When a keeper in good health would have reported, if it owes a report."""
-        if self.tidied_at:
-            return self.tidied_at + TIDY_LIMIT
-        due = [self.stop_sent] if self.stop_sent else []
-        if call := self.call:
-            due.append(call.steps.deadline() if call.steps else call.since + START_LIMIT)
-            return min(due) + call.order.grace
-        return due[0] if due else None
+    def renew(self, lease: float) -> None:
+        self._channel.send(messages.Lease(lease))
 
-    def release(self) -> None:
-        self.held, self.warm, self.stop_sent, self.usage = None, None, None, Usage()
-        self.idle_since = uptime()
+    def wake_keeper(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
 
-    def ending_without_keeper(self, now: float) -> TaskResult:
-        """How the call ended, as far as we know without the keeper's report."""
-        call = self.call
-        if call is None or call.steps is None:
+    def kill_keeper(self) -> TaskResult:
+        """Any state to DEAD. Returns the task's result as far as we know it, for `finish`."""
+        result = self._result_without_keeper()
+        self._enter(SlotState.DEAD)
+        self._channel.close()
+        self._process.kill()
+        return result
+
+    async def reap_keeper(self) -> None:
+        while self._process.poll() is None:
+            await asyncio.sleep(0.005)
+
+    def mark_stuck(self) -> None:
+        self._enter(SlotState.STUCK)
+
+    def finish(self, result: TaskResult) -> None:
+        """Give the task its result, if there is a task and it has none yet."""
+        if task := self.task:
+            self.task = None
+            task.done.set_result(result)
+
+    def _result_without_keeper(self) -> TaskResult:
+        task, now = self.task, uptime()
+        if task is None or task.steps is None:
             return TaskResult("host_error", "its keeper died before it could start", started=False)
-        if call.stopping:
-            ended = call.stopping
-        elif now >= call.steps.deadline() and not self.tidied_at:
-            ended = call.steps.timed_out()
+        if task.kill_reason:
+            result = task.kill_reason
+        elif now >= task.steps.deadline() and not self._removing_files:
+            result = task.steps.timed_out()
         else:
-            ended = TaskResult(
-                "host_error", "its keeper was killed", step=call.steps.innermost.name
-            )
-        return ended._replace(seconds=now - call.steps.whole.at)
+            step = task.steps.innermost.name
+            result = TaskResult("host_error", "its keeper was killed", step=step)
+        return result._replace(seconds=now - task.steps.whole.at)
 
-    def finish(self, ended: TaskResult) -> None:
-        if call := self.call:
-            self.call = None
-            call.done.set_result(ended)
+    # Reports from the keeper.
 
-    def _hear(self, message: object) -> None:
-        self.silent_rounds = 0
-        self.tidied_at = uptime() if isinstance(message, messages.Tidying) else None
+    def _handle(self, message: object) -> None:
+        self.last_heard = uptime()
+        self._removing_files = isinstance(message, messages.RemovingFiles)
         if isinstance(message, Usage):
             self.usage = message
-        elif self.call:
-            self._hear_of_call(self.call, message)
-        elif isinstance(message, messages.Emptied):
-            self.release()
-            self._on_change(None)
+        elif isinstance(message, TaskResult):
+            self._handle_result(message)
+        elif self.task:  # A `WarmChildEnded` that crossed a request is ignored here.
+            self._handle_progress(self.task, message)
+        elif isinstance(message, messages.WarmChildEnded):
+            self._release()
+            self._on_free()
 
-    def _hear_of_call(self, call: Call, message: object) -> None:
-        if isinstance(message, TaskResult):
-            self._end(call, message)
-        elif isinstance(message, messages.Started):
-            call.steps = OpenSteps(call.order, message.at)
-            call.watcher.started(call.steps, self.process.pid)
-        elif isinstance(message, messages.Line):
-            call.watcher.line(message.level, message.text)
-        elif isinstance(message, messages.Stopping):
-            call.stopping = message.ended
-            self.stop_sent = self.stop_sent or uptime()
-        elif isinstance(message, messages.StepBegan) and call.steps:
-            call.steps.open[message.id] = message
-        elif isinstance(message, messages.StepEnded) and call.steps:
-            began = call.steps.open.pop(message.id, None)
+    def _handle_progress(self, task: PendingTask, message: object) -> None:
+        if isinstance(message, messages.TaskStarted):
+            if self.state is SlotState.STARTING:
+                self._enter(SlotState.RUNNING)
+            task.steps = OpenSteps(task.request, message.at)
+            task.observer.started(task.steps, self.keeper.pid)
+        elif isinstance(message, messages.LogLine):
+            task.observer.line(message.level, message.text)
+        elif isinstance(message, messages.KillBegan):
+            task.kill_reason = message.result
+            if self.state is SlotState.RUNNING:
+                self._enter(SlotState.STOPPING)
+        elif isinstance(message, messages.StepBegan) and task.steps:
+            task.steps.open[message.id] = message
+        elif isinstance(message, messages.StepEnded) and task.steps:
+            began = task.steps.open.pop(message.id, None)
             if began:
-                call.watcher.step_ended(began, message.at, message.ok)
+                task.observer.step_ended(began, message.at, message.ok)
 
-    def _end(self, call: Call, ended: TaskResult) -> None:
-        if not ended.warm:
-            self.release()
-        elif not self.stop_sent:
-            self.warm = Warm(call.group, call.order.preload, call.order.browser, uptime())
-        self.finish(ended)
-        self._on_change(ended)
+    def _handle_result(self, result: TaskResult) -> None:
+        if not result.warm:
+            self._release()
+        elif self.state is SlotState.STOPPING:  # The result crossed our `StopTask`.
+            self._enter(SlotState.EVICTING)
+        else:
+            self._enter(SlotState.WARM)
+        self.finish(result)
+        self._on_free()
+
+    def _release(self) -> None:
+        self._enter(SlotState.IDLE)
+        self.held, self.usage, self._last_task = None, Usage(), None

@@ -1,1 +1,1 @@
-"""What the processes say to each other, and how one of ours is started."""
+"""Shared by all our processes: their messages, the channel that carries them, and spawning."""

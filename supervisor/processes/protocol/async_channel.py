@@ -1,12 +1,17 @@
-"""A channel that an asyncio loop drives."""
+"""Drives a `Channel` from an asyncio event loop."""
 
 import asyncio
 from collections.abc import Callable
 
-from supervisor.processes.protocol.channel import Channel, Garbled
+from supervisor.processes.protocol.channel import Channel, GarbledMessage
 
 
-class LoopedChannel:
+class AsyncChannel:
+    """Calls `on_message` for each message, and `on_end` once if the peer closes or sends garbage.
+
+    After `close`, sending does nothing.
+    """
+
     def __init__(
         self, channel: Channel, on_message: Callable[[object], None], on_end: Callable[[], None]
     ) -> None:
@@ -42,7 +47,7 @@ class LoopedChannel:
         try:
             for message in self._channel.receive():
                 self._on_message(message)
-        except Garbled:
+        except GarbledMessage:
             self._channel.at_end = True
         if self._channel.at_end:
             self.close()

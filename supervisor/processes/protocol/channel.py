@@ -1,10 +1,13 @@
-"""Messages over a pipe or a socket, on which no read and no write ever blocks."""
+"""Sends pickled messages over a pipe or a socket, each after its length."""
 
 import os
 import pickle
+import select
 from collections import deque
 from itertools import islice
+from typing import Any
 
+from supervisor.clocks.limits import START_LIMIT
 from supervisor.processes.protocol.messages import LARGEST_RESULT
 
 _HEADER = 8
@@ -14,7 +17,7 @@ _CHUNKS_A_CALL = 16
 _LARGEST_FRAME = LARGEST_RESULT + (16 << 20)
 
 
-class Garbled(Exception):
+class GarbledMessage(Exception):
     """The other end wrote something that is not a message."""
 
 
@@ -23,7 +26,19 @@ def frame(message: object) -> bytes:
     return len(body).to_bytes(_HEADER, "big") + body
 
 
+def read_blocking(fd: int) -> Any:
+    """Wait for one message. Only a warm child may, as its keeper bounds the wait."""
+    with open(fd, "rb", closefd=False) as pipe:
+        return pickle.loads(pipe.read(int.from_bytes(pipe.read(_HEADER), "big")))
+
+
 class Channel:
+    """One end of a pipe or socket, on which no read and no write ever blocks.
+
+    A peer that is frozen, or was killed halfway through a message, cannot hold us up. `unsent`
+    counts the bytes that wait for `flush`, and `at_end` is set once the peer has closed its end.
+    """
+
     def __init__(self, fd: int) -> None:
         os.set_blocking(fd, False)
         self.fd = fd
@@ -49,18 +64,30 @@ class Channel:
         while len(self._incoming) >= _HEADER:
             end = _HEADER + int.from_bytes(self._incoming[:_HEADER], "big")
             if end > _LARGEST_FRAME:
-                raise Garbled
+                raise GarbledMessage
             if len(self._incoming) < end:
                 break
             try:
                 with memoryview(self._incoming) as view, view[_HEADER:end] as body:
                     messages.append(pickle.loads(body))
             except Exception as error:
-                raise Garbled from error
+                raise GarbledMessage from error
             del self._incoming[:end]
         return messages
 
+    def receive_hello(self) -> tuple[object, list[object]]:
+        """Wait for a new process's first message. Returns it, or None, and any that came after."""
+        poll, messages = select.poll(), list[object]()
+        poll.register(self.fd, select.POLLIN)
+        while not messages and not self.at_end and poll.poll(START_LIMIT * 1000):
+            messages = self.receive()
+        return (messages[0], messages[1:]) if messages else (None, [])
+
+    def poll_events(self) -> int:
+        return select.POLLIN | select.POLLOUT if self.unsent else select.POLLIN
+
     def queue(self, message: object) -> None:
+        """Keep a message for the next `flush`."""
         data = frame(message)
         self._outgoing.append(memoryview(data))
         self.unsent += len(data)

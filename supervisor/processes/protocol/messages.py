@@ -1,31 +1,30 @@
-"""What the supervisor, its keepers and their children say to each other.
+"""The messages between the supervisor, its keepers and their children.
 
-Instants are on `uptime`'s clock, which all processes of a host share.
+Every instant is on `uptime`'s clock (CLOCK_BOOTTIME), which all processes of a host share. The
+records are named tuples because they are the cheapest to import and to pickle.
 """
 
 from typing import Literal, NamedTuple
 
-LARGEST_RESULT = 256 << 20
-LONGEST_STACK = 16_000
+LARGEST_RESULT = 256 << 20  # bytes
+LONGEST_STACK = 16_000  # characters
+LONGEST_LINE = 2000
+
+# From the supervisor to a keeper.
 
 
-class Hello(NamedTuple):
-    """A keeper's first message from the supervisor."""
+class KeeperHello(NamedTuple):
+    """A keeper's first message."""
 
-    supervisor: int
-    token: str  # marks this keeper's descendants and temp folders
-    ledger: str | None  # where to record them for the next start's sweep
-
-
-class Opening(NamedTuple):
-    """A private supervisor's first message. Then (number, TaskRequest), and None to end."""
-
-    host: int
-    token: str
-    limits: tuple[int, int, int, int]
+    supervisor: int  # a pid
+    token: str  # tags this keeper's descendants and names their temp folders
+    record_path: str | None  # where to record its descendants, for the next start's sweep
+    checksums: dict[str, int]  # of the modules that the supervisor runs, by name
 
 
 class TaskRequest(NamedTuple):
+    """One call to make in a child, with its clock and its tree's allowance."""
+
     call: bytes  # a pickle of (function or "module:function", args, kwargs)
     name: str
     timeout: float
@@ -34,27 +33,26 @@ class TaskRequest(NamedTuple):
     threads: int
     memory: int | None = None
     browser: bool = False
-    preload: str | None = None  # None: learn from the child what is safe to preload
-    reuse: int = 1
-    repeatable: bool = False
+    preload: str | None = None  # the module to import before the fork; None for an Executor's call
+    reuse: int = 1  # how many tasks one child may take
+    repeatable: bool = False  # it may be started again after a host error
     execs: bool = False  # the call replaces the child with a program, whose exit is the result
     capture: bool = True  # relay output as log lines, instead of sharing our own streams
-    group: int | None = None  # a process group to join, instead of starting a session
-    run_deadline: float | None = None  # the run's deadline
+    process_group: int | None = None  # to join, instead of starting a session
+    run_deadline: float | None = None
 
 
-class Stop(NamedTuple):
-    """End the tree, whether it is working or only warm."""
+class StopTask(NamedTuple):
+    """Kill the child's tree, whether it is working or warm."""
 
 
 class Lease(NamedTuple):
-    """No child may live past `until`, on CLOCK_BOOTTIME: a lease also runs out in a suspend."""
+    """No child may live past `until`, when the supervisor's lease on the database ends."""
 
     until: float
 
 
-class Started(NamedTuple):
-    at: float
+# From a child to its keeper, which passes all but the last on to the supervisor.
 
 
 class StepBegan(NamedTuple):
@@ -70,55 +68,92 @@ class StepEnded(NamedTuple):
     ok: bool
 
 
-class Line(NamedTuple):
-    level: str  # a log level, or "OUTPUT"
+class LogLine(NamedTuple):
+    level: str  # a log level, or "OUTPUT" for a printed line
     text: str
 
 
-class Imported(NamedTuple):
-    """Modules that the child loaded without starting or opening anything."""
+ResultKind = Literal[
+    "returned", "raised", "exited", "timed_out", "over_limit", "host_error", "stopped"
+]
+
+
+class TaskResult(NamedTuple):
+    """How a task ended. From a keeper, it also says that the tree is empty, unless `warm`."""
+
+    kind: ResultKind
+    detail: str = ""
+    payload: bytes = b""  # the pickled value or exception
+    stack: str = ""
+    step: str = ""
+    limit: float = 0.0  # for a timeout: the seconds that the step had
+    seconds: float = 0.0
+    exit_code: int | None = None
+    output: str = ""  # the last line printed
+    orphans: int = 0  # processes other than the child that had to be killed
+    warm: bool = False  # the child lives on, and waits for another task
+    started: bool = True  # False only if none of the task's code can have run
+    retry: bool = True  # for a host error: waiting may help
+    remedy: str | None = None  # for a host error: what the operator can do
+    run_timed_out: bool = False  # for a timeout: it was the run's deadline, not the task's own
+
+
+class SafeImports(NamedTuple):
+    """Modules that the child imported with no side effect, so the keeper may preload them."""
 
     modules: tuple[str, ...]
 
 
+# From a keeper to the supervisor.
+
+
+class TaskStarted(NamedTuple):
+    at: float
+
+
 class Usage(NamedTuple):
+    """What a tree used at the last census."""
+
     processes: int = 0
     threads: int = 0
     memory: int = 0
 
 
-Kind = Literal["returned", "raised", "exited", "timed_out", "over_limit", "host_error", "stopped"]
+class KillBegan(NamedTuple):
+    """Sent before a kill, so that its reason is known even if the tree never empties."""
+
+    result: TaskResult
 
 
-class TaskResult(NamedTuple):
-    """How an order ended. From a keeper, it also means that the tree is empty or `warm`."""
-
-    kind: Kind
-    detail: str = ""
-    payload: bytes = b""  # the pickled value or exception
-    stack: str = ""
-    step: str = ""
-    limit: float = 0.0  # for a timeout: how long the step had
-    seconds: float = 0.0
-    exit_code: int | None = None
-    output: str = ""  # the last line printed
-    orphans: int = 0
-    warm: bool = False
-    started: bool = True
-    retry: bool = True
-    remedy: str | None = None
-    run_timed_out: bool = False
+class RemovingFiles(NamedTuple):
+    """A sign of life: the tree is empty, and the keeper is still removing its temp files."""
 
 
-class Stopping(NamedTuple):
-    """Sent ahead of a kill, so that its reason is known even if the tree never empties."""
-
-    ended: TaskResult
+class WarmChildEnded(NamedTuple):
+    """The warm child's tree is empty."""
 
 
-class Tidying(NamedTuple):
-    """The tree is empty, and its keeper is still removing its temp files."""
+# Between an Executor and its private supervisor.
 
 
-class Emptied(NamedTuple):
-    """A warm child has gone."""
+class ExecutorHello(NamedTuple):
+    """A private supervisor's first message."""
+
+    host: int  # the pid of the program that holds the Executor
+    token: str
+    limits: tuple[int, int, int, int]  # children, browsers, processes, threads
+    checksums: dict[str, int]  # of the modules that the host program runs, by name
+
+
+class ExecutorCall(NamedTuple):
+    number: int
+    request: TaskRequest
+
+
+class ExecutorReply(NamedTuple):
+    number: int
+    result: TaskResult
+
+
+class ExecutorExit(NamedTuple):
+    """Stop all calls and exit. Forks of the host program may keep the channel from closing."""

@@ -1,4 +1,4 @@
-"""Starting one of our own processes, from a clean interpreter.
+"""Starts a keeper or a private supervisor, from a clean interpreter.
 
 `multiprocessing` would import the host program's `__main__` again, leave a resource tracker
 running, and refuse to start inside a daemonic worker.
@@ -18,10 +18,10 @@ from supervisor.processes.protocol.channel import Channel
 _SYSTEMD_ONLY = ("NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC")
 
 
-def launch(
+def spawn(
     module: str, hello: object, *, env: Mapping[str, str], share_streams: bool = False
 ) -> tuple[subprocess.Popen[bytes], Channel]:
-    """Run `module.main(fd)`, with `hello` already waiting on that descriptor.
+    """Run `module.main(fd)`, with `hello` as the first message on that socket.
 
     With `share_streams`, it gets our standard input and every descriptor that we inherited.
     """

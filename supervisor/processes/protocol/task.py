@@ -1,4 +1,4 @@
-"""A piece of work for a child, and what its ending means to the caller."""
+"""The public `Task` and `Need`, and how a `TaskResult` becomes a value or an exception."""
 
 import os
 import pickle
@@ -12,7 +12,11 @@ from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 
 @dataclass(frozen=True)
 class Need:
-    """What a task reserves before it starts. A tree that uses more is killed."""
+    """What a task reserves before it starts. A tree that uses more is killed.
+
+    `processes` and `threads` count the child and all its descendants. `memory` is their total in
+    bytes, or None for no limit. `browser` takes one of the places under the cap on browsers.
+    """
 
     processes: int = 2
     threads: int = 8
@@ -38,7 +42,7 @@ class Task:
     repeatable: bool = True
 
 
-PROGRAM = "supervisor.processes.child.exec_program:become"
+PROGRAM = "supervisor.processes.child.exec_program:exec_program"
 
 
 def request_for(task: Task, grace: float) -> TaskRequest:
@@ -59,19 +63,20 @@ def request_for(task: Task, grace: float) -> TaskRequest:
 
 
 class ChildTraceback(Exception):
-    """Stands as the cause of an error, to show where the child was."""
+    """The `__cause__` of an error from a child. It prints as the child's traceback."""
 
     def __str__(self) -> str:
         return f"{os.linesep}{self.args[0]}"
 
 
-def unpack(ended: TaskResult, *, execs: bool = False) -> Any:
-    """The value that the child returned, or else the matching error raised."""
-    if ended.kind == "returned":
-        return pickle.loads(ended.payload)
-    if ended.kind == "exited" and execs:
-        return ended.exit_code
-    raise _error(ended) from ChildTraceback(ended.stack) if ended.stack else None
+def unpack(result: TaskResult, *, execs: bool = False) -> Any:
+    """Return the task's value (with `execs`, its exit code), or raise the error that it met."""
+    if result.kind == "returned":
+        return pickle.loads(result.payload)
+    if result.kind == "exited" and execs:
+        return result.exit_code
+    cause = ChildTraceback(result.stack) if result.stack else None
+    raise _error(result) from cause
 
 
 def describe_exit(code: int) -> str:
@@ -82,20 +87,20 @@ def describe_exit(code: int) -> str:
     return f"was killed by {name}{hint}"
 
 
-def _error(ended: TaskResult) -> BaseException:
-    if ended.kind == "timed_out":
-        return StepTimeout(ended.step, ended.limit, ended.stack, ended.detail)
-    if ended.kind == "over_limit":
-        return OverLimit(ended.detail)
-    if ended.kind == "host_error":
-        return HostError(ended.detail, ended.retry, ended.remedy)
-    if ended.kind == "stopped":
+def _error(result: TaskResult) -> BaseException:
+    if result.kind == "timed_out":
+        return StepTimeout(result.step, result.limit, result.stack, result.detail)
+    if result.kind == "over_limit":
+        return OverLimit(result.detail)
+    if result.kind == "host_error":
+        return HostError(result.detail, result.retry, result.remedy)
+    if result.kind == "stopped":
         return HostError("its keeper was told to stop", retry=False)
-    if ended.kind == "exited":
-        how = ended.detail or f"the child {describe_exit(ended.exit_code or 0)}"
-        return ChildCrashed(f'{how}, in step "{ended.step}"', ended.exit_code)
+    if result.kind == "exited":
+        how = result.detail or f"the child {describe_exit(result.exit_code or 0)}"
+        return ChildCrashed(f'{how}, in step "{result.step}"', result.exit_code)
     try:
-        error = pickle.loads(ended.payload)
+        error = pickle.loads(result.payload)
     except Exception:  # Many exception classes cannot be rebuilt from their own arguments.
         error = None
-    return error if isinstance(error, Exception) else StepclockError(ended.detail)
+    return error if isinstance(error, Exception) else StepclockError(result.detail)

@@ -1,4 +1,4 @@
-"""The second line of cleanup: the supervisor ends what a dead keeper leaves."""
+"""Kills the tree that falls to the supervisor when a keeper dies."""
 
 import asyncio
 import contextlib
@@ -6,45 +6,68 @@ import os
 from collections.abc import Callable, Collection
 
 from supervisor.clocks.boottime import uptime
-from supervisor.processes.linux import tree
-from supervisor.processes.linux.identity import Identity, Stat, is_alive
+from supervisor.clocks.limits import STUCK_AFTER
+from supervisor.processes.linux import process_tags, tree
+from supervisor.processes.linux.identity import Identity, ProcessStat
 from supervisor.processes.linux.syscalls import become_subreaper
 
-KILL_INTERVAL = 0.02
-# Past this, a process is in a sleep that no signal ends, and is looked at less often.
-STUCK_AFTER = 2.0
+# Seconds between rounds of SIGKILL for a process in a sleep that no signal ends.
+STUCK_INTERVAL = 0.5
 
 
 class Adopter:
-    def __init__(self, keepers: Callable[[], Collection[int]]) -> None:
-        become_subreaper()
-        self._keepers = keepers
-        # A shell that execs us hands over its background jobs, and they are not ours.
-        self._inherited = [found.identity for found in tree.descendants(os.getpid())]
+    """Makes this process a subreaper, and kills the orphans that it adopts from dead keepers.
 
-    async def end_orphans(self, keeper: Identity, on_stuck: Callable[[list[Stat]], None]) -> int:
-        """Kill and reap until none is left. Returns how many there were."""
-        seen: set[Identity] = set()
+    As a rule, all that descends from us and from no live keeper is such an orphan. That does not
+    hold if we started with children: a shell that execs us hands over its background jobs, and
+    their orphans fall to us too. Then a process is killed only on the proofs that the sweep uses.
+    """
+
+    def __init__(self, token: str, live_keepers: Callable[[], Collection[int]]) -> None:
+        become_subreaper()
+        self._token = token
+        self._live_keepers = live_keepers
+        self._may_adopt_strangers = bool(tree.descendants(os.getpid()))
+
+    async def kill_orphans(
+        self,
+        keeper: Identity,
+        recorded: Collection[Identity],
+        on_stuck: Callable[[list[ProcessStat]], None],
+    ) -> int:
+        """Kill and reap until none is left, however long that takes. Returns how many there were.
+
+        `keeper` must have been reaped. `recorded` is its pid record. `on_stuck` is called in each
+        round after `STUCK_AFTER`.
+        """
+        killed: set[Identity] = set()
         stuck_at = uptime() + STUCK_AFTER
-        while orphans := self._orphans(keeper):
-            seen.update(found.identity for found in orphans)
-            tree.signal_tree(orphans, tree.FOR_GOOD)
-            for found in orphans:
-                if found.parent == os.getpid():
+        while orphans := self._find_orphans(keeper, {*recorded, *killed}):
+            killed.update(orphan.identity for orphan in orphans)
+            tree.kill(orphans)
+            for orphan in orphans:
+                if orphan.parent == os.getpid():
                     with contextlib.suppress(ChildProcessError):
-                        os.waitpid(found.identity.pid, os.WNOHANG)
+                        os.waitpid(orphan.identity.pid, os.WNOHANG)
             stuck = uptime() > stuck_at
             if stuck:
                 on_stuck(orphans)
-            await asyncio.sleep(0.5 if stuck else KILL_INTERVAL)
-        return len(seen)
+            await asyncio.sleep(STUCK_INTERVAL if stuck else tree.KILL_INTERVAL)
+        return len(killed)
 
-    def _orphans(self, keeper: Identity) -> list[Stat]:
-        spared = {*self._keepers(), *(old.pid for old in self._inherited if is_alive(old))}
-        found = tree.descendants(os.getpid(), sparing=spared)
+    def _find_orphans(self, keeper: Identity, known: Collection[Identity]) -> list[ProcessStat]:
+        found = tree.descendants(os.getpid(), sparing=self._live_keepers())
         # What is older than the keeper cannot have descended from it.
-        return [
-            process
-            for process in found
-            if process.identity.ticks >= keeper.ticks and process.identity not in self._inherited
-        ]
+        found = [process for process in found if process.identity.ticks >= keeper.ticks]
+        if not self._may_adopt_strangers:
+            return found
+        proven: dict[int, ProcessStat] = {}
+        for process in found:  # Parents come first.
+            pid = process.identity.pid
+            if (
+                process.parent in proven
+                or process.identity in known
+                or process_tags.is_tagged(pid, self._token)
+            ):
+                proven[pid] = process
+        return list(proven.values())

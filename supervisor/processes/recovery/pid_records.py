@@ -1,25 +1,32 @@
-"""What each keeper writes down for the next start, in case it dies along with its supervisor."""
+"""A file for each keeper that lists its tree, in case the keeper dies with its supervisor.
+
+The file is named TOKEN@FOLDER_ID. The name alone is enough for a sweep, as a full disk may take
+nothing more. A keeper that has emptied its tree removes the file.
+"""
 
 import contextlib
 import marshal
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from supervisor.processes.linux import process_tags, tmpdir
+from supervisor.processes.linux import tmpdir
 from supervisor.processes.linux.identity import Identity, boot_id
-from supervisor.processes.recovery.sweep import SWEEP_LIMIT, any_marked, sweep
 
 FOLDER = "trees"  # in state_dir
 
 
+class PidRecord(NamedTuple):
+    tmp_bases: list[str]  # the folders that may hold the keeper's temp folders
+    processes: list[Identity]  # at the last census
+
+
 def path_for(folder: str, token: str) -> str:
-    """The name alone is enough to sweep by, as a full disk may take nothing more."""
-    return os.path.join(folder, f"{token}@{_home(folder)}")
+    return os.path.join(folder, f"{token}@{folder_id(folder)}")
 
 
-def _home(folder: str) -> str:
-    """What a folder keeps when it is renamed or mounted elsewhere, and no copy of it has."""
+def folder_id(folder: str) -> str:
+    """The folder's device and inode. A rename or a bind mount keeps them, and a copy does not."""
     try:
         found = os.stat(folder)
     except OSError:
@@ -28,7 +35,7 @@ def _home(folder: str) -> str:
 
 
 def record(path: str, processes: Iterable[Identity]) -> None:
-    """A full disk must not stop the work or the kill."""
+    """Replace the record. Errors are ignored: a full disk must not stop the work or the kill."""
     entry = (boot_id(), tmpdir.bases(), [tuple(identity) for identity in processes])
     with contextlib.suppress(OSError):
         with open(f"{path}.new", "wb") as file:
@@ -36,13 +43,14 @@ def record(path: str, processes: Iterable[Identity]) -> None:
         os.replace(f"{path}.new", path)
 
 
-def _read(path: str) -> tuple[list[str], list[Identity]]:
+def read(path: str) -> PidRecord:
+    """A record that is damaged, or from an earlier boot, lists no process."""
     try:
         with open(path, "rb") as file:
             boot, bases, recorded = marshal.load(file)
     except (OSError, EOFError, ValueError, TypeError):
-        return tmpdir.bases(), []
-    return bases, [Identity(*pair) for pair in recorded if boot == boot_id()]
+        return PidRecord(tmpdir.bases(), [])
+    return PidRecord(bases, [Identity(*pair) for pair in recorded if boot == boot_id()])
 
 
 def forget(path: str) -> None:
@@ -52,32 +60,8 @@ def forget(path: str) -> None:
 
 
 def none_left(state_dir: str) -> bool:
-    """True only on proof that every keeper of that folder has emptied its tree and gone."""
+    """True only on proof that every keeper of that state_dir has emptied its tree and gone."""
     try:
         return not os.listdir(os.path.join(state_dir, FOLDER))
     except OSError:
         return False
-
-
-def sweep_folder(folder: str, warn: Callable[[str], None]) -> int:
-    """Clean up after the ledgers in `folder`, whose lock the caller holds. Returns the kills."""
-    by_supervisor = defaultdict(list)
-    for name in {name.removesuffix(".new") for name in os.listdir(folder)}:
-        key = process_tags.supervisor_of(name), name.partition("@")[2]
-        by_supervisor[key].append(os.path.join(folder, name))
-    ended = 0
-    for (token, home), paths in by_supervisor.items():
-        entries = list(map(_read, paths))
-        bases = sorted({base for some, _ in entries for base in some})
-        if token and home == _home(folder):
-            count, whole = sweep(token, {one for _, known in entries for one in known}, bases)
-            ended += count
-            if not whole:
-                warn(f"an earlier supervisor's processes may be left after {SWEEP_LIMIT:g} s")
-                continue
-        elif token and not any_marked(token):
-            # This may be a copy, whose lock says nothing of the original's supervisor.
-            tmpdir.remove_left_by(token, bases)
-        for path in paths:
-            forget(path)
-    return ended

@@ -1,0 +1,93 @@
+"""Counts a tree's processes, threads and memory, and compares them with its allowance (G3)."""
+
+import contextlib
+import os
+from collections.abc import Collection
+
+from supervisor.processes.linux import tree
+from supervisor.processes.linux.identity import Identity, ProcessStat, stat
+from supervisor.processes.protocol.channel import Channel
+from supervisor.processes.protocol.messages import TaskRequest, Usage
+from supervisor.processes.recovery import pid_records
+
+# Seconds into a task, and from then on. A quicker task is never counted.
+FIRST_CENSUS = 0.1
+CENSUS_INTERVAL = 0.25
+
+
+class Census:
+    """Also keeps the supervisor's figures and this keeper's pid record up to date."""
+
+    def __init__(self, supervisor: Channel, record_path: str | None) -> None:
+        self._supervisor = supervisor
+        self._record_path = record_path
+        self._recorded: set[Identity] = set()
+        self._reported = Usage()
+
+    def take(self, child: int, allowance: TaskRequest) -> str | None:
+        """Count the tree once. Returns the allowance that it has passed, in words, if any."""
+        if lone := _lone_child(child):
+            processes = [lone]  # It dies with its keeper, so it needs no record.
+        else:
+            processes = tree.descendants(os.getpid())
+            self._record({process.identity for process in processes})
+        usage = _measure(processes, allowance.memory)
+        if usage != self._reported and not self._supervisor.unsent:
+            self._supervisor.send(usage)
+            self._reported = usage
+        return _excess(usage, allowance)
+
+    def reset(self) -> None:
+        """The tree is empty, and the supervisor counts it as such."""
+        self._reported = Usage()
+
+    def _record(self, identities: set[Identity]) -> None:
+        if self._record_path and not identities <= self._recorded:
+            pid_records.record(self._record_path, identities)
+            self._recorded = identities
+
+
+def _lone_child(pid: int) -> ProcessStat | None:
+    """The child, if it is our only descendant. `tree.descendants` reads every pid of the host."""
+    found = stat(pid)
+    with contextlib.suppress(OSError):  # Not every kernel has these files.
+        if found and found.threads == 1 and not _children(pid) and _children(os.getpid()) == [pid]:
+            return found
+    return None
+
+
+def _children(pid: int) -> list[int]:
+    with open(f"/proc/{pid}/task/{pid}/children", "rb", buffering=0) as file:
+        return list(map(int, file.read(4096).split()))
+
+
+def _measure(processes: Collection[ProcessStat], memory_limit: int | None) -> Usage:
+    """Zombies count, as they do against the host's limits."""
+    memory = sum(process.resident for process in processes)
+    if memory_limit is not None and memory > memory_limit:
+        # RSS counts a shared page once for each process. PSS is fair but slow to read, so it is
+        # read only when RSS is over the limit.
+        memory = sum(map(_proportional_size, processes))
+    return Usage(len(processes), sum(process.threads for process in processes), memory)
+
+
+def _proportional_size(process: ProcessStat) -> int:
+    import psutil
+
+    try:
+        return psutil.Process(process.identity.pid).memory_full_info().pss
+    except psutil.AccessDenied:
+        return process.resident
+    except psutil.Error:
+        return 0
+
+
+def _excess(usage: Usage, allowance: TaskRequest) -> str | None:
+    if usage.processes > allowance.processes:
+        return f"{usage.processes} processes, over its allowance of {allowance.processes}"
+    if usage.threads > allowance.threads:
+        return f"{usage.threads} threads, over its allowance of {allowance.threads}"
+    if allowance.memory is not None and usage.memory > allowance.memory:
+        used, allowed = usage.memory >> 20, allowance.memory >> 20
+        return f"{used} MiB of memory, over its allowance of {allowed} MiB"
+    return None
