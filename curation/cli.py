@@ -4,26 +4,17 @@ import json
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import click
 import sqlalchemy as sa
 
-from curation import backlog, overlay
-from curation.curate import CurateJob
-from curation.spelling import Entry, entry_of
-from curation.tables import State
-from curation.tables import terms as table
-from supervisor import (
-    Config,
-    InputError,
-    connect,
-    load_job,
-    pass_config,
-    print_table,
-    printable,
-    write_rows,
-)
+from curation.backlog import overlay, store
+from curation.backlog.exporting import export_terms
+from curation.backlog.importing import import_terms
+from curation.backlog.normalize import NewTerm, parse_term
+from curation.backlog.tables import TermState
+from curation.job import CurateJob
+from supervisor import Config, InputError, connect, load_job, pass_config, print_table, printable
 
 PARKED_ROWS_SHOWN = 20
 _job_argument = click.argument("job")
@@ -38,44 +29,33 @@ def terms() -> None:
 @terms.command("import")
 @_job_argument
 @click.argument("file", type=click.Path(path_type=Path))
+@click.option("--encoding", help="The file's encoding, such as cp1250. Default: detected.")
 @pass_config
-def import_(config: Config, job: str, file: Path) -> None:
+def import_(config: Config, job: str, file: Path, encoding: str | None) -> None:
     """Add terms to the backlog, from a column `term` (and `language`) or from plain lines."""
-    from curation.importing import import_terms
-
     load_job(config, job, CurateJob)
-    result = import_terms(
-        config, job, file, lambda problem: click.echo(printable(f"skipped {problem}"), err=True)
+    counts = import_terms(
+        config, job, file, encoding, lambda warning: click.echo(printable(warning), err=True)
     )
     click.echo(
-        f"{result.added:,} added, {result.known:,} known already, {result.skipped:,} skipped"
+        f"{counts.added:,} added, {counts.known:,} known already, {counts.skipped:,} skipped"
     )
 
 
 @terms.command()
 @_job_argument
 @click.option("--format", type=click.Choice(["jsonl", "csv"], False), default="jsonl")
-@click.option("--state", type=click.Choice(State, False), default="closed", help="Default: closed.")
+@click.option(
+    "--state", type=click.Choice(TermState, False), default="closed", help="Default: closed."
+)
 @click.option("--provenance", is_flag=True, help="Add where each answer came from.")
 @pass_config
-def export(config: Config, job: str, format: str, state: State, provenance: bool) -> None:
+def export(config: Config, job: str, format: str, state: TermState, provenance: bool) -> None:
     """Write closed rows to standard output: `term` and the answer's fields."""
-    fields = load_job(config, job, CurateJob).vocabulary().fields
-    with connect(config) as connection:
-        rows = overlay.in_state(connection, job, state)
-        if state is not State.CLOSED:
-            write_rows(
-                sys.stdout, rows, format, ["term", "language", "frequency", "tries", "reason"]
-            )
-            return
-        fields = list(dict.fromkeys(fields + overlay.fields_in_use(connection, job)))
-        # A schema may have a field called "model" too.
-        extra = {f"_{n}" if n in fields else n: n for n in overlay.PROVENANCE if provenance}
-        flat = (
-            {"term": row["term"], **row["answer"], **{to: row[name] for to, name in extra.items()}}
-            for row in rows
-        )
-        write_rows(sys.stdout, flat, format, ["term", *fields, *extra])
+    fields = load_job(config, job, CurateJob).prompt_spec().fields
+    export_terms(
+        config, job, sys.stdout, format=format, state=state, fields=fields, provenance=provenance
+    )
 
 
 @terms.command()
@@ -84,25 +64,24 @@ def export(config: Config, job: str, format: str, state: State, provenance: bool
 @pass_config
 def status(config: Config, job: str, as_json: bool) -> None:
     """Count the open, closed and parked rows, and say why rows were parked."""
-    version = load_job(config, job, CurateJob).vocabulary().version
+    version = load_job(config, job, CurateJob).prompt_spec().version
     with connect(config) as connection:
-        counts = overlay.counts(connection, job, version)
-        rows = overlay.in_state(connection, job, State.PARKED, PARKED_ROWS_SHOWN)
-        parked = [{"term": row["term"], "reason": row["reason"]} for row in rows]
+        counts = overlay.count(connection, job, version)
+        parked = list(overlay.in_state(connection, job, TermState.PARKED, PARKED_ROWS_SHOWN))
     if as_json:
-        click.echo(
-            json.dumps({"job": job, **counts, "prompt_version": version, "parked_rows": parked})
-        )
+        rows = [{"term": row.term, "reason": row.reason} for row in parked]
+        document = {"job": job, **counts._asdict(), "prompt_version": version, "parked_rows": rows}
+        click.echo(json.dumps(document))
         return
     click.echo(
-        "{open:,} open, {closed:,} closed, {parked:,} parked\n"
-        "Of the closed, {manual:,} were set by hand and {outdated:,} have an older prompt "
-        "than {version}.".format(**counts, version=version)
+        f"{counts.open:,} open, {counts.closed:,} closed, {counts.parked:,} parked\n"
+        f"Of the closed, {counts.manual:,} were set by hand and {counts.outdated:,} have an older "
+        f"prompt than {version}."
     )
     if parked:
         click.echo()
-        print_table(["parked", "reason"], [list(row.values()) for row in parked])
-    if counts["parked"] > len(parked):
+        print_table(["parked", "reason"], [[row.term, row.reason] for row in parked])
+    if counts.parked > len(parked):
         click.echo(f"For all of them: stepclock terms export {job} --state parked")
 
 
@@ -115,11 +94,13 @@ def show(config: Config, job: str, term: str, as_json: bool) -> None:
     """Show one term's state and answer, and where the answer came from."""
     load_job(config, job, CurateJob)
     with connect(config) as connection:
-        row = _find(connection, job, [_entry(term)])[0]
+        [record] = _require_terms(connection, job, [_parse_argument(term)])
+    fields = record._asdict()
     if as_json:
-        click.echo(json.dumps(row))
+        click.echo(json.dumps(fields))
     else:
-        print_table(["field", "value"], [[k, _text(v)] for k, v in row.items() if v is not None])
+        rows = [[name, _as_text(value)] for name, value in fields.items() if value is not None]
+        print_table(["field", "value"], rows)
 
 
 @terms.command()
@@ -131,15 +112,17 @@ def show(config: Config, job: str, term: str, as_json: bool) -> None:
 def reopen(config: Config, job: str, names: tuple[str, ...], parked: bool, outdated: bool) -> None:
     """Put rows back in the backlog. A manual correction is reopened only by name."""
     curate = load_job(config, job, CurateJob)
-    entries = [_entry(name) for name in names]
-    which: list[sa.ColumnElement[bool]] = [table.c.key.in_([entry.key for entry in entries])]
-    if parked or not (names or outdated):
-        which.append(table.c.state == State.PARKED.value)
-    if outdated:
-        which.append(backlog.outdated(curate.vocabulary().version))
+    named = [_parse_argument(name) for name in names]
+    version = curate.prompt_spec().version if outdated else None
     with connect(config, write=True) as connection:
-        _find(connection, job, entries)
-        count = backlog.reopen(connection, job, sa.or_(*which))
+        _require_terms(connection, job, named)
+        count = store.reopen(
+            connection,
+            job,
+            keys=[term.key for term in named],
+            parked=parked or not (names or outdated),
+            outdated_by=version,
+        )
     click.echo(f"{count:,} reopened")
 
 
@@ -150,15 +133,16 @@ def reopen(config: Config, job: str, names: tuple[str, ...], parked: bool, outda
 @pass_config
 def set_(config: Config, job: str, term: str, changes: tuple[str, ...]) -> None:
     """Correct a term by hand. No model overwrites it, and fields left out keep their values."""
-    from curation.corrections import corrected
+    from curation.backlog.corrections import apply_changes  # jsonschema is slow to import.
 
-    vocabulary, entry = load_job(config, job, CurateJob).vocabulary(), _entry(term)
+    spec, parsed = load_job(config, job, CurateJob).prompt_spec(), _parse_argument(term)
     with connect(config, write=True) as connection:
-        row = overlay.look_up(connection, job, [entry.key]).get(entry.key, {})
-        answer = corrected(vocabulary, row.get("answer") or {}, changes)
-        source = backlog.Source(None, vocabulary.version, None, time.time())
-        backlog.correct(connection, job, entry, answer, source)
-    click.echo(printable(f"{entry.term}: {answer}"))
+        record = overlay.look_up(connection, job, [parsed.key]).get(parsed.key)
+        earlier = record.answer if record else None
+        answer = apply_changes(spec, earlier or {}, changes)
+        provenance = store.Provenance(None, spec.version, None, time.time())
+        store.correct(connection, job, parsed, answer, provenance)
+    click.echo(printable(f"{parsed.term}: {answer}"))
 
 
 @terms.command()
@@ -168,41 +152,44 @@ def set_(config: Config, job: str, term: str, changes: tuple[str, ...]) -> None:
 @pass_config
 def resolve(config: Config, job: str, label: str, as_json: bool) -> None:
     """Name the terms of one label, with at most one model call. The rest wait in the backlog."""
-    from curation.resolver import resolve_for
+    from curation.api import resolve_for
 
-    answers = resolve_for(load_job(config, job, CurateJob), _legible(label))
+    _require_decoded(label)
+    answers = resolve_for(load_job(config, job, CurateJob), label)
     if as_json:
         click.echo(json.dumps(answers))
     else:
-        rows = [[term, _text(answer or "not known yet")] for term, answer in answers.items()]
+        rows = [[term, _as_text(answer or "not known yet")] for term, answer in answers.items()]
         print_table(["term", "answer"], rows)
 
 
-def _legible(argument: str) -> str:
-    """Bytes that the locale cannot decode would be dropped, and "crème" be stored as "crme"."""
+def _require_decoded(argument: str) -> None:
+    """Refuse bytes that the locale could not decode, or "crème" would be stored as "crme"."""
     try:
         argument.encode()
     except UnicodeEncodeError:
-        raise InputError(
-            f"{argument!a} cannot be decoded; use a UTF-8 locale and terminal"
-        ) from None
-    return argument
+        message = f"{argument!a} cannot be decoded; use a UTF-8 locale and terminal"
+        raise InputError(message) from None
 
 
-def _entry(term: str) -> Entry:
+def _parse_argument(term: str) -> NewTerm:
+    _require_decoded(term)
     try:
-        return entry_of(_legible(term))
+        return parse_term(term)
     except ValueError as error:
         raise InputError(str(error)) from None
 
 
-def _find(connection: sa.Connection, job: str, entries: list[Entry]) -> list[overlay.Record]:
-    rows = overlay.look_up(connection, job, [entry.key for entry in entries])
-    for entry in entries:
-        if entry.key not in rows:
-            raise InputError(f'job "{job}" has no term "{printable(entry.term)}"')
-    return [rows[entry.key] for entry in entries]
+def _require_terms(
+    connection: sa.Connection, job: str, wanted: list[NewTerm]
+) -> list[overlay.TermRecord]:
+    """The record of each term. Raises InputError if the job lacks one."""
+    records = overlay.look_up(connection, job, [term.key for term in wanted])
+    for term in wanted:
+        if term.key not in records:
+            raise InputError(f'job "{job}" has no term "{printable(term.term)}"')
+    return [records[term.key] for term in wanted]
 
 
-def _text(value: Any) -> str:
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,1 +1,1 @@
-"""The pass over a catalogue, which runs in a child."""
+"""The `mine` job kind. `job` runs in the supervisor, and the pass over the products in a child."""

@@ -1,77 +1,82 @@
-"""A catalogue in a CSV or JSON Lines file."""
+"""Reads products from a CSV or JSON Lines file."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-from curation.mining.messages import LANGUAGE_COLUMNS, Catalogue, Product
+from curation.backlog.normalize import LANGUAGE_COLUMNS
+from curation.mining.messages import Product, ProductSource
 from supervisor import InputError, read_table
+from supervisor.shared import fold_header, open_text
 
 MAX_LINE_LENGTH = 16 << 20
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_UNDECODED = "\ufffd"
+_WRONG_ENCODING = "has bytes that can't be decoded; set `encoding` or save the file as UTF-8"
+
+# Each line of JSON repeats its keys.
+_fold_key = lru_cache(maxsize=4096)(fold_header)
 
 
-def read_products(path: Path, catalogue: Catalogue) -> Iterator[Product]:
-    guess = "jsonl" if path.suffix.lower() in _JSON_SUFFIXES else "csv"
-    read = _json_lines if (catalogue.format or guess) == "jsonl" else _table
-    return read(path, catalogue.label_columns)
-
-
-@lru_cache(maxsize=4096)
-def _fold(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
-def pick(names: Iterable[str], wanted: Sequence[str]) -> str | None:
-    """The most preferred of `wanted` among `names`, whatever its case and punctuation."""
-    folded = {_fold(name): name for name in names}
-    return next((folded[name] for name in map(_fold, wanted) if name in folded), None)
-
-
-def _table(path: Path, names: Sequence[str]) -> Iterator[Product]:
+def read_products(
+    path: Path, source: ProductSource, warn: Callable[[str], None]
+) -> Iterator[Product]:
+    by_suffix = "jsonl" if path.suffix.lower() in _JSON_SUFFIXES else "csv"
+    names = source.label_columns
+    if (source.format or by_suffix) == "jsonl":
+        with open_text(path, source.encoding or "utf-8") as file:  # JSON is UTF-8 by its standard.
+            yield from _read_json_lines(file, names)
+        return
     columns = {names[0]: names, "language": LANGUAGE_COLUMNS}
-    for row in read_table(path, columns, [names[0]], max_bytes=None):
+    rows = read_table(
+        path, columns, [names[0]], max_bytes=None, encoding=source.encoding, warn=warn
+    )
+    for row in rows:
         yield Product(f"line {row.line}", row.values[names[0]], row.values["language"], row.problem)
 
 
-def _json_lines(path: Path, names: Sequence[str]) -> Iterator[Product]:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file")
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            yield from _objects(file, path, names)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+def find_column(names: Iterable[str], wanted: Sequence[str]) -> str | None:
+    """The first of `wanted` that is among `names`, whatever its case and punctuation."""
+    folded = {_fold_key(name): name for name in names}
+    return next((folded[name] for name in map(_fold_key, wanted) if name in folded), None)
 
 
-def _objects(file: TextIO, path: Path, names: Sequence[str]) -> Iterator[Product]:
-    found, keys, empty = False, None, True
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
-        place, text = f"line {number}", line.strip().lstrip("\ufeff")
-        if number == 1 and (text.startswith("[") or text == "{" or "\0" in text):
-            raise InputError(f"{path} is not JSON Lines: write one object on each line, in UTF-8")
-        if len(line) > MAX_LINE_LENGTH:
-            raise InputError(f"{path}: {place} is longer than {MAX_LINE_LENGTH:,} characters")
-        if not text:
-            continue
-        empty = False
+def _read_json_lines(file: TextIO, names: Sequence[str]) -> Iterator[Product]:
+    """An object without the label's key is passed over, unless no object has it."""
+    is_empty, found_label = True, False
+    other_keys: list[str] = []
+    for place, line in _lines(file):
+        is_empty = False
         try:
-            record = json.loads(text)
+            record = json.loads(line)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            yield Product(place, None, problem="the line is not a JSON object")
-        elif name := pick(record, names):
-            found, label = True, record[name]
-            damaged = "the label is not UTF-8" if "\ufffd" in str(label) else None
-            yield Product(place, label, record.get(pick(record, LANGUAGE_COLUMNS)), damaged)
+            problem = _WRONG_ENCODING if _UNDECODED in line else "is not a JSON object"
+            yield Product(place, None, problem=f"the line {problem}")
+        elif key := find_column(record, names):
+            found_label = True
+            label, language = record[key], record.get(find_column(record, LANGUAGE_COLUMNS))
+            damage = f"the label {_WRONG_ENCODING}" if _UNDECODED in str(label) else None
+            yield Product(place, label, language, damage)
         else:
-            keys = keys or list(record)
-    if empty:
-        raise InputError(f"{path}: the file is empty")
-    if keys and not found:
-        raise InputError(
-            f'{path}: no object has a key "{names[0]}"; set column to one of {", ".join(keys[:20])}'
-        )
+            other_keys = other_keys or list(record)
+    if is_empty:
+        raise InputError("the file is empty")
+    if other_keys and not found_label:
+        known = ", ".join(other_keys[:20])
+        raise InputError(f'no object has a key "{names[0]}"; set column to one of {known}')
+
+
+def _lines(file: TextIO) -> Iterator[tuple[str, str]]:
+    """The place and the text of each line that is not blank."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
+        text = line.strip().lstrip("\ufeff")
+        if number == 1 and (text.startswith("[") or text == "{"):
+            raise InputError("this is not JSON Lines: write one object on each line")
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(f"line {number} is longer than {MAX_LINE_LENGTH:,} characters")
+        if text:
+            yield f"line {number}", text

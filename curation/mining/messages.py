@@ -1,23 +1,25 @@
-"""What crosses between the supervisor and the child that mines."""
+"""The messages between the supervisor and the child that mines."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-# The names that a column goes by, the preferred one first.
+# The headers that the label's column may have, the preferred one first.
 LABEL_COLUMNS = ("ingredients_text", "ingredients", "ingredient_list", "ingredients_list", "label")
-LANGUAGE_COLUMNS = ("language", "lang", "language_code", "locale")
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    path: Path | None
-    format: str | None
-    database: str = field(repr=False)
-    query: str
+@dataclass(frozen=True, kw_only=True)
+class ProductSource:
+    """Where the products are: a file at `path`, or else a `query` on a `database`."""
+
+    path: Path | None = None
+    format: str | None = None
+    encoding: str | None = None
+    database: str = field(default="", repr=False)
+    query: str = ""
     folder: Path  # what a SQLite path is relative to
-    column: str | None
-    seconds: float
+    column: str | None = None
+    seconds: float  # the mining clock
 
     @property
     def label_columns(self) -> tuple[str, ...]:
@@ -25,24 +27,29 @@ class Catalogue:
 
 
 class Product(NamedTuple):
-    place: str
+    """One row of the source, with its values unchecked, or the `problem` that it can't be read."""
+
+    place: str  # such as "line 7"
     label: object
     language: object = None
     problem: str | None = None
 
 
 @dataclass
-class Harvest:
-    # Pickled lists of Entry, the most frequent first. The supervisor opens one at a time, so that
-    # millions of terms neither stall its loop nor swell it.
+class MiningResult:
+    """The terms that a pass found, and what it could not read."""
+
+    # Pickled lists of NewTerm, the most frequent first. The supervisor unpickles one at a time, so
+    # that millions of terms neither stall its event loop nor fill its memory.
     pages: list[bytes] = field(default_factory=list)
     labels: int = 0
     terms: int = 0
     skipped: int = 0
     first_problem: str = ""
+    warnings: list[str] = field(default_factory=list)  # such as a guessed encoding
 
     def __str__(self) -> str:
-        text = f"{self.labels:,} labels hold {self.terms:,} terms"
+        parts = [f"{self.labels:,} labels hold {self.terms:,} terms"]
         if self.skipped:
-            text += f"; rows skipped: {self.skipped:,}, the first at {self.first_problem}"
-        return text
+            parts.append(f"rows skipped: {self.skipped:,}, the first at {self.first_problem}")
+        return "; ".join([*parts, *self.warnings])

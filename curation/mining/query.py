@@ -1,4 +1,4 @@
-"""A catalogue in the user's own database, read through a cursor and never written."""
+"""Reads products from the user's own database, through a read-only streaming cursor."""
 
 import math
 import time
@@ -6,37 +6,38 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from curation.mining.files import pick
-from curation.mining.messages import LANGUAGE_COLUMNS, Catalogue, Product
+from curation.backlog.normalize import LANGUAGE_COLUMNS
+from curation.mining.files import find_column
+from curation.mining.messages import Product, ProductSource
 from supervisor import DatabaseError, InputError, StepTimeout
 
 ROWS_AT_ONCE = 1000
 
 
-def read_products(catalogue: Catalogue) -> Iterator[Product]:
-    deadline = time.monotonic() + catalogue.seconds
+def read_products(source: ProductSource) -> Iterator[Product]:
+    deadline = time.monotonic() + source.seconds
     try:
-        with _engine(catalogue).connect() as connection:
+        with _engine(source).connect() as connection:
             if connection.dialect.name == "postgresql":
-                _restrain(connection, catalogue.seconds)
-            # Without parameters, a % or a colon in the query is the user's own.
+                _limit_on_server(connection, source.seconds)
+            # no_parameters keeps the driver from reading a % or a colon as a placeholder.
             connection.execution_options(yield_per=ROWS_AT_ONCE, no_parameters=True)
-            result = connection.exec_driver_sql(catalogue.query)
-            label, language = _positions(list(result.keys()), catalogue)
+            result = connection.exec_driver_sql(source.query)
+            label, language = _column_positions(list(result.keys()), source)
             for number, row in enumerate(result, 1):
                 yield Product(
                     f"row {number}", row[label], None if language is None else row[language]
                 )
     except sa.exc.SQLAlchemyError as error:
-        if time.monotonic() >= deadline:  # The server's copy of the clock has beaten the keeper's.
-            raise StepTimeout("mining", catalogue.seconds) from None
-        said = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        raise DatabaseError(f"the catalogue's database: {said}") from None
+        if time.monotonic() >= deadline:  # statement_timeout fired before the keeper's clock.
+            raise StepTimeout("mining", source.seconds) from None
+        message = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        raise DatabaseError(f"the catalogue's database: {message}") from None
 
 
-def _engine(catalogue: Catalogue) -> sa.Engine:
+def _engine(source: ProductSource) -> sa.Engine:
     try:
-        url = sa.make_url(catalogue.database)
+        url = sa.make_url(source.database)
     except (sa.exc.ArgumentError, ValueError):
         raise InputError(
             'database must be a URL such as "sqlite:///shop.db" or "postgresql://USER@HOST/NAME"'
@@ -44,7 +45,7 @@ def _engine(catalogue: Catalogue) -> sa.Engine:
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
     elif url.get_backend_name() == "sqlite":
-        path = catalogue.folder / (url.database or "")
+        path = source.folder / (url.database or "")
         if not path.is_file():
             raise InputError(f"there is no database file {path}")
         url = url.set(database=path.as_uri(), query={"mode": "ro", "uri": "true"})
@@ -54,19 +55,19 @@ def _engine(catalogue: Catalogue) -> sa.Engine:
         raise InputError(f"the driver for {url.drivername} is not installed: {error}") from None
 
 
-def _restrain(connection: sa.Connection, seconds: float) -> None:
-    """Killing the child does not stop its query, so the server is told the clock as well."""
+def _limit_on_server(connection: sa.Connection, seconds: float) -> None:
+    """Make the transaction read-only and time-limited: killing the child won't stop its query."""
     connection.exec_driver_sql("SET TRANSACTION READ ONLY")
     connection.exec_driver_sql(f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}")
     if (connection.dialect.server_version_info or ()) >= (14,):
         connection.exec_driver_sql("SET LOCAL client_connection_check_interval = 500")
 
 
-def _positions(names: list[str], catalogue: Catalogue) -> tuple[int, int | None]:
-    language = pick(names, LANGUAGE_COLUMNS)
+def _column_positions(names: list[str], source: ProductSource) -> tuple[int, int | None]:
+    language = find_column(names, LANGUAGE_COLUMNS)
     others = [name for name in names if name != language]
-    label = pick(names, catalogue.label_columns)
-    if label is None and len(others) == 1 and not catalogue.column:
+    label = find_column(names, source.label_columns)
+    if label is None and len(others) == 1 and not source.column:
         label = others[0]
     if label is None:
         raise InputError(f"set column to the one that holds the label: {', '.join(names)}")

@@ -1,1 +1,4 @@
-"""One call to an OpenAI-compatible endpoint. All but `tasks` runs in a child."""
+"""One call to an OpenAI-compatible chat-completions endpoint.
+
+`settings`, `clocks` and `tasks` run in the supervisor. The rest runs in a child.
+"""

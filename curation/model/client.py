@@ -1,24 +1,27 @@
-"""A child's whole job: ask, retry what may pass, and return what can be trusted."""
+"""The child's entry point: sends one call to the model, and retries transient failures."""
 
-import random
 import time
 
-from curation.model.messages import BYTES_PER_TOKEN, Call, Fault, Reply
+from curation.model.messages import BYTES_PER_TOKEN, ModelCall, ModelFault, ModelReply
 from curation.model.responses import interpret
-from curation.model.transport import Expired, Unreachable, post
 from supervisor import log, printable, step
+from supervisor.shared import HttpClient, HttpError, HttpRequest, RequestTimeout, backoff
 
-FIRST_BACKOFF = 0.5
+MAX_RESPONSE_BYTES = 16 << 20
 MAX_DETAIL_LENGTH = 300
 # A shorter key is a placeholder such as "ollama", which an honest answer might well contain.
 _SHORTEST_SECRET = 12
 
 
-def ask(call: Call) -> Reply:
-    """A model's failure is returned, not raised. A 429 is left for the supervisor to wait out."""
+def ask(call: ModelCall) -> ModelReply:
+    """Send the call, with its retries. A 429 is returned at once, for the supervisor to wait out.
+
+    A failure of the model is returned as the reply's `fault`. Only a HostError is raised.
+    """
     reply = _attempt(call)
-    while reply.retryable and reply.attempts <= call.retries:
-        wait = backoff(reply, call.backoff)
+    while reply.transient and reply.attempts <= call.retries:
+        # The batch clock allows for no longer wait than `call.backoff`, whatever the server asks.
+        wait = min(backoff(reply.attempts - 1, call.backoff, reply.retry_after), call.backoff)
         log(f"attempt {reply.attempts} failed, retrying in {wait:.2f}s: {reply.detail}", "WARNING")
         time.sleep(wait)
         earlier, reply = reply, _attempt(call)
@@ -29,46 +32,54 @@ def ask(call: Call) -> Reply:
     return reply
 
 
-def backoff(reply: Reply, longest: float) -> float:
-    """Never above `longest`, which is what the batch clock has allowed for."""
-    doubled = FIRST_BACKOFF * 2.0 ** (reply.attempts - 1) * random.uniform(0.75, 1)
-    return min(reply.retry_after or doubled, longest)
-
-
-def _attempt(call: Call) -> Reply:
-    headers = {"Content-Type": "application/json", "User-Agent": "stepclock"}
+def _attempt(call: ModelCall) -> ModelReply:
+    headers = {"Content-Type": "application/json"}
     if call.key:
         headers["Authorization"] = f"Bearer {call.key}"
-    with step("model", call.clock):
+    request = HttpRequest(call.url, headers=headers, body=call.body)
+    with step("model", call.clock), HttpClient(call.timeout) as client:
         started = time.monotonic()
         try:
-            response = post(call.url, headers, call.body, call.timeout)
-        except Expired:
-            detail = f'step "model" timed out after {call.timeout * 1000:.0f} ms'
-            # The provider has probably read the prompt, and will bill for it.
-            spent = len(call.body) // BYTES_PER_TOKEN
-            return Reply(
-                fault=Fault.TIMEOUT, detail=detail, retryable=True, timeouts=1, input_tokens=spent
+            # No redirect is followed, so the key goes only where the user pointed it.
+            with client.open(request, deadline=call.timeout) as response:
+                body = response.body(MAX_RESPONSE_BYTES)
+        except RequestTimeout:
+            return _timed_out(call)
+        except HttpError as error:
+            detail = f"no response from {call.url.partition('?')[0]}: {error.reason}"
+            return ModelReply(
+                fault=ModelFault.SERVER, detail=_safe_detail(detail, call.key), transient=True
             )
-        except Unreachable as error:
-            detail = _fit(f"no response from {call.url.partition('?')[0]}: {error}", call.key)
-            return Reply(fault=Fault.SERVER, detail=detail, retryable=True)
         seconds = time.monotonic() - started
-    reply = interpret(call, *response, now=time.time())
-    reply.seconds = seconds
-    return _without_key(reply, call.key)
-
-
-def _without_key(reply: Reply, key: str) -> Reply:
-    """Servers quote the key that they refuse, and a proxy may quote it anywhere."""
-    if len(key) >= _SHORTEST_SECRET:
-        reply.answers = {at: text.replace(key, "***") for at, text in reply.answers.items()}
-    reply.rejected = {at: _fit(text, key) for at, text in reply.rejected.items()}
-    reply.detail = _fit(reply.detail, key)
+    reply = interpret(call, response.status, response.headers, body)
+    reply.seconds, reply.retry_after = seconds, response.retry_after
+    _hide_key(reply, call.key)
     return reply
 
 
-def _fit(text: str, key: str) -> str:
-    # The key goes first: cut in two, it would no longer be found.
-    text = text.replace(key, "***") if key else text
-    return printable(text[:MAX_DETAIL_LENGTH] + "..." * (len(text) > MAX_DETAIL_LENGTH))
+def _timed_out(call: ModelCall) -> ModelReply:
+    return ModelReply(
+        fault=ModelFault.TIMEOUT,
+        detail=f'step "model" timed out after {call.timeout * 1000:.0f} ms',
+        transient=True,
+        timeouts=1,
+        # The provider has probably read the prompt, and will bill for it.
+        input_tokens=len(call.body) // BYTES_PER_TOKEN,
+    )
+
+
+def _hide_key(reply: ModelReply, key: str) -> None:
+    """Remove the API key from the reply's texts: servers and proxies quote keys they refuse."""
+    if len(key) >= _SHORTEST_SECRET:
+        reply.answers = {at: text.replace(key, "***") for at, text in reply.answers.items()}
+    reply.rejected = {at: _safe_detail(text, key) for at, text in reply.rejected.items()}
+    reply.detail = _safe_detail(reply.detail, key)
+
+
+def _safe_detail(text: str, key: str) -> str:
+    """`text` as one short line without the key, which is hidden first so no cut can split it."""
+    if key:
+        text = text.replace(key, "***")
+    if len(text) > MAX_DETAIL_LENGTH:
+        text = f"{text[:MAX_DETAIL_LENGTH]}..."
+    return printable(text)

@@ -1,46 +1,52 @@
-"""What crosses between the supervisor and the child that calls the model."""
+"""The messages between the supervisor and the child that calls the model."""
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
 
-# For a server that reports no usage. English runs at about four, and other scripts at fewer.
+from curation.prompt.strict import JsonSchema
+
+# Estimates tokens where a server reports no usage. English has about four, other scripts fewer.
 BYTES_PER_TOKEN = 3
 
 
-class Fault(Enum):
-    """Why a call gave no answers. `curation.drain.policy` says what follows from each."""
+class ModelFault(Enum):
+    """Why a call gave no answers. `curation.drain` decides what follows from each."""
 
-    CONTENT = "content"  # something in these rows, or the way that the model answered them
-    SERVER = "server"  # an error, a broken connection, or a body that is no completion
+    CONTENT = "content"  # something in these rows, or in how the model answered them
+    SERVER = "server"  # a 5xx, a broken connection, or a body that is no completion
     TIMEOUT = "timeout"
     SETUP = "setup"  # a wrong address or parameter, whatever the rows
-    PACED = "paced"  # a 429
-    FATAL = "fatal"  # a bad key or an empty account
+    RATE_LIMITED = "rate_limited"
+    FATAL = "fatal"  # a refused key or an empty account
 
 
 @dataclass(frozen=True)
-class Call:
+class ModelCall:
+    """One request to the model, with the limits for sending it. Times are in seconds."""
+
     url: str
     key: str = field(repr=False)
     body: bytes
     terms: list[str]  # in the order of their ids, which count from 1
-    schema: dict[str, Any]
-    timeout: float  # for one whole attempt
-    clock: float  # kills an attempt that its timeout cannot interrupt, as in a name lookup
+    schema: JsonSchema
+    timeout: float  # the deadline of one attempt
+    clock: float  # kills an attempt that its deadline cannot interrupt, as in a name lookup
     retries: int
     backoff: float  # the longest wait before a retry
 
 
 @dataclass
-class Reply:
-    answers: dict[int, str] = field(default_factory=dict)  # JSON, by position in Call.terms
-    rejected: dict[int, str] = field(default_factory=dict)  # why not, by position
-    fault: Fault | None = None
+class ModelReply:
+    """What a call gave. Without a `fault`, at least one row has an answer."""
+
+    answers: dict[int, str] = field(default_factory=dict)  # JSON, by position in ModelCall.terms
+    rejected: dict[int, str] = field(default_factory=dict)  # the reason, by position
+    fault: ModelFault | None = None
     detail: str = ""
-    retryable: bool = False
+    transient: bool = False  # another attempt may succeed
     retry_after: float | None = None
-    seconds: float = 0.0  # of the last attempt
+    seconds: float = 0.0  # the latency of the last attempt
+    # The rest are totals over all attempts.
     attempts: int = 1
     timeouts: int = 0
     input_tokens: int = 0

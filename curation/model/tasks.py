@@ -1,14 +1,15 @@
-"""Turn terms into the task that asks the model about them."""
+"""Builds the request body for a batch of terms, and the task that sends it from a child."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
-from curation.clocks import Clocks
-from curation.model.messages import BYTES_PER_TOKEN, Call
-from curation.settings import CurateSettings
-from curation.vocabulary import Vocabulary
+from curation.model.clocks import ModelClocks
+from curation.model.messages import BYTES_PER_TOKEN, ModelCall
+from curation.model.settings import ModelSettings
+from curation.prompt.spec import PromptSpec
 from supervisor import Need, Task
 
 NEED = Need(processes=1, threads=4)
@@ -16,28 +17,34 @@ NEED = Need(processes=1, threads=4)
 _TOKENS_PER_FIELD = 8
 
 
-class Asked(Protocol):
+class TermToAsk(Protocol):
+    """What the model is shown of a row."""
+
     @property
     def term(self) -> str: ...
     @property
     def language(self) -> str | None: ...
 
 
-class Requests:
-    def __init__(self, settings: CurateSettings, vocabulary: Vocabulary, clocks: Clocks) -> None:
-        self._model = settings.model
-        self._vocabulary = vocabulary
-        self._clocks = clocks
-        self._reuse = settings.batches_per_child
-        self._system = {"role": "system", "content": vocabulary.instructions()}
-        self._format = vocabulary.response_format(settings.batch_size)
+class ModelTaskFactory:
+    """Makes one job's requests. All share a system message and a response format."""
 
-    def body(self, rows: Sequence[Asked]) -> dict[str, Any]:
-        # Small ids cost fewer tokens than the table's own, and are easier to copy.
-        asked = [
-            {"id": number, "term": row.term} | ({"language": row.language} if row.language else {})
-            for number, row in enumerate(rows, 1)
-        ]
+    def __init__(
+        self, model: ModelSettings, spec: PromptSpec, clocks: ModelClocks, batch_size: int
+    ) -> None:
+        self._model = model
+        self._spec = spec
+        self._clocks = clocks
+        self._system = {"role": "system", "content": spec.instructions()}
+        self._format = spec.response_format(batch_size)
+
+    def body(self, rows: Sequence[TermToAsk]) -> dict[str, Any]:
+        """The JSON body of the chat-completions request."""
+        asked = []
+        # Ids count from 1: they cost fewer tokens than the table's own, and are easier to copy.
+        for number, row in enumerate(rows, 1):
+            language = {"language": row.language} if row.language else {}
+            asked.append({"id": number, "term": row.term, **language})
         user = {"role": "user", "content": json.dumps(asked, ensure_ascii=False)}
         return {
             "model": self._model.name,
@@ -46,32 +53,32 @@ class Requests:
             **self._model.parameters,
         }
 
-    def estimate(self, rows: Sequence[Asked]) -> tuple[int, int]:
-        """Tokens in and out, roughly."""
+    def estimate_tokens(self, rows: Sequence[TermToAsk]) -> tuple[int, int]:
+        """The input and output tokens of one request, roughly."""
         echoed = sum(len(row.term.encode()) for row in rows) // BYTES_PER_TOKEN
-        fields = len(rows) * (len(self._vocabulary.fields) + 2)
+        fields = len(rows) * (len(self._spec.fields) + 2)
         return len(self._encode(rows)) // BYTES_PER_TOKEN, echoed + fields * _TOKENS_PER_FIELD
 
-    def batch(self, rows: Sequence[Asked]) -> Task:
-        """With the client's retries, under the batch clock."""
-        return replace(_task(self._call(rows), "batch", self._clocks.batch), reuse=self._reuse)
+    def batch(self, rows: Sequence[TermToAsk], reuse: int) -> Task:
+        """A task with the client's retries, under the batch clock."""
+        return replace(_task(self._call(rows), "batch", self._clocks.batch), reuse=reuse)
 
-    def single(self, rows: Sequence[Asked]) -> Task:
-        """One attempt and no more, under the model clock."""
+    def single_attempt(self, rows: Sequence[TermToAsk]) -> Task:
+        """A task with no retry of any kind, under the model clock."""
         task = _task(replace(self._call(rows), retries=0), "model", self._clocks.model)
         return replace(task, repeatable=False)
 
-    def _encode(self, rows: Sequence[Asked]) -> bytes:
+    def _encode(self, rows: Sequence[TermToAsk]) -> bytes:
         return json.dumps(self.body(rows), ensure_ascii=False).encode()
 
-    def _call(self, rows: Sequence[Asked]) -> Call:
+    def _call(self, rows: Sequence[TermToAsk]) -> ModelCall:
         client = self._clocks.client
-        return Call(
+        return ModelCall(
             url=self._model.url,
             key=self._model.key(),
             body=self._encode(rows),
             terms=[row.term for row in rows],
-            schema=self._vocabulary.schema,
+            schema=self._spec.schema,
             timeout=client.timeout,
             clock=self._clocks.model,
             retries=client.retries,
@@ -79,7 +86,7 @@ class Requests:
         )
 
 
-def _task(call: Call, name: str, timeout: float) -> Task:
-    module = "secure" if call.url.startswith("https:") else "client"
+def _task(call: ModelCall, name: str, timeout: float) -> Task:
+    module = "https_client" if urlsplit(call.url).scheme == "https" else "client"
     target = f"curation.model.{module}:ask"
     return Task(target=target, args=(call,), name=name, timeout=timeout, need=NEED)

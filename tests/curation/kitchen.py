@@ -4,11 +4,18 @@ import json
 
 import sqlalchemy as sa
 
-from curation import backlog
-from curation.spelling import entry_of
-from curation.tables import terms
+from curation.backlog import store
+from curation.backlog.normalize import parse_term
+from curation.backlog.tables import terms
+from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA
+from curation.prompt.spec import load_prompt_spec
 from supervisor import connect, load_config
 from tests.curation.mock_model import answer_for
+
+
+def load_spec(schema=None):
+    defaults = {"default_prompt": DEFAULT_PROMPT, "default_schema": DEFAULT_SCHEMA}
+    return load_prompt_spec(None, schema, **defaults)
 
 
 def words(count):
@@ -27,7 +34,7 @@ class Kitchen:
         )
         if fill:
             with self.connect(write=True) as connection:
-                backlog.add(connection, "food", [entry_of(term) for term in fill])
+                store.add(connection, "food", [parse_term(term) for term in fill])
 
     def connect(self, write=False):
         return connect(load_config(self.path), write=write)

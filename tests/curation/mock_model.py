@@ -3,7 +3,6 @@
 import contextlib
 import json
 import queue
-import signal
 import ssl
 import threading
 import time
@@ -11,8 +10,6 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import psutil
 
 ALLERGENS = ("gluten", "milk", "eggs", "fish", "nuts")
 
@@ -47,9 +44,8 @@ class Response:
 
 
 HANG = Response()
-# A hang, with the client's timeout made to run out at once. A timeout that was really short would
-# also catch healthy requests on a busy machine.
-TIME_OUT = Response()
+# For tests that wait out a hang. A shorter one would also catch healthy requests on a busy machine.
+SHORT_TIMEOUT = 'timeout = "5s"'
 
 
 def completion(items=None, *, finish="stop", usage=(100, 50), **message):
@@ -80,7 +76,7 @@ class Request:
 
 
 class MockModel:
-    """`behave(request)` returns a Response, HANG, TIME_OUT, or None for the right answers."""
+    """`behave(request)` returns a Response, HANG, or None for the right answers."""
 
     def __init__(self, latency=0.0, slots=None):
         self.behave = lambda request: None
@@ -153,9 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         arrived, model = time.monotonic(), self.server.model
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         request, response = model.respond(body, self.headers["Authorization"], arrived)
-        if response is TIME_OUT:
-            self._ring_the_clients_alarm()
-        if response is HANG or response is TIME_OUT:
+        if response is HANG:
             self.rfile.read(1)
             model.hung_up.put(request)
             return
@@ -169,13 +163,6 @@ class _Handler(BaseHTTPRequestHandler):
         for byte in response.body:
             self.wfile.write(bytes([byte]))
             time.sleep(0.05)
-
-    def _ring_the_clients_alarm(self):
-        ends = (self.client_address, self.server.server_address)
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                if any((c.laddr, c.raddr) == ends for c in process.net_connections("tcp4")):
-                    process.send_signal(signal.SIGALRM)
 
     def log_message(self, *args):
         pass

@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import Counter
 
-from tests.curation.mock_model import HANG, TIME_OUT, completion, error, shifted
+from tests.curation.mock_model import HANG, completion, error, shifted
 
 BATCH_SIZE, CONCURRENCY = 40, 4
 # One more batch may start while another's answers are being written.
@@ -29,11 +29,10 @@ _AUDIT = {
 class Faults:
     """Never twice for one row, so that chance cannot end a run with three failures in a row."""
 
-    def __init__(self, stall):
+    def __init__(self):
         self.injected = Counter()
         self.answered = Counter()  # the right answers sent, by term
         self.victim = None  # a supervisor, and the number of answered terms at which it dies
-        self._stall = stall
         self._lock = threading.Lock()
         self._chances = 0
         self._hit = set()
@@ -61,14 +60,14 @@ class Faults:
             self.answered.update(request.terms[:start])
             return completion(shifted(request.rows, start))
         too_fast = error(429, headers={"Retry-After": 0.02})
-        return {"timeout": self._stall, "429": too_fast, "500": error(500)}[kind]
+        return {"timeout": HANG, "429": too_fast, "500": error(500)}[kind]
 
 
-def ordeal(kitchen, file, kills, real_timeouts=True):
+def ordeal(kitchen, file, kills, timeout='timeout = "2s"'):
     """Check the guarantees on the terms of `file`, and return what happened on the way."""
-    faults = kitchen.model.behave = Faults(HANG if real_timeouts else TIME_OUT)
+    faults = kitchen.model.behave = Faults()
     keys = f"batch_size = {BATCH_SIZE}\nconcurrency = {CONCURRENCY}"
-    kitchen.configure(keys, 'timeout = "2s"' if real_timeouts else "")
+    kitchen.configure(keys, timeout)
     kitchen.project.cli("terms", "import", "food", file).check_returncode()
     total = kitchen.count("open")
     with kitchen.connect(write=True) as connection:

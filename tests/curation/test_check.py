@@ -6,9 +6,10 @@ import re
 
 import pytest
 
-from curation.clocks import fit_clocks
-from curation.vocabulary import load_vocabulary
+from curation.model.clocks import fit_clocks
+from curation.model.settings import ModelSettings
 from supervisor import Clock, ConfigError, load_config, load_job
+from tests.curation.kitchen import load_spec
 
 
 def fit(timeout=None, retries=1, model=None, batch=None, run=None):
@@ -116,16 +117,23 @@ X, Y = {"$ref": "#/$defs/x"}, {"$ref": "#/$defs/y"}
 def test_a_schema_that_strict_output_would_refuse(tmp_path, schema, message):
     (path := tmp_path / "fields.json").write_text(json.dumps(schema))
     with pytest.raises(ConfigError, match=message):
-        load_vocabulary(None, path)
+        load_spec(path)
 
 
 def test_a_schema_may_recur_through_an_array(tmp_path):
     tree = {"$id": "urn:tree", "$defs": {"x": {"anyOf": [TEXT, {"type": "array", "items": X}]}}}
     (path := tmp_path / "fields.json").write_text(json.dumps(closed_object(a=X) | tree))
-    assert load_vocabulary(None, path).fields == ["a"]
+    assert load_spec(path).fields == ["a"]
 
 
 def test_the_whole_request_schema_is_strict_too(tmp_path):
-    request = load_vocabulary(None, None).response_format(40)["json_schema"]["schema"]
+    request = load_spec().response_format(40)["json_schema"]["schema"]
     (path := tmp_path / "fields.json").write_text(json.dumps(request))
-    assert load_vocabulary(None, path).fields == ["items"]
+    assert load_spec(path).fields == ["items"]
+
+
+def test_an_international_host_is_a_valid_base_url():
+    assert ModelSettings(base_url="http://straße.example/v1", name="m").url.endswith("/completions")
+    for wrong in ("localhost:8080", "http://a b/v1", "http://a/v1\n", "http://a:port/v1"):
+        with pytest.raises(ValueError, match="base_url is an address"):
+            ModelSettings(base_url=wrong, name="m")

@@ -8,10 +8,10 @@ import time
 import pytest
 import trustme
 
-from curation import backlog
-from curation.spelling import entry_of
+from curation.backlog import store
+from curation.backlog.normalize import parse_term
 from tests.curation.kitchen import outcomes, words
-from tests.curation.mock_model import HANG, TIME_OUT, completion, error, items_for, shifted
+from tests.curation.mock_model import HANG, SHORT_TIMEOUT, completion, error, items_for, shifted
 from tests.helpers import wait_until
 
 
@@ -89,8 +89,9 @@ def test_an_outage_ends_the_run_kills_what_is_in_flight_and_parks_nothing(kitche
 
 
 def test_an_error_a_timeout_and_a_failed_write_count_alike(kitchen):
-    kitchen.model.behave = lambda r: {1: error(500), 2: TIME_OUT}.get(r.number)
-    kitchen.configure("batch_size = 5\nconcurrency = 1", "max_retries = 0", fill=words(50))
+    kitchen.model.behave = lambda r: {1: error(500), 2: HANG}.get(r.number)
+    model = f"max_retries = 0\n{SHORT_TIMEOUT}"
+    kitchen.configure("batch_size = 5\nconcurrency = 1", model, fill=words(50))
     with kitchen.connect(write=True) as connection:
         connection.exec_driver_sql(
             "CREATE TRIGGER no BEFORE UPDATE ON terms BEGIN SELECT RAISE(ABORT, 'refused'); END"
@@ -117,9 +118,9 @@ def test_a_write_that_passes_its_clock_is_cancelled(kitchen):
 
 @pytest.mark.parametrize("reuse", [1, 25])
 def test_a_retry_that_succeeds_is_a_success(kitchen, reuse):
-    kitchen.model.behave = lambda r: {1: TIME_OUT, 3: error(500), 5: error(503)}.get(r.number)
+    kitchen.model.behave = lambda r: {1: HANG, 3: error(500), 5: error(503)}.get(r.number)
     keys = f"batch_size = 2\nconcurrency = 1\nbatches_per_child = {reuse}"
-    kitchen.configure(keys, fill=words(6))
+    kitchen.configure(keys, SHORT_TIMEOUT, fill=words(6))
     run = kitchen.run()
     assert (run["status"], outcomes(run)) == ("succeeded", ["ok"] * 3)
     assert kitchen.closed() == words(6)
@@ -154,7 +155,7 @@ def test_rows_that_come_in_beside_a_retry_go_in_whole_batches(kitchen):
     def behave(request):
         if request.number == 1:
             with kitchen.connect(write=True) as connection:
-                backlog.add(connection, "food", [entry_of(term) for term in words(8)])
+                store.add(connection, "food", [parse_term(term) for term in words(8)])
         return request.number == 1 and error(500)
 
     kitchen.model.behave = behave

@@ -1,5 +1,5 @@
 from tests.curation.kitchen import words
-from tests.curation.mock_model import HANG
+from tests.curation.mock_model import HANG, SHORT_TIMEOUT
 from tests.curation.ordeal import ordeal
 from tests.helpers import shared, wait_until
 
@@ -8,12 +8,12 @@ def test_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
     """benchmarks/scale_curation.py does this with all 36,000."""
     lines = shared("curation/terms.csv").read_text(encoding="utf-8").split("\n")
     file = kitchen.project.write("terms.csv", "\n".join(lines[:6001]))
-    assert ordeal(kitchen, file, kills=3, real_timeouts=False)["rows"] == 6000
+    assert ordeal(kitchen, file, kills=3, timeout=SHORT_TIMEOUT)["rows"] == 6000
 
 
 def test_made_up_terms_do_so_on_either_database(any_kitchen):
     file = any_kitchen.project.write("terms.txt", "\n".join(words(2000)))
-    assert ordeal(any_kitchen, file, kills=1, real_timeouts=False)["rows"] == 2000
+    assert ordeal(any_kitchen, file, kills=1, timeout=SHORT_TIMEOUT)["rows"] == 2000
 
 
 def test_the_next_run_starts_with_a_dead_runs_rows(kitchen):

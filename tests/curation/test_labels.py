@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from curation.labels import split_label
-from curation.spelling import entry_of, key_of
+from curation.backlog.normalize import key_of, parse_term
+from curation.ingredients.splitter import split_label
 from tests.helpers import shared
 
 
@@ -23,6 +23,9 @@ from tests.helpers import shared
             "propane-1,2-diol|mono-, di- and triglycerides",
         ),
         ("emulsifier: _soy_ lecithin*, <b>milk</b>", "emulsifier|soy lecithin|milk"),
+        ('<p class="[&>p]:mt-2">salt</p><p>whole <b>milk</b><br>oil</p>', "salt|whole milk|oil"),
+        ("&lt;b&gt;soy&lt;/b&gt; oil &amp; fat", "soy oil & fat"),
+        ("salt <2%, sugar >1%, <b>milk</b>, oil <max 3%", "salt|sugar|milk|oil"),
         ("flour (wheat, salt", "flour|wheat|salt"),
         ("water, vit. C. Salt. May contain nuts, eggs.", "water|vit. c|salt"),
         ("contains 2% or less of: salt, and yeast", "salt|yeast"),
@@ -40,9 +43,18 @@ def test_a_label_is_split(label, terms):
     assert "|".join(split_label(label).values()) == terms
 
 
-@pytest.mark.parametrize("piece", ["(", "1", "1,", " ", "<a", "a.", "may contain ", "and ", "&#"])
-def test_a_long_and_hostile_label_gives_no_overlong_term(piece):
-    assert all(len(term) <= 500 for term in split_label(piece * (50_000 // len(piece))).values())
+@pytest.mark.parametrize(
+    "piece", ["(", "1", "1,", " ", "<a", "<b>", "a", "a.", "may contain ", "and ", "&#"]
+)
+def test_the_terms_around_a_long_and_hostile_stretch_survive_it(piece):
+    stretch = piece * (49_000 // len(piece))
+    within = ["a"] if piece == "<a" else []  # With no ">", these are separators and not tags.
+    terms = split_label(f"salt, {stretch}. Sugar, oil")
+    assert list(terms.values()) == ["salt", *within, "sugar", "oil"]
+
+
+def test_only_a_term_over_the_limit_is_dropped():
+    assert list(split_label(f"{'a' * 500}, {'b' * 501}, c").values()) == ["a" * 500, "c"]
 
 
 def test_spellings_of_one_term_share_a_key():
@@ -54,6 +66,6 @@ def test_spellings_of_one_term_share_a_key():
 def test_real_terms_are_stored_as_they_are_and_nearly_all_survive_a_label():
     with shared("curation/terms.csv").open(encoding="utf-8") as file:
         terms = [row["term"] for row in csv.DictReader(file)]
-    assert [entry_of(term).term for term in terms] == terms
+    assert [parse_term(term).term for term in terms] == terms
     whole = sum(key_of(term) in split_label(f"x 5%, {term} (y)") for term in terms[:4000])
     assert whole > 0.97 * 4000

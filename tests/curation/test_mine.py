@@ -5,8 +5,8 @@ import sqlite3
 
 import pytest
 
-from curation.mining.counting import count
-from curation.mining.messages import Catalogue
+from curation.mining.counting import count_terms
+from curation.mining.messages import ProductSource
 from supervisor import DatabaseError, InputError, StepTimeout
 from tests.helpers import wait_until
 
@@ -15,9 +15,12 @@ COUNTS = [("sugar", 3), ("milk", 2), ("salt", 1), ("cane", 1)]
 CSV = "Name;Ingredients;Lang\n" + "".join(f'x;"{label}";en\n' for label in LABELS)
 
 
-def harvest(folder, name=None, *, query="", column=None, min_count=1):
+def harvest(folder, name=None, *, min_count=1, **keys):
     path = name and folder / name
-    found = count(Catalogue(path, None, "sqlite:///shop.db", query, folder, column, 60), min_count)
+    source = ProductSource(
+        path=path, database="sqlite:///shop.db", folder=folder, seconds=60, **keys
+    )
+    found = count_terms(source, min_count)
     return [(e.term, e.frequency) for page in found.pages for e in pickle.loads(page)], found
 
 
@@ -67,17 +70,44 @@ def test_a_file_that_cannot_be_mined_says_why(tmp_path, name, text, message):
         harvest(tmp_path, name)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("p.csv", "label\nčesnek\n"), ("p.jsonl", '{"label": "česnek"}')]
+)
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_the_encoding_key_decides_how_a_file_is_read(tmp_path, name, text, encoding):
+    (tmp_path / name).write_text(text, encoding=encoding)
+    counts, found = harvest(tmp_path, name, encoding=encoding)
+    assert (counts, found.warnings) == ([("česnek", 1)], [])
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_json_lines_in_another_encoding_name_the_key(tmp_path, encoding):
+    (tmp_path / "p.jsonl").write_text('{"label": "česnek"}', encoding=encoding)
+    with pytest.raises(InputError, match="set `encoding`"):
+        harvest(tmp_path, "p.jsonl")
+
+
+def test_a_run_says_that_it_guessed_the_encoding_until_the_key_is_set(kitchen):
+    (kitchen.project.path / "p.csv").write_text("label\nčesnek\n", encoding="cp1250")
+    kitchen.configure(top=mine_job('catalog = "p.csv"\nencoding = "cp1250"'))
+    assert "encoding" not in kitchen.project.json("run", "mine")["items"][0]["detail"]
+    assert list(kitchen.rows()) == ["česnek"]
+    kitchen.configure(top=mine_job('catalog = "p.csv"'))
+    assert "set `encoding`" in kitchen.project.json("run", "mine")["items"][0]["detail"]
+    kitchen.configure(top=mine_job('catalog = "p.csv"\nencoding = "czech"'))
+    assert 'encoding "czech" is unknown' in kitchen.project.cli("check").stderr
+
+
 def test_a_query_cannot_write(shop):
     with pytest.raises(DatabaseError, match="readonly"):
         harvest(shop, query="DELETE FROM products RETURNING text")
 
 
 def test_a_query_that_the_server_cancels_at_the_clock_has_timed_out(postgres, tmp_path):
-    slow = Catalogue(
-        None, None, postgres.url("postgres"), "SELECT pg_sleep(9)", tmp_path, None, 0.1
-    )
+    url, query = postgres.url("postgres"), "SELECT pg_sleep(9)"
+    slow = ProductSource(database=url, query=query, folder=tmp_path, seconds=0.1)
     with pytest.raises(StepTimeout, match='step "mining"'):
-        count(slow, 1)
+        count_terms(slow, 1)
 
 
 def test_the_most_frequent_are_asked_first_and_mining_again_doubles_nothing(any_kitchen):

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from curation.model.answers import Checker
 from curation.model.client import ask
-from curation.model.messages import Call, Fault
-from curation.model.responses import interpret, retry_after
-from curation.vocabulary import load_vocabulary
+from curation.model.messages import ModelCall, ModelFault
+from curation.model.responses import interpret
+from curation.prompt.validation import AnswerValidator
+from tests.curation.kitchen import load_spec
 from tests.curation.mock_model import (
     Response,
     answer_for,
@@ -25,12 +25,14 @@ SALT, MILK, EGG = items_for(ROWS)
 
 def call(url="", key="", timeout=30, retries=0):
     body = json.dumps({"messages": [{"content": json.dumps(ROWS)}]}).encode()
-    schema = load_vocabulary(None, None).schema
-    return Call(f"{url}/chat/completions", key, body, TERMS, schema, timeout, 60, retries, 0.01)
+    schema = load_spec().schema
+    return ModelCall(
+        f"{url}/chat/completions", key, body, TERMS, schema, timeout, 60, retries, 0.01
+    )
 
 
 def read(response):
-    return interpret(call(), response.status, response.headers, response.body, now=0)
+    return interpret(call(), response.status, response.headers, response.body)
 
 
 @pytest.mark.parametrize(
@@ -61,56 +63,43 @@ def test_only_trustworthy_rows_are_kept(items, kept, reason):
 
 
 @pytest.mark.parametrize(
-    ("response", "fault", "retryable"),
+    ("response", "fault", "transient"),
     [
-        (completion([SALT, MILK, EGG], finish="length"), Fault.CONTENT, False),
-        (completion([SALT], finish="content_filter"), Fault.CONTENT, False),
-        (completion(content=None, refusal="no"), Fault.CONTENT, False),
-        (completion(content='{"items": [{"id'), Fault.CONTENT, False),
-        (completion(content="[" * 100_000), Fault.CONTENT, False),
-        (completion([]), Fault.CONTENT, False),
-        (error(400, type="exceed_context_size_error", code=400), Fault.CONTENT, False),
-        (error(403, code="content_filter"), Fault.CONTENT, False),
-        (error(403, "flagged by moderation"), Fault.CONTENT, False),
-        (completion(content=" \n"), Fault.SERVER, True),
-        (Response(200, b"\n\n  "), Fault.SERVER, True),
-        (Response(200, b"<html>sign in</html>"), Fault.SERVER, True),
-        (error(200, code=502), Fault.SERVER, True),
-        (error(408), Fault.SERVER, True),
-        (error(500, headers={"x-should-retry": "false"}), Fault.SERVER, False),
-        (error(404), Fault.SETUP, False),
-        (error(400, code="unsupported_value", param="temperature"), Fault.SETUP, False),
-        (error(429, type="credit_limit"), Fault.PACED, False),
-        (error(200, code=429), Fault.PACED, False),
-        (error(429, code="insufficient_quota"), Fault.FATAL, False),
-        (Response(429, b'{"type": "insufficient_quota"}'), Fault.FATAL, False),
-        (error(402), Fault.FATAL, False),
-        (error(401), Fault.FATAL, False),
-        (Response(400, b'[{"error": {"message": "API key not valid."}}]'), Fault.FATAL, False),
+        (completion([SALT, MILK, EGG], finish="length"), ModelFault.CONTENT, False),
+        (completion([SALT], finish="content_filter"), ModelFault.CONTENT, False),
+        (completion(content=None, refusal="no"), ModelFault.CONTENT, False),
+        (completion(content='{"items": [{"id'), ModelFault.CONTENT, False),
+        (completion(content="[" * 100_000), ModelFault.CONTENT, False),
+        (completion([]), ModelFault.CONTENT, False),
+        (error(400, type="exceed_context_size_error", code=400), ModelFault.CONTENT, False),
+        (error(403, code="content_filter"), ModelFault.CONTENT, False),
+        (error(403, "flagged by moderation"), ModelFault.CONTENT, False),
+        (completion(content=" \n"), ModelFault.SERVER, True),
+        (Response(200, b"\n\n  "), ModelFault.SERVER, True),
+        (Response(200, b"<html>sign in</html>"), ModelFault.SERVER, True),
+        (error(200, code=502), ModelFault.SERVER, True),
+        (error(408), ModelFault.SERVER, True),
+        (error(500, headers={"x-should-retry": "false"}), ModelFault.SERVER, False),
+        (error(404), ModelFault.SETUP, False),
+        (error(400, code="unsupported_value", param="temperature"), ModelFault.SETUP, False),
+        (error(429, type="credit_limit"), ModelFault.RATE_LIMITED, False),
+        (error(200, code=429), ModelFault.RATE_LIMITED, False),
+        (error(429, code="insufficient_quota"), ModelFault.FATAL, False),
+        (Response(429, b'{"type": "insufficient_quota"}'), ModelFault.FATAL, False),
+        (error(402), ModelFault.FATAL, False),
+        (error(401), ModelFault.FATAL, False),
+        (Response(400, b'[{"error": {"message": "API key not valid."}}]'), ModelFault.FATAL, False),
     ],
 )
-def test_each_failure_has_its_kind(response, fault, retryable):
+def test_each_failure_has_its_kind(response, fault, transient):
     reply = read(response)
-    assert (reply.fault, reply.retryable, reply.answers) == (fault, retryable, {})
+    assert (reply.fault, reply.transient, reply.answers) == (fault, transient, {})
     assert reply.detail
-
-
-@pytest.mark.parametrize(
-    ("headers", "seconds"),
-    [
-        ({"retry-after-ms": "250", "retry-after": "9"}, 0.25),
-        ({"retry-after": "1.5"}, 1.5),
-        ({"retry-after": "Thu, 01 Jan 1970 00:01:00 GMT"}, 50),
-        *(({"retry-after": text}, None) for text in ("0", "-3", "soon", "nan", "inf", "")),
-    ],
-)
-def test_retry_after(headers, seconds):
-    assert retry_after(headers, now=10) == seconds
 
 
 def test_a_server_that_drips_bytes_does_not_outlast_the_timeout(model):
     model.behave = lambda request: Response(200, completion([SALT, MILK, EGG]).body, drip=True)
-    assert ask(call(model.url, timeout=0.3)).fault is Fault.TIMEOUT
+    assert ask(call(model.url, timeout=0.3)).fault is ModelFault.TIMEOUT
 
 
 def test_a_body_cut_short_is_retried_and_both_attempts_are_counted(model):
@@ -122,12 +111,12 @@ def test_a_body_cut_short_is_retried_and_both_attempts_are_counted(model):
 def test_a_429_is_not_waited_out_under_the_batch_clock(model):
     model.behave = lambda request: error(429, headers={"Retry-After": 7})
     reply = ask(call(model.url, retries=3))
-    assert (reply.fault, reply.retry_after, len(model.requests)) == (Fault.PACED, 7, 1)
+    assert (reply.fault, reply.retry_after, len(model.requests)) == (ModelFault.RATE_LIMITED, 7, 1)
 
 
 def test_the_key_does_not_follow_a_redirect(model):
     model.behave = lambda request: Response(307, b"", {"Location": f"{model.url}/elsewhere"})
-    assert ask(call(model.url, key="secret")).fault is Fault.SETUP
+    assert ask(call(model.url, key="secret")).fault is ModelFault.SETUP
     assert len(model.requests) == 1
 
 
@@ -147,10 +136,12 @@ def test_a_key_that_the_server_quoted_with_escapes_is_hidden(model):
         ("date-time", "2024-05-31T23:00:00.5+02:00", "2024-13-01T00:00:00Z"),
         ("time", "08:30:00Z", "morning"),
         ("duration", "P1DT12H", "PT"),
+        ("duration", "P1W", "P1E9999999999D"),
+        ("date-time", "2024-02-29T00:00:00Z", "2023-02-29T00:00:00Z"),
         ("hostname", "shop.example", "a shop"),
         ("date", "2024-02-29", "2023-02-29"),
     ],
 )
 def test_a_format_is_checked(name, good, bad):
-    checker = Checker({"properties": {"a": {"type": ["string", "null"], "format": name}}})
-    assert [bool(checker.objection("a", v)) for v in (good, None, bad)] == [False, False, True]
+    checker = AnswerValidator({"properties": {"a": {"type": ["string", "null"], "format": name}}})
+    assert [bool(checker.field_error("a", v)) for v in (good, None, bad)] == [False, False, True]

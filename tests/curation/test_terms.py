@@ -2,6 +2,8 @@
 
 import csv
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +12,7 @@ import curation
 from curation.cli import terms as command
 from supervisor import InputError
 from tests.curation.kitchen import words
-from tests.curation.mock_model import TIME_OUT, answer_for, completion, error, shifted
+from tests.curation.mock_model import HANG, SHORT_TIMEOUT, answer_for, completion, error, shifted
 
 
 def terms(kitchen, verb, *args):
@@ -56,6 +58,48 @@ def test_files_as_people_save_them(kitchen, content):
     (file := kitchen.project.path / "terms.csv").write_bytes(content)
     terms(kitchen, "import", file)
     assert list(kitchen.rows()) == ["crème fraîche", "salt, iodised"]
+
+
+def test_the_encoding_flag_decides_and_a_guess_is_said(kitchen):
+    kitchen.configure()
+    (file := kitchen.project.path / "terms.csv").write_text("česnek\n", encoding="cp1250")
+    assert terms(kitchen, "import", file, "--encoding", "cp1250").stderr == ""
+    assert list(kitchen.rows()) == ["česnek"]
+    assert "is assumed to be" in terms(kitchen, "import", file).stderr
+    with pytest.raises(InputError, match='encoding "czech" is unknown'):
+        terms(kitchen, "import", file, "--encoding", "czech")
+
+
+def test_a_direction_override_in_a_term_never_comes_out_raw(kitchen):
+    closed, parked = "salt\u202egnp.exe", "oil\u202egnp.exe"
+    kitchen.model.behave = lambda r: parked in r.terms and completion(refusal="no")
+    kitchen.configure(fill=[closed, parked])
+    kitchen.run()
+    assert kitchen.closed() == [closed]
+    commands = [
+        ["export", "--format", "csv"],
+        ["export", "--format", "csv", "--state", "parked"],
+        ["export"],
+        ["status"],
+        ["show", closed],
+        ["resolve", closed],
+        ["set", closed, "vegan=no"],
+    ]
+    for line in commands:
+        output = terms(kitchen, *line).stdout
+        assert "\\u202e" in output and "\u202e" not in output, line
+    assert "\u202e" not in kitchen.project.log()
+
+
+def test_a_paused_export_holds_no_snapshot_of_the_database(kitchen):
+    kitchen.configure(fill=words(5000))
+    process = kitchen.project.start("terms", "export", "food", "--state", "open")
+    first = process.stdout.readline()  # The rest fills the pipe, and the command waits.
+    terms(kitchen, "import", kitchen.project.write("t", "salt"))
+    with closing(sqlite3.connect(kitchen.project.path / "state/stepclock.db")) as database:
+        busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    assert (busy, process.poll()) == (0, None)
+    assert [json.loads(line)["term"] for line in [first, *process.stdout]] == words(5000)
 
 
 def test_a_bad_row_is_named_and_the_rest_are_imported(kitchen):
@@ -158,12 +202,12 @@ def test_resolve_asks_once_for_the_unknown_terms_and_never_again(any_kitchen):
 
 @pytest.mark.parametrize(
     "behave",
-    [lambda r: TIME_OUT, lambda r: error(500), lambda r: completion(shifted(r.rows, 0))],
+    [lambda r: HANG, lambda r: error(500), lambda r: completion(shifted(r.rows, 0))],
     ids=["hang", "error", "shifted"],
 )
 def test_resolve_outlives_a_failing_model(kitchen, behave, caplog):
     kitchen.model.behave = behave
-    kitchen.configure(model="max_retries = 3")
+    kitchen.configure(model=f"max_retries = 3\n{SHORT_TIMEOUT}")
     assert curation.resolve("food", "salt, oil", config=kitchen.path) == {"salt": None, "oil": None}
     assert len(kitchen.model.requests) == 1
     assert kitchen.rows("open").keys() == {"salt", "oil"}

@@ -1,17 +1,18 @@
-"""Split an ingredient label into terms."""
+"""Splits an ingredient label into terms."""
 
 import html
 import re
 import unicodedata
 
-from curation.spelling import key_of, objection, tidy
+from selectolax.lexbor import LexborHTMLParser
 
-# A longer text is no label. The bound also bounds the time that one row can take.
+from curation.backlog.normalize import clean_term, key_of, why_invalid
+
+# No real label is longer. The limit also bounds the time that one row can take.
 MAX_LABEL_LENGTH = 50_000
 
-_LINE_TAG = re.compile(r"</?(?:br|p|li|div)\b[^<>]{0,200}>")
-_TAG = re.compile(r"</?[a-z][^<>]{0,200}>")
-# Allergens are set off as _milk_, and footnotes as milk*.
+_LINE_BREAKING_TAGS = "br, p, li, div"
+# Footnote and trademark signs, as in milk*.
 _MARKS = re.compile(r"[*†‡¹²³®™]")
 _NUMBER = r"\d{1,4}(?:[.,٫]\d{1,4})?"
 _PERCENTAGE = re.compile(
@@ -22,7 +23,7 @@ _PERCENTAGE = re.compile(
     rf"(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
     r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?)\b)?"
 )
-# What a product may hold by accident is not among its ingredients.
+# Allergen warnings ("may contain nuts") name no ingredient.
 _PRECAUTION = re.compile(
     r"\b(?:may (?:also )?contain|peut contenir|traces éventuelles|kann spuren|puede contener"
     r"|può contenere|kan sporen|pode conter|może zawierać|kan innehålla|kan indeholde"
@@ -61,29 +62,46 @@ _HEADINGS = frozenset(
 def split_label(label: str) -> dict[str, str]:
     """The label's terms in order, each once, in lower case, as {key: term}."""
     terms: dict[str, str] = {}
-    for piece in _pieces(_PERCENTAGE.sub(" ", _PRECAUTION.sub("", _plain(label)))):
-        term = _LEAD_IN.sub("", tidy(piece).strip(_EDGES))
+    text = _PERCENTAGE.sub(" ", _PRECAUTION.sub("", _plain_text(label)))
+    for piece in _split_at_separators(text):
+        term = _LEAD_IN.sub("", clean_term(piece).strip(_EDGES))
         term = _QUANTITY.sub("", f" {term}").strip(_EDGES)
         if term in _HEADINGS or not any(map(str.isalpha, term)):
             continue
         key = key_of(term)
-        if not objection(term, key):
+        if not why_invalid(term, key):
             terms.setdefault(key, term)
     return terms
 
 
-def _plain(label: str) -> str:
+def _plain_text(label: str) -> str:
+    """The label in lower case, without markup. Line breaks remain only if they separate terms."""
     text = _MARKS.sub("", html.unescape(label))
     text = unicodedata.normalize("NFKC", text).lower()
-    text = _TAG.sub("", _LINE_TAG.sub("\n", text)).replace("_", "")
+    text = _without_tags(text).replace("_", "")  # Allergens are set off as _milk_.
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    # Where commas part the terms, a line break is only the edge of the packet.
+    # Where commas separate the terms, a line break is only where the text wrapped.
     wrapped = text.count(",") >= len(lines) or any(line.endswith(",") for line in lines)
     return (" " if wrapped else "\n").join(lines)
 
 
-def _pieces(text: str) -> list[str]:
-    """Brackets part terms as commas do, so their depth and balance make no difference."""
+def _without_tags(text: str) -> str:
+    # The text after the last ">" is not parsed: HTML would drop it from a stray "<" on.
+    markup, closing, rest = text.rpartition(">")
+    if "<" not in markup:
+        return text
+    body = LexborHTMLParser(f"<body>{markup}{closing}").body
+    if body is None:
+        return text
+    for element in body.css(_LINE_BREAKING_TAGS):
+        element.insert_before("\n")
+        if element.tag != "br":
+            element.insert_after("\n")
+    return body.text() + rest
+
+
+def _split_at_separators(text: str) -> list[str]:
+    """Split at punctuation. Brackets count as commas, so their nesting makes no difference."""
     pieces, start = [], 0
     for match in _SEPARATOR.finditer(text):
         if match["kept"]:

@@ -1,4 +1,4 @@
-"""The `mine` job kind: find the terms of a catalogue, and add the unknown ones to a backlog."""
+"""The `mine` job kind: finds the terms in products' labels, and adds new ones to a backlog."""
 
 import os
 import pickle
@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import unquote, urlsplit
 
-from curation.mining.messages import Catalogue, Harvest
-from curation.settings import Positive
+from curation.mining.messages import MiningResult, ProductSource
+from curation.model.settings import Positive
 from supervisor import (
     Config,
     ConfigError,
@@ -23,6 +22,7 @@ from supervisor import (
     Verdict,
     fit_ladder,
     printable,
+    shared,
 )
 
 if TYPE_CHECKING:
@@ -33,9 +33,12 @@ TERMS_IN_A_DRY_RUN = 20
 
 
 class MineSettings(JobSettings, frozen=True, kw_only=True):
+    """A `[jobs.NAME]` section with `kind = "mine"`. docs/curation.md describes each key."""
+
     into: str | None = None
     catalog: Path | None = None
     format: Literal["csv", "jsonl"] | None = None
+    encoding: str | None = None
     query: str | None = None
     database: str | None = None
     database_env: str | None = None
@@ -45,11 +48,18 @@ class MineSettings(JobSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if bool(self.catalog) == bool(self.query):
             raise ValueError("set either catalog, or query with its database")
-        if bool(self.query) != bool(self.database) + bool(self.database_env):
+        databases = [value for value in (self.database, self.database_env) if value]
+        if len(databases) != (1 if self.query else 0):
             raise ValueError("query goes with one of database and database_env")
+        if self.encoding is not None:
+            if self.query:
+                raise ValueError("encoding is for a catalog file, not a query")
+            shared.check_encoding(self.encoding)
 
 
 class MineJob(Job[MineSettings]):
+    """Counts the terms in one child, then writes them to the `into` job a page at a time."""
+
     settings_type = MineSettings
     clock_names = ("mining",)
     example = """\
@@ -74,11 +84,7 @@ class MineJob(Job[MineSettings]):
         return fit_ladder([self.clock("mining", DEFAULT_MINING_CLOCK), self.run_clock()])
 
     def secrets(self) -> Iterable[str]:
-        try:
-            password = urlsplit(self._database).password or ""
-        except ValueError:
-            return [self._database]
-        return [password, unquote(password)]
+        return shared.passwords_in(self._database)
 
     def check(self) -> list[str]:
         return [finding.detail for finding in self.diagnose() if not finding.ok]
@@ -96,25 +102,27 @@ class MineJob(Job[MineSettings]):
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from supervisor import run_task
 
-        harvest: Harvest = run_task(self._task())
-        top = pickle.loads(harvest.pages[0])[:TERMS_IN_A_DRY_RUN] if harvest.pages else []
-        lines = [str(harvest), *(f"{entry.frequency:>10,}  {entry.term}" for entry in top)]
+        result: MiningResult = run_task(self._task())
+        top = pickle.loads(result.pages[0])[:TERMS_IN_A_DRY_RUN] if result.pages else []
+        lines = [str(result), *(f"{term.frequency:>10,}  {term.term}" for term in top)]
         return "\n".join(map(printable, lines))
 
     async def run(self, run: "Run") -> Verdict | None:
-        from curation import backlog
+        from curation.backlog import store
 
         task = self._task()
         name = self.settings.catalog.name if self.settings.catalog else "query"
         run.plan([name])
         async with run.item(name) as item:
-            harvest: Harvest = await item.call(task)
+            result: MiningResult = await item.call(task)
+            for warning in result.warnings:
+                item.log.warning("{}", warning)
             added = 0
-            for page in harvest.pages:
-                add = partial(backlog.add_counted, job=self._into, entries=pickle.loads(page))
+            for page in result.pages:
+                add = partial(store.add_counted, job=self._into, new_terms=pickle.loads(page))
                 added += await run.write(add, "add")
-            outcome = Outcome.INCOMPLETE if harvest.skipped else Outcome.OK
-            await item.finish(outcome, f'{added:,} new terms for "{self._into}"; {harvest}')
+            outcome = Outcome.INCOMPLETE if result.skipped else Outcome.OK
+            await item.finish(outcome, f'{added:,} new terms for "{self._into}"; {result}')
         if item.outcome is Outcome.OK:
             return None
         statuses = {Outcome.INCOMPLETE: RunStatus.PARTIAL, Outcome.TIMED_OUT: RunStatus.TIMED_OUT}
@@ -128,16 +136,17 @@ class MineJob(Job[MineSettings]):
         settings, seconds = self.settings, self.ladder()[0].seconds
         if settings.query and not self._database:
             raise ConfigError(f"${settings.database_env} is not set")
-        catalogue = Catalogue(
+        source = ProductSource(
             path=settings.catalog,
             format=settings.format,
+            encoding=settings.encoding,
             database=self._database,
             query=settings.query or "",
             folder=self.config.path.parent,
             column=settings.column,
             seconds=seconds,
         )
-        arguments = (catalogue, settings.min_count)
+        target = "curation.mining.counting:count_terms"
         return Task(
-            target="curation.mining.counting:count", args=arguments, name="mining", timeout=seconds
+            target=target, args=(source, settings.min_count), name="mining", timeout=seconds
         )

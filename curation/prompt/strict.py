@@ -1,10 +1,10 @@
-"""What strict structured output refuses in a JSON Schema, by OpenAI's rules."""
+"""Checks a JSON Schema against OpenAI's rules for strict structured output."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 
 MAX_PROPERTIES = 5_000
 MAX_LEVELS = 10
@@ -23,12 +23,12 @@ _SUPPORTED = frozenset(
         *("title", "description", "default", "examples", "$comment"),
     }
 )
-_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
-_INSTEAD = {"oneOf": '; use "anyOf"', "nullable": '; add "null" to "type"'}
+FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_ADVICE = {"oneOf": '; use "anyOf"', "nullable": '; add "null" to "type"'}
 
 
-def objections(schema: Schema) -> list[str]:
-    """Every reason to refuse a valid JSON Schema as one row's answer, each with its place."""
+def strict_mode_errors(schema: JsonSchema) -> list[str]:
+    """Every reason that strict mode would refuse this schema of one row, each with its path."""
     if schema.get("type") != "object" or not schema.get("properties"):
         return ['the top must be "type": "object" with "properties"']
     if choices := sorted(schema.keys() & {"anyOf", "enum", "const", "$ref"}):
@@ -45,17 +45,19 @@ def objections(schema: Schema) -> list[str]:
         for name, node in schema.get(group, {}).items()
     }
     for place, node, _ in nodes:
-        found += [f"{place}: {text}" for text in _objections_to(node, targets)]
-    found += _circles(targets)
-    found += _past_ceilings([(node, level) for _, node, level in nodes if isinstance(node, dict)])
+        found += [f"{place}: {text}" for text in _node_errors(node, targets)]
+    found += _reference_cycles(targets)
+    found += _size_errors([(node, level) for _, node, level in nodes if isinstance(node, dict)])
     return found
 
 
 def _walk(node: Any, place: str, level: int) -> Iterator[tuple[str, Any, int]]:
+    """Yield each subschema with its JSON pointer and its depth in objects."""
     if not isinstance(node, dict):
         yield place, node, level
         return
-    level += _is(node, "object")
+    if _has_type(node, "object"):
+        level += 1
     yield place, node, level
     for group in ("properties", *DEFINITIONS):
         for name, inner in node.get(group, {}).items():
@@ -66,31 +68,31 @@ def _walk(node: Any, place: str, level: int) -> Iterator[tuple[str, Any, int]]:
         yield from _walk(node["items"], f"{place}/items", level)
 
 
-def _is(node: Schema, kind: str) -> bool:
+def _has_type(node: JsonSchema, kind: str) -> bool:
     kinds = node.get("type", ())
     return kind == kinds if isinstance(kinds, str) else kind in kinds
 
 
-def _objections_to(node: Any, targets: Schema) -> Iterator[str]:
+def _node_errors(node: Any, targets: JsonSchema) -> Iterator[str]:
     if not isinstance(node, dict) or not node.keys() & {"type", "enum", "const", "anyOf", "$ref"}:
         yield 'it needs a "type"'
     if not isinstance(node, dict):
         return
     for keyword in sorted(node.keys() - _SUPPORTED):
-        yield f'"{keyword}" is not supported{_INSTEAD.get(keyword, "")}'
+        yield f'"{keyword}" is not supported{_ADVICE.get(keyword, "")}'
     if "$ref" in node and node["$ref"] not in targets:
         yield f'"$ref" must name an entry of this file\'s "$defs", not "{node["$ref"]}"'
-    if "format" in node and node["format"] not in _FORMATS:
-        yield f'"format" must be one of {", ".join(_FORMATS)}'
+    if "format" in node and node["format"] not in FORMATS:
+        yield f'"format" must be one of {", ".join(FORMATS)}'
     if node.get("enum") == []:
         yield '"enum" needs at least one value'
-    if _is(node, "array") and "items" not in node:
+    if _has_type(node, "array") and "items" not in node:
         yield 'an array needs "items"'
-    if _is(node, "object") or "properties" in node:
-        yield from _objections_to_object(node)
+    if _has_type(node, "object") or "properties" in node:
+        yield from _object_errors(node)
 
 
-def _objections_to_object(node: Schema) -> Iterator[str]:
+def _object_errors(node: JsonSchema) -> Iterator[str]:
     if node.get("additionalProperties") is not False:
         yield 'an object needs "additionalProperties": false'
     names, required = set(node.get("properties", ())), set(node.get("required", ()))
@@ -100,27 +102,30 @@ def _objections_to_object(node: Schema) -> Iterator[str]:
         yield f'"{name}" is in "required" but not in "properties"'
 
 
-def _circles(targets: Schema) -> Iterator[str]:
-    """Recursion is allowed, if it goes through a property or an item. Otherwise it has no end."""
+def _reference_cycles(targets: JsonSchema) -> Iterator[str]:
+    """Report a cycle of `$ref`s. Recursion through a property or an array item is allowed."""
     try:
-        TopologicalSorter({place: _stands_for(node) for place, node in targets.items()}).prepare()
+        TopologicalSorter(
+            {place: _direct_references(node) for place, node in targets.items()}
+        ).prepare()
     except CycleError as error:
         yield f'{error.args[1][0]}: "$ref" leads back here, with no object or array on the way'
 
 
-def _stands_for(node: Any) -> list[str]:
+def _direct_references(node: Any) -> list[str]:
+    """The `$ref` targets that the node leads to without passing through an object or array."""
     if not isinstance(node, dict):
         return []
     own = [node["$ref"]] if "$ref" in node else []
-    return own + [place for choice in node.get("anyOf", ()) for place in _stands_for(choice)]
+    return own + [place for choice in node.get("anyOf", ()) for place in _direct_references(choice)]
 
 
-def _past_ceilings(nodes: list[tuple[Schema, int]]) -> Iterator[str]:
+def _size_errors(nodes: list[tuple[JsonSchema, int]]) -> Iterator[str]:
     properties = ["items", "id", "term", *(p for n, _ in nodes for p in n.get("properties", ()))]
     values = [value for node, _ in nodes for value in node.get("enum", ())]
     others = [name for node, _ in nodes for group in DEFINITIONS for name in node.get(group, ())]
     others += [node["const"] for node, _ in nodes if "const" in node]
-    for what, size, ceiling in (
+    for what, size, limit in (
         ("properties", len(properties), MAX_PROPERTIES),
         ("levels of objects", max(level for _, level in nodes), MAX_LEVELS),
         ("enum values", len(values), MAX_ENUM_VALUES),
@@ -130,5 +135,5 @@ def _past_ceilings(nodes: list[tuple[Schema, int]]) -> Iterator[str]:
             MAX_CHARACTERS,
         ),
     ):
-        if size > ceiling:
-            yield f"the request would have {size:,} {what}, and the most allowed is {ceiling:,}"
+        if size > limit:
+            yield f"the request would have {size:,} {what}, and the most allowed is {limit:,}"

@@ -1,4 +1,4 @@
-"""One table holds a job's backlog and its overlay: a row's state says which it is in."""
+"""The `terms` table, which holds the backlog and the overlay of every curate job."""
 
 from enum import StrEnum
 
@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from supervisor import Instant, Tables
 
 
-class State(StrEnum):
-    OPEN = "open"
-    CLOSED = "closed"
-    PARKED = "parked"
+class TermState(StrEnum):
+    OPEN = "open"  # in the backlog, waiting for an answer
+    CLOSED = "closed"  # in the overlay, answered by a model or by hand
+    PARKED = "parked"  # failed on its own too often, and not sent again until it is reopened
 
 
 metadata = sa.MetaData()

@@ -1,0 +1,1 @@
+"""The table of terms. Its open rows are the backlog, and its closed rows are the overlay."""

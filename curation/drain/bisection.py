@@ -1,0 +1,121 @@
+"""The failure policy of one batch: bisect it to find the bad rows. Nothing here waits or writes."""
+
+from collections.abc import Sequence
+
+from curation.backlog.store import BacklogRow, RowFailure
+from curation.model.messages import ModelFault, ModelReply
+from supervisor import Outcome
+
+TRIES_BEFORE_PARKING = 3
+# Splitting a whole batch into single rows would be a costly way to learn of an outage.
+SUSPECTS_BEFORE_A_CANARY = 4
+# A small model, asked for one term alone, may fail on one that it knew in a batch.
+CANARIES_BEFORE_GIVING_UP = 3
+# A placeholder for a term that the model has answered before. It is sent itself if there is none.
+CANARY = BacklogRow(id=0, key="", term="water", language=None, frequency=0, tries=0)
+
+
+class BatchBisector:
+    """Decides which rows of one batch to send next, and what becomes of each.
+
+    The caller sends `next_group()` and passes the reply to `record()`, until the group is empty.
+    A group that fails for its content is halved, and a row that fails alone is a suspect.
+
+    An outage can look like bad rows, as when every request gets a 400. So a suspect loses no try
+    until the model has answered a canary, a term that it is known to handle. The suspect is then
+    sent again, and parked after its last try.
+    """
+
+    def __init__(self, rows: Sequence[BacklogRow]) -> None:
+        self.rows = rows
+        self.answered = 0
+        self.requests = 0
+        self.last_error = ""
+        self.abandoned_as: Outcome | None = None
+        self._groups = [list(rows)]  # a stack
+        self._suspects: dict[BacklogRow, RowFailure] = {}
+        self._unconfirmed = 0  # suspects found since the model last answered a canary
+        self._failed_canaries = 0
+
+    def next_group(self) -> list[BacklogRow]:
+        """The rows of the next request, `[CANARY]`, or an empty list once the batch is over."""
+        if self.abandoned_as:
+            return []
+        if self._unconfirmed >= (SUSPECTS_BEFORE_A_CANARY if self._groups else 1):
+            return [CANARY]
+        if self._groups:
+            return self._groups[-1]
+        return [row for row, failure in self._suspects.items() if not failure.parked][:1]
+
+    def record(self, reply: ModelReply) -> dict[str, str]:
+        """Take in the reply to `next_group()`. Returns the answers to store, by key."""
+        if reply.fault is ModelFault.RATE_LIMITED:
+            return {}  # The same group is sent again.
+        group = self.next_group()
+        self.requests += 1
+        if reply.fault not in (None, ModelFault.CONTENT):
+            # An outage says nothing about the rows, so they are not split and lose no try.
+            timed_out = reply.fault is ModelFault.TIMEOUT
+            self.abandon(Outcome.TIMED_OUT if timed_out else Outcome.FAILED, reply.detail)
+            return {}
+        if group == [CANARY]:
+            self._record_canary(reply)
+            return {}
+        if self._groups:
+            self._groups.pop()
+        for position in reply.answers:
+            self._suspects.pop(group[position], None)
+        self.answered += len(reply.answers)
+        if rest := [row for position, row in enumerate(group) if position not in reply.answers]:
+            self.last_error = reply.detail or next(iter(reply.rejected.values()))
+            self._narrow(group, rest)
+        return {group[position].key: answer for position, answer in reply.answers.items()}
+
+    def abandon(self, outcome: Outcome, reason: str) -> None:
+        """End the batch now. Its unanswered rows stay open."""
+        self.abandoned_as, self.last_error = outcome, reason
+
+    def failures(self) -> list[RowFailure]:
+        """The failures to store once the batch is over. None while a suspect is unconfirmed."""
+        return [] if self._unconfirmed else list(self._suspects.values())
+
+    def result(self) -> tuple[Outcome, str]:
+        """The outcome and the detail of the batch's item."""
+        parked = sum(failure.parked for failure in self.failures())
+        left = len(self.rows) - self.answered - parked
+        counts = {"closed": self.answered, "parked": parked, "left open": left}
+        detail = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        if self.requests > 1:
+            detail += f" in {self.requests} requests"
+        if self.answered == len(self.rows):
+            return Outcome.OK, detail
+        outcome = Outcome.INCOMPLETE if self.answered else self.abandoned_as or Outcome.FAILED
+        return outcome, f"{self.last_error} ({detail})"
+
+    def _record_canary(self, reply: ModelReply) -> None:
+        if not reply.fault:
+            self._failed_canaries = 0
+            self._unconfirmed = 0
+            return
+        self._failed_canaries += 1
+        if self._failed_canaries >= CANARIES_BEFORE_GIVING_UP:
+            self.abandon(Outcome.FAILED, f"even canary terms failed: {reply.detail}")
+
+    def _narrow(self, group: list[BacklogRow], unanswered: list[BacklogRow]) -> None:
+        """Queue the unanswered rows again, in halves if none of the group was answered."""
+        if len(unanswered) < len(group):
+            self._groups.append(unanswered)
+        elif len(group) > 1:
+            half = len(group) // 2
+            self._groups += [group[half:], group[:half]]
+        else:
+            self._suspect(group[0])
+
+    def _suspect(self, row: BacklogRow) -> None:
+        if row in self._suspects:
+            tries = self._suspects[row].tries + 1
+        else:
+            tries = row.tries + 1
+            self._unconfirmed += 1
+        parked = not self._unconfirmed and tries >= TRIES_BEFORE_PARKING
+        self._suspects[row] = RowFailure(row.key, tries, self.last_error, parked)

@@ -1,0 +1,98 @@
+"""Sends a run's requests to the model, within its rate limits and its concurrency limit."""
+
+import asyncio
+import contextlib
+import time
+
+from curation.backlog.store import BacklogRow
+from curation.drain.concurrency import CallTicket, ConcurrencyLimit
+from curation.drain.pacing import RateLimiter
+from curation.drain.settings import CurateSettings
+from curation.drain.tally import DrainAborted
+from curation.drain.usage import UsageMeter
+from curation.model.messages import ModelFault, ModelReply
+from curation.model.tasks import ModelTaskFactory
+from supervisor import Item, Run, StepTimeout
+
+
+class ModelGateway:
+    """Every request of a run goes through `ask`, which admits them in order of arrival.
+
+    A request waits here, in the supervisor, so waiting counts against no child's clock. Each reply
+    updates the usage, the rate limiter and the concurrency limit.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        settings: CurateSettings,
+        tasks: ModelTaskFactory,
+        concurrency: ConcurrencyLimit,
+    ) -> None:
+        self.concurrency = concurrency
+        self.usage = UsageMeter(settings)
+        self._rate = RateLimiter(settings.model)
+        self._log = run.log
+        self._tasks = tasks
+        self._settings = settings
+        self._in_flight = 0
+        self._queue = asyncio.Lock()
+        self._call_ended = asyncio.Event()
+
+    async def ask(self, item: Item, rows: list[BacklogRow]) -> ModelReply:
+        """Send the rows from a child. Raises DrainAborted if no later request could do better."""
+        estimate = await self._admit(rows)
+        ticket = self.concurrency.begin()
+        try:
+            task = self._tasks.batch(rows, reuse=self._settings.batches_per_child)
+            reply: ModelReply = await item.call(task)
+        except StepTimeout:
+            self._log_change(self.concurrency.back_off(ticket, "a call was killed at its clock"))
+            raise
+        finally:
+            self.concurrency.end(ticket)
+            self._in_flight -= 1
+            self._call_ended.set()
+        now = time.monotonic()
+        self.usage.add(reply, len(rows))
+        used = reply.input_tokens + reply.output_tokens
+        self._rate.charge(now, reply.attempts - 1, used - estimate)
+        if reply.fault is ModelFault.FATAL:
+            raise DrainAborted(reply.detail)
+        if reply.fault is ModelFault.RATE_LIMITED:
+            wait = self._rate.refused(now, reply.retry_after, reply.detail)
+            item.log.info("rate limited; waiting {:.2f}s ({})", wait, reply.detail)
+        else:
+            self._rate.accepted()
+        self._log_change(self._adjust_concurrency(reply, len(rows), ticket))
+        return reply
+
+    async def _admit(self, rows: list[BacklogRow]) -> float:
+        """Wait until a request may be sent. Returns the tokens charged for it in advance."""
+        async with self._queue:
+            while True:
+                wait = self._rate.not_before() - time.monotonic()
+                if wait <= 0 and self._in_flight < self.concurrency.limit:
+                    break
+                self._call_ended.clear()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(wait if wait > 0 else None):
+                        await self._call_ended.wait()
+            estimate = self.usage.tokens_for(len(rows)) or sum(self._tasks.estimate_tokens(rows))
+            self._rate.charge(time.monotonic(), 1, estimate)
+            self._in_flight += 1
+            return estimate
+
+    def _adjust_concurrency(self, reply: ModelReply, rows: int, ticket: CallTicket) -> str | None:
+        if reply.fault is ModelFault.RATE_LIMITED:
+            return self.concurrency.back_off(ticket, "the server answered 429")
+        if reply.timeouts:
+            return self.concurrency.back_off(ticket, "a call timed out")
+        # Only whole batches are samples: part of one is quick because it is small.
+        if reply.answers and rows == self._settings.batch_size:
+            return self.concurrency.record_latency(ticket, reply.seconds)
+        return None
+
+    def _log_change(self, change: str | None) -> None:
+        if change:
+            self._log.info("{}", change)

@@ -1,0 +1,29 @@
+"""The keys of a `curate` job."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from curation.model.settings import ModelSettings, Positive
+from supervisor import JobSettings
+
+MAX_BATCH_SIZE = 1000
+
+
+class CurateSettings(JobSettings, frozen=True, kw_only=True):
+    """A `[jobs.NAME]` section with `kind = "curate"`. docs/curation.md describes each key."""
+
+    model: ModelSettings
+    batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 40
+    concurrency: Positive = 4
+    batches_per_child: Positive = 1
+    prompt: Path | None = None
+    schema: Path | None = None
+    rows_per_run: Positive = 50_000
+    tokens_per_run: Positive | None = None
+    cost_per_run: Annotated[float, msgspec.Meta(gt=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.cost_per_run and self.model.input_price is None:
+            raise ValueError("cost_per_run needs the model's input_price and output_price")
