@@ -25,13 +25,13 @@ from scrapers.postings.fingerprint import (
 from scrapers.postings.posting import Posting
 
 SHORTEST_TOKEN = 8
-SHORTEST_TIMESTAMP = 10
 SHORTEST_ID = 3
 # From this many jobs on, new links for all of them at once are tokens rather than new postings.
 WHOLE_LIST = 3
 COMPARED_WITH_A_PAGE = 200
 
 _RANDOM = re.compile(r"\d[a-zA-Z]|[a-z][A-Z]|[a-zA-Z]{24}")
+_TIMESTAMP = re.compile(r"[12]\d{9}(?:\d{3}){0,3}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CALLED_JOB_ID = re.compile(
     r"(?:\bid|(?:job|req|posting|position|opening|vacanc)[a-z_]{0,12})[=/-]([^\W_]+)", re.IGNORECASE
@@ -112,7 +112,7 @@ class _Links:
             return False
         if self._only_shared_parts_differ(old, new):
             return True
-        if self._jobs_with_kept_id > 1 or not is_random:
+        if self._jobs_with_kept_id > 1 or not is_random or self._number_changed(old, new):
             return False
         # The links have no id apart from the part that changes.
         names_job = any(word.casefold() in new.title_words for word in new.link_words)
@@ -123,7 +123,9 @@ class _Links:
         """Stricter than `is_same_job`: on two pages of one list, most ids differ anyway."""
         if (old.title_words, old.place_words) != (new.title_words, new.place_words):
             return False
-        is_shared = self._only_shared_parts_differ(old, new)
+        is_shared = self._only_shared_parts_differ(old, new) or all(
+            self._ids_now[word] > 1 for word in _new_words(old, new)
+        )
         has_id = bool(self._own_ids(old) & new.ids) and len(self._open) > 1
         # Any two of the three signs.
         return sum([is_shared, has_id, _differ_by_noise(old, new)]) >= 2
@@ -142,17 +144,31 @@ class _Links:
         if self._jobs_with_kept_id > 1 or self._only_shared_parts_differ(old, new):
             return True
         called_id = set(_CALLED_JOB_ID.findall(new.url)) & new.ids
-        if called_id and called_id <= kept:
-            return True
-        changed = "".join(_new_words(old, new))
-        if len(self._open) + len(self._closed) > 1 and _differ_by_noise(old, new):
-            return True
-        return max(map(len, kept)) >= SHORTEST_ID and (
-            len(self._open) > 1 or len(changed) >= SHORTEST_TIMESTAMP or _differ_by_noise(old, new)
+        if called_id & kept:
+            return called_id <= kept
+        if any(map(str.isdecimal, called_id)):
+            return False
+        is_noise = _differ_by_noise(old, new) or any(
+            map(_TIMESTAMP.fullmatch, _new_words(old, new))
         )
+        is_long = max(map(len, kept)) >= SHORTEST_ID
+        has_others = len(self._open) + len(self._closed) > 1
+        # Any two of the three signs.
+        return sum([is_noise, is_long, has_others]) >= 2
 
     def _only_shared_parts_differ(self, old: Fingerprint, new: Fingerprint) -> bool:
-        return {part for part, _ in old.parts.items() ^ new.parts.items()} <= self._shared
+        return _changed_parts(old, new) <= self._shared
+
+    def _number_changed(self, old: Fingerprint, new: Fingerprint) -> bool:
+        """Whether a part that is the job's own went from one plain number to another."""
+        return any(
+            old.parts.get(part, "").isdecimal() and new.parts.get(part, "").isdecimal()
+            for part in _changed_parts(old, new) - self._shared
+        )
+
+
+def _changed_parts(old: Fingerprint, new: Fingerprint) -> set[LinkPart]:
+    return {part for part, _ in old.parts.items() ^ new.parts.items()}
 
 
 def _values(postings: Iterable[Fingerprint]) -> dict[LinkPart, Counter[str]]:

@@ -1,0 +1,146 @@
+"""Large data beside other jobs: a catalog at the size limit, and a million postings listed."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import subprocess
+import time
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks import harness
+from benchmarks.harness import Row
+from scrapers.catalog.entries import MAX_BYTES
+from tests.helpers import STEPCLOCK, wait_until
+
+POSTINGS, COMPANIES = 1_000_000, 20_000
+TICK = 1.0
+JOBS = f"""
+[jobs.large]
+kind = "scrape"
+catalog = "companies.csv"
+
+[jobs.tick]
+kind = "command"
+command = ["sh", "-c", "date +%s.%N >> ticks"]
+every = "{TICK}s"
+
+[jobs.sleep]
+kind = "command"
+command = ["sh", "-c", "echo $$ > ready; exec sleep 600"]
+"""
+
+
+def _write_catalog(path, address):
+    """As many rows as fit in the limit. Returns their number."""
+    size = rows = 0
+    with path.open("w") as file:
+        line = "name,url\n"
+        while (size := size + len(line)) <= MAX_BYTES:
+            file.write(line)
+            rows += 1
+            line = f"Company {rows},{address}/{rows}\n"
+    return rows - 1
+
+
+def _timed_cancel(project, run):
+    began = time.monotonic()
+    done = project.cli("cancel", run)
+    assert done.returncode == 0, done.stderr
+    return time.monotonic() - began
+
+
+def _cancel_a_sleeper(project):
+    """Start a run of another job, and time the whole `cancel` command for it."""
+    (project.path / "ready").unlink(missing_ok=True)
+    client = project.start("run", "sleep")
+    project.ready()
+    seconds = _timed_cancel(project, "sleep")
+    client.wait(harness.LIMIT)
+    return seconds
+
+
+def _peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def catalog(rounds):
+    """One load, as it takes a minute. All through it a job is due, and another is cancelled."""
+    with harness.project() as project, harness.site() as address:
+        rows = _write_catalog(project.path / "companies.csv", address)
+        project.configure(JOBS)
+        service, ticks = project.serve(), project.path / "ticks"
+        wait_until(ticks.exists)
+        began, cancels = time.time(), []
+        client = project.start("run", "large", "-q")
+        while "step=history" not in project.log():
+            assert client.poll() is None, project.stderr(client)
+            assert time.time() - began < harness.LIMIT
+            cancels.append(_cancel_a_sleeper(project))
+        loaded = time.time()
+        own_cancel = _timed_cancel(project, "large")
+        client.wait(harness.LIMIT)
+        ended = time.time()
+        wait_until(lambda: float(ticks.read_text().split()[-1]) > ended)
+        starts = [float(line) for line in ticks.read_text().split()]
+        peak = _peak_megabytes(service.pid)
+    gaps = list(pairwise(starts))
+    late = max(after - before for before, after in gaps if before < loaded) - TICK
+    late_at_end = max(after - before for before, after in gaps if after > loaded) - TICK
+    print(f"  {rows:,} rows loaded in {loaded - began:.0f} s; supervisor's peak {peak:.0f} MB")
+    print(f"  a due job started at most {late:.2f} s late, in {len(gaps)} starts")
+    print(f"  cancel took at most {max(cancels):.2f} s, in {len(cancels)} calls")
+    print(f"  cancelling the run itself: {own_cancel:.2f} s, a due job {late_at_end:.2f} s late")
+    size, slowest = f"{rows:,} rows, {peak:.0f} MB", max(cancels)
+    return [
+        Row("Due job beside a catalog", f"{late:.2f} s late", size, "", "≤ 2 s", late <= 2),
+        Row("`cancel` beside a catalog", f"{slowest:.2f} s", size, "", "≤ 1 s", slowest <= 1),
+    ]
+
+
+def _store_postings(project, count):
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
+    with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db")) as db, db:
+        db.execute(
+            f"{numbers} INSERT INTO companies (id, job, name, url, country, listed, open_postings,"
+            " failure_streak) SELECT i, 'large', 'Company ' || i, '', '', 1, 0, 0 FROM n",
+            [count * COMPANIES // POSTINGS],
+        )
+        db.execute(
+            f"{numbers} INSERT INTO postings (company_id, key, title, url, first_seen, last_seen)"
+            " SELECT i % ? + 1, i, 'Engineer ' || i, 'https://acme.example/jobs/' || i,"
+            " datetime(), datetime() FROM n",
+            [count, count * COMPANIES // POSTINGS],
+        )
+
+
+def _peak_of(project, command, count):
+    """The peak memory in MB of a command that prints at least `count` lines."""
+    began = time.monotonic()
+    with subprocess.Popen(
+        [STEPCLOCK, *command.split()], cwd=project.path, env=project.env, stdout=subprocess.PIPE
+    ) as process:
+        lines = sum(1 for _ in process.stdout)
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0 and lines >= count
+    peak = usage.ru_maxrss / 1024
+    print(f"  {command:22} {count:9,} postings {peak:5.0f} MB {time.monotonic() - began:5.1f} s")
+    return peak
+
+
+def lists(rounds):
+    """The peak memory of each way to list postings, with a thousand stored and with a million."""
+    peaks = []
+    for count in (1000, POSTINGS):
+        with harness.project() as project:
+            project.configure(JOBS)
+            assert project.cli("run", "tick").returncode == 0
+            _store_postings(project, count)
+            commands = ("postings list", "postings list --json", "postings export")
+            peaks.append(max(_peak_of(project, command, count) for command in commands))
+    few, many = peaks
+    ours, beside, ratio = f"{many:.0f} MB", f"a thousand {few:.0f} MB", many / few
+    return [
+        Row("Listing a million postings", ours, beside, f"{ratio:.2f} x", "≤ 1.2 x", ratio <= 1.2)
+    ]

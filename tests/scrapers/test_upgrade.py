@@ -1,0 +1,44 @@
+"""Companies that the release stored: they gain evidence, and their history is still read."""
+
+import json
+
+import pytest
+
+from scrapers.catalog.company import Company
+from scrapers.history import ReadKind
+from scrapers.postings.memory import decode_history, encode_history
+from tests.release.state import query, released  # noqa: F401
+
+
+def test_released_companies_gain_evidence_and_go_on_closing(released):  # noqa: F811
+    ids = "SELECT id, company_id, key FROM postings ORDER BY id"
+    before = query(released, ids)
+    assert "evidence" not in query(released, "SELECT * FROM companies")[0]
+    assert [row["evidence"] for row in released.json("companies")] == [None] * 4
+    released.far_end.openings -= 1
+    released.cli("run", "germany", status=1)
+    shown = {row["name"]: row for row in released.json("companies")}
+    proofs = {name: row["evidence"] and row["evidence"]["is_jobs"] for name, row in shown.items()}
+    assert proofs == {"Acme": "board", "Initech": "board", "Globex": "page_signs", "Gone": None}
+    # The released record of the trusted read is understood, so no second read is needed.
+    assert shown["Acme"]["open_postings"] == released.far_end.openings
+    assert query(released, ids) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (None, None),
+        ("0123456789abcdef", ReadKind("0123456789abcdef")),
+        ("0123456789abcdef empty", ReadKind("0123456789abcdef", empty=True)),
+        ("0123456789abcdef blank-page-12", ReadKind("0123456789abcdef", blank_page=12)),
+    ],
+)
+def test_the_released_form_of_a_history(text, kind):
+    company = Company("Acme", "https://acme.example")
+    row = json.loads(encode_history(decode_history(None, company, None, 0, 0), company))["row"]
+    memory = {"row": row, "validators": ["u", '"v1"', None], "trusted": text, "doubted": text}
+    history = decode_history(json.dumps(memory | {"page_size": 3}), company, "page", 5, 1)
+    assert (history.trusted, history.doubted, history.page_size) == (kind, kind, 3)
+    assert (history.source, history.validators, history.older_reader) == ("page", None, True)
+    assert decode_history(encode_history(history, company), company, "page", 5, 1) == history
