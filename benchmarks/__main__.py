@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import containment, harness, overhead, scraping, service
+from benchmarks import containment, harness, overhead, pruning, scraping, service
 
 MEASURES = {
     "tasks": overhead.tasks,
@@ -18,6 +18,7 @@ MEASURES = {
     "model": overhead.model,
     "idle": service.idle,
     "status": service.status,
+    "prune": pruning.prune,
     "faults": containment.faults,
 }
 
