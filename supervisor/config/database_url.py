@@ -1,12 +1,9 @@
 """Validates the `database` URL, and names the database in messages without its password."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from supervisor.errors import ConfigError
-
-if TYPE_CHECKING:
-    from sqlalchemy import URL
 
 UNREADABLE_URL = (
     "the database URL cannot be read; percent-encode @ : / ? and % in passwords and names"
@@ -19,7 +16,7 @@ def database_url(given: str, folder: Path) -> str:
     """Normalise the URL: one spelling of the scheme, and a SQLite path relative to `folder`."""
     scheme, _, rest = given.partition("://")
     if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
-        _parse_servers(POSTGRESQL + rest)
+        _split_by_host(POSTGRESQL + rest)
         return POSTGRESQL + rest
     if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
         return f"{SQLITE}{folder / rest[1:]}"
@@ -28,32 +25,34 @@ def database_url(given: str, folder: Path) -> str:
 
 def describe_postgresql_url(url: str) -> str:
     """The URL with its password masked, and without its query, which may hold one too."""
-    return ", ".join(server.render_as_string(hide_password=True) for server in _parse_servers(url))
+    from sqlalchemy import make_url  # Too slow to load for `status`, which only reads the file.
+
+    servers = map(make_url, _split_by_host(url))
+    return ", ".join(server.render_as_string(hide_password=True) for server in servers)
 
 
 def libpq_url(url: str) -> str:
     return "postgresql://" + url.removeprefix(POSTGRESQL)
 
 
-def _parse_servers(url: str) -> list["URL"]:
-    """Parse a PostgreSQL URL into one URL for each of its hosts, without the query.
+def _split_by_host(url: str) -> list[str]:
+    """One URL for each host of a PostgreSQL URL, without the query. Raises ConfigError.
 
-    libpq makes the connection, so the URL is first cut where libpq cuts it: SQLAlchemy knows no
-    list of hosts, and would take an "@" in the query for the end of a password. A password with a
-    bare "@" or "/" is refused, because libpq would quote its tail in errors, as the host.
+    libpq makes the connection, so the URL is cut where libpq cuts it. SQLAlchemy's parser knows no
+    list of hosts, and takes an "@" in the query for the end of a password. A password with a bare
+    "@" or "/" is refused, because libpq would quote its tail in errors, as the host.
     """
-    # Imported here, so that `status` on SQLite never loads it.
-    from sqlalchemy import make_url
-
     authority, _, path = url.removeprefix(POSTGRESQL).partition("/")
-    login, at, hosts = authority.partition("@") if "@" in authority else ("", "", authority)
+    login, at, place = authority.partition("@") if "@" in authority else ("", "", authority)
+    hosts = [host.removesuffix(":") for host in place.partition("?")[0].split(",")]
     name = path.partition("?")[0]
-    if "@" in hosts + name:
+    if "@" in place + name or not all(map(_has_valid_port, hosts)):
         raise ConfigError(UNREADABLE_URL)
+    return [f"{POSTGRESQL}{login}{at}{host}/{name}" for host in hosts]
+
+
+def _has_valid_port(host: str) -> bool:
     try:
-        return [
-            make_url(f"{POSTGRESQL}{login}{at}{host.removesuffix(':')}/{name}")
-            for host in hosts.partition("?")[0].split(",")
-        ]
-    except ValueError:  # The port is no number, and may be the first half of a password.
-        raise ConfigError(UNREADABLE_URL) from None
+        return urlsplit(f"//{host}").port != 0
+    except ValueError:
+        return False

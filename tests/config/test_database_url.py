@@ -32,7 +32,9 @@ def test_what_libpq_reads_is_taken_and_shown_without_its_password(rest):
     assert any("hunter2" in found for found in passwords_in(url)) == ("hunter2" in rest)
 
 
-@pytest.mark.parametrize("password", ["hun/ter", "hun@ter", "12/ter", "/ter", "h@n/ter", "h/n?t"])
+@pytest.mark.parametrize(
+    "password", ["hun/ter", "hun@ter", "12/ter", "/ter", "h@n/ter", "h/n?t", "h[/n?t"]
+)
 def test_a_password_that_libpq_would_cut_is_refused(password):
     with pytest.raises(ConfigError, match="percent-encode") as refusal:
         database_url(f"postgresql://me:{password}@db/x", Path())
@@ -59,10 +61,11 @@ def test_passwords_are_taken_out_of_text():
     assert passwords_in("http://me@proxy:3128") == []
 
 
-def test_status_on_sqlite_loads_no_sqlalchemy(project):
-    project.configure('database = "sqlite:///own.db"')
+@pytest.mark.parametrize("url", ["sqlite:///own.db", "postgresql://me:hunter2@127.0.0.1:1/x"])
+def test_status_loads_no_sqlalchemy(project, url):
+    project.configure(f'database = "{url}"')
     command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("stepclock")]
     done = subprocess.run([*command, "status"], cwd=project.path, capture_output=True, text=True)
-    assert "is down" in done.stdout
+    assert "stepclock is" in done.stdout
     assert "supervisor.config" in done.stderr
     assert "sqlalchemy" not in done.stderr
