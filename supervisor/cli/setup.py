@@ -1,4 +1,4 @@
-"""`init`, `check`, `doctor` and `install`: getting ready."""
+"""The setup commands: `init`, `check`, `doctor` and `install`."""
 
 from pathlib import Path
 

@@ -1,7 +1,9 @@
 """Runs inside the throwaway systemd: an operator's first day with the service."""
 
+import importlib.resources
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -91,6 +93,34 @@ def install():
     assert "Permission denied" in as_reader("run", "hello")
 
 
+def use_playwrights_browser():
+    """As on Ubuntu: the only browser that starts is in the installer's ~/.cache."""
+    package = importlib.resources.files("playwright") / "driver/package"
+    browsers = json.loads((package / "browsers.json").read_text())["browsers"]
+    [revision] = [b["revision"] for b in browsers if b["name"] == "chromium-headless-shell"]
+    home = Path(f"~/.cache/ms-playwright/chromium_headless_shell-{revision}").expanduser()
+    if not (shell := shutil.which("chromium-headless-shell")):
+        return  # So it is already.
+    for folder in ("chrome-headless-shell-linux64", "chrome-linux"):  # x86-64 and Arm
+        (home / folder).mkdir(parents=True, exist_ok=True)
+    shutil.copy(shell, home / "chrome-linux/headless_shell")
+    shutil.copy(shell, home / "chrome-headless-shell-linux64/chrome-headless-shell")
+    (home / "INSTALLATION_COMPLETE").touch()
+    while program := shutil.which("chromium-headless-shell") or shutil.which("chromium"):
+        os.remove(program)
+    stub = Path("/usr/bin/chromium")
+    stub.write_text("#!/bin/sh\necho 'This command requires the chromium snap.' >&2\nexit 1\n")
+    stub.chmod(0o755)
+    run(STEPCLOCK, "install")
+    run("systemctl", "start", "stepclock")
+    last = max(r["id"] for r in runs("good"))
+    ended = wait_until(
+        lambda: [r for r in runs("good") if r["id"] > last and r["status"] != "running"], 60
+    )
+    assert ended[0]["status"] == "succeeded", as_reader("logs")
+    run("systemctl", "stop", "stepclock")
+
+
 def scrape_on_schedule(address):
     for name, number in (("good", site.SCRIPTED[0]), ("hung", site.HUNG)):
         CONFIG.with_name(f"{name}.csv").write_text(f"name,url\n{name},{address}/company/{number}\n")
@@ -137,6 +167,7 @@ if __name__ == "__main__":
             scrape_on_schedule(address)
             freeze()
             stop()
+            use_playwrights_browser()
     except AssertionError:
         print(run("journalctl", "-u", "stepclock", "-n", "40"))
         raise

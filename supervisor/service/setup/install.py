@@ -1,6 +1,7 @@
-"""Installing the service: its user, its unit and a starter configuration."""
+"""Installs the service: its user, its systemd unit and a starter configuration."""
 
 import contextlib
+import glob
 import grp
 import importlib.resources
 import os
@@ -22,7 +23,7 @@ NAME = "stepclock"
 SHIPPED_PROGRAM = "/opt/stepclock/bin/stepclock"
 FOLDERS = (Path("/var/lib/stepclock"), Path("/var/log/stepclock"))
 SYSUSERS = Path("/etc/sysusers.d/stepclock.conf")
-# The unit's hardening empties these for the service.
+# ProtectHome and PrivateTmp make these folders look empty to the service.
 HIDDEN = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
 NOBODY = 65534
 COMMAND_LIMIT = 60
@@ -44,19 +45,21 @@ _ENVIRONMENT = "# Secrets for the service, as NAME=value. A change takes a resta
 
 
 @dataclass(frozen=True)
-class File:
+class InstalledFile:
     path: Path
     text: str
     mode: int = 0o644
-    keep: bool = False  # It is the operator's once it exists.
+    keep: bool = False  # The operator edits it, so an existing one is not overwritten.
 
 
 def starter(places: str) -> str:
+    """A first stepclock.toml: `places`, one job, and each job kind's commented example."""
     examples = dict.fromkeys(kind.example for kind in all_kinds() if kind.example)
     return _STARTER.format(places=places) + "\n".join(examples)
 
 
 def install(*, user: bool, dry_run: bool) -> Iterator[str]:
+    """Write the files and reload systemd. Yields a line of output for each step."""
     program = Path(sysconfig.get_path("scripts")) / NAME
     if not (user or dry_run or os.geteuid() == 0):
         raise StepclockError("this takes root: use sudo, or --user for a unit of your own")
@@ -73,9 +76,9 @@ def install(*, user: bool, dry_run: bool) -> Iterator[str]:
             yield f"wrote {file.path}"
     systemctl = ["systemctl", "--user"] if user else ["systemctl"]
     if dry_run:
-        yield "would reload systemd" + (
-            "" if user else f", and make the user {NAME} and its folders"
-        )
+        yield "would reload systemd"
+        if not user:
+            yield f"would make the user {NAME} and its folders"
         return
     try:
         _run([*systemctl, "daemon-reload"])
@@ -88,35 +91,54 @@ def install(*, user: bool, dry_run: bool) -> Iterator[str]:
 
 
 def _shipped(name: str) -> str:
+    """The text of a file of `systemd/`, from the checkout or from the wheel."""
     checkout = Path(__file__).parents[3] / "systemd" / name
     packaged = importlib.resources.files("stepclock_systemd") / name
     return (checkout if checkout.exists() else packaged).read_text()
 
 
-def _word(path: Path | str) -> str:
-    """A path as one word of a unit file."""
+def _quoted(path: Path | str) -> str:
+    """A path as one word of a unit file, with its quotes and "%" escaped."""
     text = str(path).replace("%", "%%")
     return (
         text if re.fullmatch(r"[\w./%+-]+", text) else '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
     )
 
 
-def _system_files(program: Path) -> list[File]:
-    unit = _shipped(f"{NAME}.service").replace(SHIPPED_PROGRAM, _word(program))
+def _playwright_browsers() -> Path | None:
+    """The folder in which Playwright installed a Chromium for the user who runs this, or for root.
+
+    The service has another home, and would not look there.
+    """
+    homes = [f"~{os.environ.get('SUDO_USER', '')}", "~"]
+    folders = [os.path.expanduser(f"{home}/.cache/ms-playwright") for home in homes]
+    for folder in filter(None, [os.environ.get("PLAYWRIGHT_BROWSERS_PATH"), *folders]):
+        if glob.glob("chromium*/INSTALLATION_COMPLETE", root_dir=folder):
+            return Path(folder).resolve()
+    return None
+
+
+def _system_files(program: Path) -> list[InstalledFile]:
+    unit = _shipped(f"{NAME}.service").replace(SHIPPED_PROGRAM, _quoted(program))
     homes = {sys.prefix, sys.base_prefix, str(Path(__file__).parents[3])}
+    if browsers := _playwright_browsers():
+        homes.add(str(browsers))
+        setting = _quoted(f"PLAYWRIGHT_BROWSERS_PATH={browsers}")
+        unit = unit.replace("EnvironmentFile=", f"Environment={setting}\nEnvironmentFile=")
     if hidden := sorted(home for home in homes if home.startswith(HIDDEN)):
-        shown = f"BindReadOnlyPaths={' '.join(map(_word, hidden))}"
+        # With "-", the service still starts after a folder such as the browsers' has gone.
+        shown = "BindReadOnlyPaths=" + " ".join(_quoted(f"-{home}") for home in hidden)
         unit = unit.replace("ProtectHome=yes", f"ProtectHome=tmpfs\n{shown}")
     places = 'state_dir = "{}"\nlog_dir = "{}"'.format(*FOLDERS)
     return [
-        File(SYSUSERS, _shipped(f"{NAME}.sysusers")),
-        File(Path(f"/etc/systemd/system/{NAME}.service"), unit),
-        File(SYSTEM_FILE.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
-        File(SYSTEM_FILE, starter(places), 0o640, keep=True),
+        InstalledFile(SYSUSERS, _shipped(f"{NAME}.sysusers")),
+        InstalledFile(Path(f"/etc/systemd/system/{NAME}.service"), unit),
+        InstalledFile(SYSTEM_FILE.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
+        InstalledFile(SYSTEM_FILE, starter(places), 0o640, keep=True),
     ]
 
 
-def _user_files(program: Path) -> list[File]:
+def _user_files(program: Path) -> list[InstalledFile]:
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
     config = settings / NAME / SYSTEM_FILE.name
@@ -124,17 +146,19 @@ def _user_files(program: Path) -> list[File]:
     unit = re.sub(
         r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(f"{NAME}.service")
     )
-    unit = unit.replace(SHIPPED_PROGRAM, _word(program)).replace(str(SYSTEM_FILE), _word(config))
+    unit = unit.replace(SHIPPED_PROGRAM, _quoted(program)).replace(
+        str(SYSTEM_FILE), _quoted(config)
+    )
     unit = unit.replace(str(SYSTEM_FILE.parent), str(config.parent).replace("%", "%%"))
     unit = re.sub(r"(?m)^.*network-online.*\n", "", unit).replace("multi-user", "default")
     return [
-        File(settings / f"systemd/user/{NAME}.service", unit),
-        File(config.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
-        File(config, starter(f'state_dir = "{state}"'), 0o600, keep=True),
+        InstalledFile(settings / f"systemd/user/{NAME}.service", unit),
+        InstalledFile(config.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
+        InstalledFile(config, starter(f'state_dir = "{state}"'), 0o600, keep=True),
     ]
 
 
-def _write(file: File) -> None:
+def _write(file: InstalledFile) -> None:
     if not file.path.parent.exists():
         file.path.parent.mkdir(parents=True)
         file.path.parent.chmod(0o755)
@@ -150,6 +174,7 @@ def _write(file: File) -> None:
 
 
 def _require_runnable(program: Path) -> None:
+    """Run the program as the service's user, or as nobody if that user is yet to be made."""
     ids = (NOBODY, NOBODY)
     with contextlib.suppress(KeyError):
         ids = (pwd.getpwnam(NAME).pw_uid, pwd.getpwnam(NAME).pw_gid)
@@ -179,4 +204,5 @@ def _run(command: list[str], ids: tuple[int, int] | None = None) -> None:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise StepclockError(f"{command[0]}: {getattr(error, 'strerror', error)}") from None
     if done.returncode:
-        raise StepclockError(f"{command[0]}: {done.stderr.strip().rpartition(chr(10))[2]}")
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise StepclockError(f"{command[0]}: {last_line}")
