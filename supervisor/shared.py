@@ -23,6 +23,7 @@ _HOMES = {
     "http.retries": "TRANSIENT_STATUSES backoff retry_after",
     "passwords": "passwords_in without_logins",
     "http.tls": "preload_tls",
+    "http.warmup": "warm_up_http",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from supervisor.http.retries import backoff as backoff
     from supervisor.http.retries import retry_after as retry_after
     from supervisor.http.tls import preload_tls as preload_tls
+    from supervisor.http.warmup import warm_up_http as warm_up_http
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
     from supervisor.text import shorten as shorten

@@ -4,6 +4,7 @@ import time
 
 from curation.model.messages import BYTES_PER_TOKEN, ModelCall, ModelFault, ModelReply
 from curation.model.responses import interpret
+from curation.model.warmup import warm_up
 from supervisor import log, printable, step
 from supervisor.shared import HttpClient, HttpError, HttpRequest, RequestTimeout, backoff
 
@@ -83,3 +84,6 @@ def _safe_detail(text: str, key: str) -> str:
     if len(text) > MAX_DETAIL_LENGTH:
         text = f"{text[:MAX_DETAIL_LENGTH]}..."
     return printable(text)
+
+
+warm_up()  # A keeper imports this module once, and then forks each child.

@@ -16,7 +16,7 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from supervisor.http import proxies, retries
 from supervisor.http.addresses import origin_of, with_ascii_host
-from supervisor.http.connections import CheckedAdapter
+from supervisor.http.connections import CheckedAdapter, Connect, connect_checked
 from supervisor.http.deadline import SocketClock
 from supervisor.http.errors import (
     BodyTooLarge,
@@ -113,10 +113,11 @@ class HttpClient:
         user_agent: str = "stepclock",
         private_hosts: Collection[str] | None = None,
         cookies: bytes = b"",
+        connect: Connect = connect_checked,
     ) -> None:
         self._headers = {"User-Agent": user_agent, "Accept-Encoding": "gzip, deflate"}
         self._clock = SocketClock(timeout)
-        self._adapter = CheckedAdapter(private_hosts, self._clock)
+        self._adapter = CheckedAdapter(private_hosts, self._clock, connect)
         self._jar = RequestsCookieJar()
         if cookies:
             for cookie in pickle.loads(cookies):

@@ -4,7 +4,7 @@ import http.client
 import io
 import socket
 import ssl
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from requests.adapters import HTTPAdapter
@@ -17,12 +17,18 @@ from supervisor.http.deadline import ClockedReader, SocketClock
 from supervisor.http.proxies import proxy_unreachable
 from supervisor.http.tls import tls_context
 
+# Opens a socket, given the host, the port, the hosts that may be private and a timeout.
+Connect = Callable[[str, int, Collection[str] | None, float], socket.socket]
+
 
 class CheckedAdapter(HTTPAdapter):
     """Keeps one connection for each origin and proxy, all under one address policy and clock."""
 
-    def __init__(self, private_hosts: Collection[str] | None, clock: SocketClock) -> None:
+    def __init__(
+        self, private_hosts: Collection[str] | None, clock: SocketClock, connect: Connect
+    ) -> None:
         super().__init__()
+        self._connect = connect
         self._private_hosts = private_hosts
         self._clock = clock
         self._pools: dict[tuple[str, str, int | None], HTTPConnectionPool] = {}
@@ -37,7 +43,9 @@ class CheckedAdapter(HTTPAdapter):
         if key not in self._pools:
             pool = self._new_pool(scheme, host, port, proxies["all"] if proxies else None)
             pool.ConnectionCls = _TlsConnection if pool.scheme == "https" else _Connection
-            pool.conn_kw.update(private_hosts=self._private_hosts, clock=self._clock)
+            pool.conn_kw.update(
+                private_hosts=self._private_hosts, clock=self._clock, connect=self._connect
+            )
             self._pools[key] = pool
         return self._pools[key]
 
@@ -67,20 +75,26 @@ class _Connection(HTTPConnection):
     """Behind a proxy, `host` and `port` are the proxy's."""
 
     def __init__(
-        self, *args: Any, private_hosts: Collection[str] | None, clock: SocketClock, **options: Any
+        self,
+        *args: Any,
+        private_hosts: Collection[str] | None,
+        clock: SocketClock,
+        connect: Connect,
+        **options: Any,
     ) -> None:
         super().__init__(*args, **options)
+        self._connect = connect
         self._private_hosts = private_hosts
         self._clock = clock
 
     def _new_conn(self) -> socket.socket:
         timeout = self._clock.next_timeout()
         if self.proxy is None:
-            sock = _connect(self.host, self.port, self._private_hosts, timeout)
+            sock = self._connect(self.host, self.port, self._private_hosts, timeout)
         else:
             try:
                 # Half the time, so that a silent proxy is named before the step's clock ends.
-                sock = _connect(self.host, self.port, None, timeout / 2)
+                sock = self._connect(self.host, self.port, None, timeout / 2)
             except OSError as error:
                 raise proxy_unreachable(error) from None
         self.sock = sock
@@ -117,7 +131,7 @@ class _TlsConnection(_Connection, HTTPSConnection):
             raise proxy_unreachable(error) from None
 
 
-def _connect(
+def connect_checked(
     host: str, port: int, private_hosts: Collection[str] | None, timeout: float
 ) -> socket.socket:
     """Connect to the first of the host's checked addresses that answers."""

@@ -12,6 +12,7 @@ from supervisor.http import errors
 from supervisor.http.addresses import check_name, host_of, is_public, origin_of
 from supervisor.http.client import HttpClient, HttpRequest
 from supervisor.http.retries import backoff, retry_after
+from supervisor.http.warmup import warm_up_http
 from tests.helpers import free_port
 from tests.http.raw import drips, get, raw_server, says
 from tests.scrapers.sites import Reply, redirect
@@ -192,3 +193,14 @@ def test_backoff_doubles_up_to_its_limit_and_yields_to_the_server():
     assert 1.5 <= backoff(2, 10) <= 2
     assert backoff(5000, 10) == 10
     assert backoff(0, 10, retry_after=60) == 60
+
+
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+def test_the_warm_up_reaches_no_server_and_leaves_no_socket(site, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", site.url.replace("http", scheme))
+    pairs, real = [], socket.socketpair
+    monkeypatch.setattr(socket, "socketpair", lambda: pairs.append(real()) or pairs[-1])
+    warm_up_http()
+    assert site.connections == 0
+    assert len(pairs) == {"http": 10, "https": 1, "socks5": 0}[scheme]
+    assert all(end.fileno() == -1 for pair in pairs for end in pair)
