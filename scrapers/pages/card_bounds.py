@@ -1,4 +1,4 @@
-"""Where each card of a list begins and ends, given one link or heading in it."""
+"""Finds the element that holds each card of a list, from one link or heading in each."""
 
 from collections.abc import Collection, Mapping
 from itertools import islice, pairwise
@@ -6,10 +6,11 @@ from itertools import islice, pairwise
 from selectolax.lexbor import LexborNode
 
 from scrapers.pages import words
-from scrapers.pages.cards import Card, assign_fields, is_action
+from scrapers.pages.cards import Card, assign_fields
 from scrapers.pages.links import Candidate
 from scrapers.pages.markup import Element, short_text
-from scrapers.pages.text_fields import HEADINGS, FieldLabel, TextField, column_labels, split
+from scrapers.pages.text_fields import HEADINGS, FieldLabel, TextField, column_labels, split_fields
+from scrapers.pages.wording import is_action
 from scrapers.postings.posting import clean_text
 
 MAX_HEIGHT = 12  # of a card above its link
@@ -37,18 +38,21 @@ def read_cards(
         if id(element.parent) not in columns:
             columns[id(element.parent)] = column_labels(element)
         own = links.get(candidate.target) or (candidate.element.node.mem_id,)
-        fields = split(_own_nodes(element), own, columns[id(element.parent)])
+        fields = split_fields(_own_nodes(element), own, columns[id(element.parent)])
         if all(is_action(part.lower) for part in fields):
-            fields = _named_before(candidate, element, starts) + fields
+            fields = _fields_before(candidate, element, starts) + fields
         elif len(fields) == 1 and element.tag not in ("li", "tr", "article"):
-            fields = split([element.node, *_following(element, starts)], own)
-        items.append((candidate, Card(element, candidate.url, fields)))
+            fields = split_fields([element.node, *_following(element, starts)], own)
+        prominent = bool(candidate.url) or candidate.element.tag in HEADINGS
+        items.append(
+            (candidate, Card(element, candidate.url, fields, candidate.headings, prominent))
+        )
     assign_fields([card for _, card in items])
     return [(candidate, card) for candidate, card in items if card.title]
 
 
 def _own_nodes(card: Element) -> list[LexborNode]:
-    """A card that is left unclosed holds the next one, which is no part of it."""
+    """A card's nodes, without the next card, which an unclosed one contains."""
     last, name = card.node.last_child, card.get("class")
     if name and last is not None and last.tag == card.tag and last.attrs.get("class") == name:
         before = list(islice(card.node.iter(include_text=True), _MAX_NEIGHBOURS))[:-1]
@@ -58,7 +62,7 @@ def _own_nodes(card: Element) -> list[LexborNode]:
 
 
 def _height(one: Element, other: Element) -> int:
-    """How far above two links their separate cards reach."""
+    """How many levels above two links their cards are: one below their common ancestor."""
     height = -1
     ours: Element | None = one
     theirs: Element | None = other
@@ -74,32 +78,40 @@ def _height(one: Element, other: Element) -> int:
 
 
 def _lone_card(ancestry: list[Element]) -> Element:
-    """With no neighbour to mark its bounds, a card is the nearest thing that looks whole."""
+    """The card of a list's only job: the link's nearest ancestor that looks like a whole card."""
     card = ancestry[0]
     for outer in ancestry[1:]:
-        if card.tag in ("li", "tr", "article", "details") and not _only_acts(card):
+        if card.tag in ("li", "tr", "article", "details") and not _is_only_button(card):
             break
         inside = list(islice(outer.node.traverse(), _LONE_CARD_NODES + 1))
         headings = [node for node in inside if node.tag in HEADINGS and node.tag != "dt"]
-        if len(inside) > _LONE_CARD_NODES or outer.tag == "main" or any(map(_heads_list, headings)):
+        if (
+            len(inside) > _LONE_CARD_NODES
+            or outer.tag == "main"
+            or any(map(_is_list_heading, headings))
+        ):
             break
-        if len({node.tag for node in headings}) < len(headings) and not _only_acts(card):
+        if len({node.tag for node in headings}) < len(headings) and not _is_only_button(card):
             break
         if len({node.attrs.get("href") for node in inside if node.tag == "a"}) > _LONE_CARD_LINKS:
             break
         nested = (outer.tag, outer.get("class")) == (card.tag, card.get("class") or None)
         whole = nested or outer.tag == "section" or _has_twin(card)
-        if whole and not _only_acts(card) and (card is not ancestry[0] or outer.tag != "section"):
+        if (
+            whole
+            and not _is_only_button(card)
+            and (card is not ancestry[0] or outer.tag != "section")
+        ):
             break
         card = outer
     return card
 
 
-def _only_acts(element: Element) -> bool:
-    return all(is_action(part.lower) for part in split([element.node]))
+def _is_only_button(element: Element) -> bool:
+    return all(is_action(part.lower) for part in split_fields([element.node]))
 
 
-def _heads_list(node: LexborNode) -> bool:
+def _is_list_heading(node: LexborNode) -> bool:
     text = short_text(node).lower()[:100]
     return not words.names_role(text) and (node.tag == "h1" or bool(words.OPENINGS.search(text)))
 
@@ -108,19 +120,19 @@ def _has_twin(element: Element) -> bool:
     """Whether a neighbour is built the same way, as another card would be."""
     if not element.parent or element.tag == "td":
         return False
-    build = _outline(element.node)
+    shape = _shape(element.node)
     return any(
-        node.mem_id != element.node.mem_id and node.tag == element.tag and _outline(node) == build
+        node.mem_id != element.node.mem_id and node.tag == element.tag and _shape(node) == shape
         for node in islice(element.parent.node.iter(), _MAX_NEIGHBOURS)
-    ) and (len(build) > 2 or element.tag == "a" or build[-1] == "a")
+    ) and (len(shape) > 2 or element.tag == "a" or shape[-1] == "a")
 
 
-def _outline(node: LexborNode) -> list[str | None]:
+def _shape(node: LexborNode) -> list[str | None]:
     return [node.attributes.get("class"), *(inner.tag for inner in islice(node.traverse(), 4))]
 
 
 def _following(element: Element, starts: set[int]) -> list[LexborNode]:
-    """In a list with no element for each job, what comes between a title and the next."""
+    """The nodes between a title and the next, for a list with no element around each job."""
     nodes: list[LexborNode] = []
     node = element.node.next
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
@@ -139,8 +151,8 @@ def _is_other_list(node: LexborNode) -> bool:
     return inside.count("a") > 1 or (len(inside) == _LONE_CARD_NODES and node.tag == "div")
 
 
-def _named_before(candidate: Candidate, card: Element, starts: set[int]) -> list[TextField]:
-    """The text for a bare "Apply" link: all back to a heading or the last link, or its label."""
+def _fields_before(candidate: Candidate, card: Element, starts: set[int]) -> list[TextField]:
+    """The fields for a bare "Apply" link: the text back to a heading or link, and its label."""
     image = candidate.element.node.first_child
     alt = clean_text(image.attrs.get("alt")) if image is not None and image.tag == "img" else ""
     if words.names_role(alt.lower()):  # Logos and icons have such texts too.
@@ -148,7 +160,7 @@ def _named_before(candidate: Candidate, card: Element, starts: set[int]) -> list
     nodes: list[LexborNode] = []
     node = card.node.prev
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
-        if node.tag == "hr" or (node.tag in HEADINGS and _heads_list(node)):
+        if node.tag == "hr" or (node.tag in HEADINGS and _is_list_heading(node)):
             break
         if node.tag == "section" or _is_other_list(node):
             break
@@ -156,6 +168,6 @@ def _named_before(candidate: Candidate, card: Element, starts: set[int]) -> list
         if node.tag in HEADINGS and words.names_role(short_text(node).lower()[:200]):
             break
         node = node.prev
-    fields = split(reversed(nodes))
+    fields = split_fields(reversed(nodes))
     label = clean_text(candidate.element.get("aria-label") or candidate.element.get("title"))
     return [*fields, TextField(label, label.lower(), "label")] if label else fields

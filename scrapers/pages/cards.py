@@ -1,4 +1,4 @@
-"""Reading a job's part of a page: which text is the title, and which the place."""
+"""A card is one job's part of a page. This picks its title, place and other fields."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import unquote
 
-from scrapers.pages import words
+from scrapers.pages import control_words, words
 from scrapers.pages.markup import Element
 from scrapers.pages.text_fields import FieldLabel, TextField
+from scrapers.pages.wording import is_action, is_place, is_sentence
 from scrapers.postings.posting import Posting, iso_date, url_key
 
-MAX_TITLE = 200
+MAX_TITLE = 300
 _MAX_FIELD = 120
 
 _DASHED = re.compile(r"(.+) [-–—] (.+)")
@@ -19,8 +20,6 @@ _PLACE_LAST = re.compile(r"(?P<title>.+) (?:/|@|in) (?P<place>[^/]+)")
 _PLACE_FIRST = re.compile(r"(?P<place>[^:]+): (?P<title>.+)")
 _QUALIFIER = re.compile(r".+(?:, | \()([^,()]+)\)?")
 _BRACKETED = re.compile(r"^\(([^()]+)\)$")
-_TOWN_AND_STATE = re.compile(r"[^\W\d][\w .'-]{1,30}, [A-Z]{2}(?:,? [A-Z0-9]{2,5}){0,2}")
-_PLACE_PARTS = re.compile(r" ?(?:[,;/()|]| - | or | and | & ) ?")
 _LEADING_ACTION = re.compile(
     r"(?:apply(?: now)? (?:for|to)(?: the)?|(?:read|learn) more about|view (?:job|details for):?"
     r"|(?:we(?: are|['’]re) |now )?hiring:|(?:new|neu|nouveau|nuevo|urgent)(?:[:!]| [-–])) ",
@@ -31,16 +30,25 @@ _TRAILING_ACTION = re.compile(
     r"|mehr erfahren|postuler|\(?opens in (?:a )?new \w+|[(\[]pdf\b[^()]*)\W*$| ?[→›»↗➔⟶>]+$",
     re.IGNORECASE,
 )
-_NAMED = {None: 0.0, FieldLabel.TITLE: 2.0}
+_LABEL_SCORES = {None: 0.0, FieldLabel.TITLE: 2.0}
 
 
 @dataclass(slots=True)
 class Card:
+    """One job's element, link and text fields. `assign_fields` sets `title` and all below it.
+
+    `title` is the job's name without a place or terms beside it. Scoring and keys use it, so that
+    a key outlasts a change in those. Postings get `full_title`, as the page writes it.
+    """
+
     element: Element
     url: str | None
     fields: list[TextField]
+    headings: tuple[str, ...] = ()  # those above it, outermost first, in lower case
+    is_prominent: bool = True  # it was found by a link or a heading, and not by plain text
     shares_url: bool = False  # its link leads to a form for any job
     title: str = ""
+    full_title: str = ""
     dashed: bool = False  # the place was cut from the end of the title
     location: str | None = None
     department: str | None = None
@@ -58,7 +66,7 @@ class Card:
         )
         return Posting(
             key=key,
-            title=self.title,
+            title=self.full_title or self.title,
             url=self.url or page_url,
             location=self.location,
             remote=True if remote else None,
@@ -68,79 +76,59 @@ class Card:
 
 
 def assign_fields(cards: list[Card]) -> None:
-    """Give each card its fields. The cards of a list are built alike, so they decide together."""
+    """Set each card's title and other fields. The cards of a list vote on the title's slot."""
     repeats = Counter(text for card in cards for text in {part.lower for part in card.fields})
-    merits = [_merits(card, repeats, len(cards)) for card in cards]
+    scores = [_title_scores(card, repeats, len(cards)) for card in cards]
     by_slot: dict[str, list[float]] = defaultdict(list)
-    for card, merit in zip(cards, merits, strict=True):
-        for at, points in merit.items():
+    for card, score in zip(cards, scores, strict=True):
+        for at, points in score.items():
             by_slot[card.fields[at].slot].append(points)
     usual = {slot: sum(points) / len(points) for slot, points in by_slot.items()}
-    for card, merit in zip(cards, merits, strict=True):
-        for at in merit:
-            merit[at] += 2 * usual[card.fields[at].slot]
-        if merit:
-            best = card.fields[max(merit, key=merit.__getitem__)]
+    for card, score in zip(cards, scores, strict=True):
+        for at in score:
+            score[at] += 2 * usual[card.fields[at].slot]
+        if score:
+            best = card.fields[max(score, key=score.__getitem__)]
             card.details = [part for part in card.fields if part.lower != best.lower]
             _read_details(card)
             _set_title(card, best.text)
-    _spread_places(cards)
-    _spread_tails(cards)
+            card.full_title = _full_title(card, best)
+    _infer_places_by_slot(cards)
+    _infer_dashed_places(cards)
     for card in cards:
         if card.location and card.location[0] == "(":
             card.location = _BRACKETED.sub(r"\1", card.location)
 
 
-def _merits(card: Card, repeats: Counter[str], cards: int) -> dict[int, float]:
-    """How much each part that could be the title looks like one."""
+def _title_scores(card: Card, repeats: Counter[str], cards: int) -> dict[int, float]:
+    """How much each field that could be the title looks like one, by its index."""
     slug = set(words.WORD.findall(unquote(card.url or "").lower().split("/", 3)[-1]))
-    merits: dict[int, float] = {}
+    scores: dict[int, float] = {}
     for at, part in enumerate(card.fields):
-        if len(part.text) > MAX_TITLE or (merit := _wording_merit(part.text)) is None:
+        if len(part.text) > MAX_TITLE or (score := _wording_score(part.text)) is None:
             continue
         parts = words.WORD.findall(part.lower)
         in_slug = len(slug.intersection(parts))
-        merit += min(3, in_slug) * in_slug / len(parts) + _NAMED.get(part.label, -2.0)
-        merit += 2.0 * part.heading + 1.5 * part.linked + (not merits)
+        score += min(3, in_slug) * in_slug / len(parts) + _LABEL_SCORES.get(part.label, -2.0)
+        score += 2.0 * part.heading + 1.5 * part.linked + (not scores)
         if repeats[part.lower] > 1 and not words.names_role(part.lower):
-            merit -= 4 if repeats[part.lower] == cards else 1
-        merits[at] = merit
-    return merits
+            score -= 4 if repeats[part.lower] == cards else 1
+        scores[at] = score
+    return scores
 
 
 @lru_cache(maxsize=2048)
-def _wording_merit(text: str) -> float | None:
+def _wording_score(text: str) -> float | None:
     lower = text.lower()
     if lower in words.BADGE or "{{" in text or not words.WORD.search(lower) or is_action(lower):
         return None
     if words.JOB_AD_SECTION.fullmatch(lower):
         return None
-    if words.turns_page(lower):
+    if control_words.turns_page(lower):
         return None
     if words.names_role(lower):
         return 2.0 - 4 * is_sentence(lower)
     return -3.0 * (is_sentence(lower) or is_place(text) or bool(words.TERMS.fullmatch(lower)))
-
-
-def is_action(lower: str) -> bool:
-    return len(lower) < 50 and bool(words.ACTION.fullmatch(lower))
-
-
-def is_sentence(text: str) -> bool:
-    spaces = text.count(" ")
-    return spaces > 15 or (spaces > 3 and text.endswith((".", "…", "!"))) or text.endswith("?")
-
-
-def is_place(text: str) -> bool:
-    return len(text) <= 80 and _names_place(text)
-
-
-@lru_cache(maxsize=2048)
-def _names_place(text: str) -> bool:
-    lower = text.lower()
-    parts = _PLACE_PARTS.split(lower)
-    named = not words.PLACES.isdisjoint(parts) or _TOWN_AND_STATE.fullmatch(text)
-    return bool(named) and not words.names_role(lower) and not is_sentence(lower)
 
 
 def _read_details(card: Card) -> None:
@@ -158,9 +146,24 @@ def _read_details(card: Card) -> None:
         card.location = min(places, key=lambda text: text.lower() == "remote", default=None)
 
 
-def _set_title(card: Card, text: str) -> None:
+def _without_action(text: str) -> str:
     action = _LEADING_ACTION.match(text)
-    title = _TRAILING_ACTION.sub("", text[action.end() :] if action else text).rstrip(" :,–—-")
+    return _TRAILING_ACTION.sub("", text[action.end() :] if action else text).rstrip(" :,–—-|·•")
+
+
+def _full_title(card: Card, best: TextField) -> str:
+    """The whole text of the title's element. A line of plain text has no such element."""
+    is_whole_line = all(part.unsplit == best.unsplit != "" for part in card.details)
+    is_marked = best.heading or (best.linked and card.url) or best.label is FieldLabel.TITLE
+    if is_whole_line and not is_marked:
+        return ""
+    return _without_action(
+        best.unsplit if 0 < len(best.unsplit) <= MAX_TITLE else best.text
+    ).strip()
+
+
+def _set_title(card: Card, text: str) -> None:
+    title = _without_action(text)
     # A dash sets a place apart; after a comma or in brackets it is part of the job's name.
     dashed, qualifier = _DASHED.fullmatch(title), _QUALIFIER.fullmatch(title)
     # In "Cook - Oslo - Full-time", the terms go with the place. Alone, they tell jobs apart.
@@ -178,7 +181,7 @@ def _set_title(card: Card, text: str) -> None:
 
 
 def _beside_place(title: str) -> re.Match[str] | None:
-    """As in "Cook in Oslo", "Cook / Oslo" and "Oslo: Cook"."""
+    """Splits a title from its place, as in "Cook in Oslo", "Cook / Oslo" and "Oslo: Cook"."""
     match = _PLACE_LAST.fullmatch(title) or _PLACE_FIRST.fullmatch(title)
     known = match and match["place"].lower() in words.PLACES and _is_only_place(match["place"])
     return match if known else None
@@ -188,8 +191,8 @@ def _is_only_place(text: str) -> bool:
     return is_place(text) and text.lower() not in words.REGIONS
 
 
-def _spread_tails(cards: list[Card]) -> None:
-    """Where every title ends in a dash and a name, and many of those are places, all are."""
+def _infer_dashed_places(cards: list[Card]) -> None:
+    """Where every title ends in a dash and a name, and many are known places, all are places."""
     rest = [(card, _DASHED.fullmatch(card.title)) for card in cards if not card.dashed]
     if 3 * len(rest) <= 2 * len(cards) and all(match and not c.location for c, match in rest):
         for card, match in rest:
@@ -197,8 +200,8 @@ def _spread_tails(cards: list[Card]) -> None:
                 card.title, card.location = match.groups()
 
 
-def _spread_places(cards: list[Card]) -> None:
-    """Where some cards show a known place, the same part of the others is a place too."""
+def _infer_places_by_slot(cards: list[Card]) -> None:
+    """Where some cards show a known place, take the same slot of the others as their place."""
     slots = Counter(
         (part.slot, len(card.details))
         for card in cards

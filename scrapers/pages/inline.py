@@ -1,35 +1,30 @@
-"""Jobs that are described on the page itself and have no address of their own."""
+"""Finds the jobs that a page describes in place, with no link of their own."""
 
 from collections import defaultdict
 from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.card_bounds import CardMatch, read_cards
-from scrapers.pages.cards import Card, assign_fields, is_sentence
+from scrapers.pages.card_checks import invites_to_apply, is_closed, is_vacancy
+from scrapers.pages.cards import Card, assign_fields
 from scrapers.pages.links import Candidate, Outline, href_of
 from scrapers.pages.markup import Document, Element, short_text
-from scrapers.pages.scoring import (
-    MIN_SCORE,
-    PageContext,
-    is_closed,
-    is_other_page,
-    is_vacancy,
-    score_list,
-)
-from scrapers.pages.text_fields import HEADINGS, MAX_NODES, split
+from scrapers.pages.scoring import MIN_SCORE, PageContext, score_list
+from scrapers.pages.text_fields import HEADINGS, MAX_NODES, split_fields
+from scrapers.pages.wording import is_other_page, is_sentence
 
 _MAX_TITLE = 100
 
 
 def inline_cards(page: Document, outline: Outline, context: PageContext) -> list[Card]:
-    """With no links to go by, each job needs a sign that it is a vacancy."""
+    """The jobs in titles that name roles. With no link to go by, each needs a sign of a vacancy."""
+    titles = _titles(page, outline)
+    main = [title for title in titles if any(e.tag == "h1" for e in title.element.ancestry(3))]
+    if len({short_text(title.element.node) for title in main}) == 1:
+        return _only_job(page, main[0], context)
     groups: dict[object, list[Candidate]] = defaultdict(list)
-    for candidate in _titles(page, outline):
-        if candidate.element.tag == "h1" or any(
-            e.tag == "h1" for e in candidate.element.ancestry(3)
-        ):
-            return _single(page, candidate)
-        groups[_kind(candidate)].append(candidate)
+    for title in titles:
+        groups[_kind(title)].append(title)
     _add_other_headings(page, outline, groups)
     cards: list[Card] = []
     taken: set[int] = set()
@@ -39,19 +34,46 @@ def inline_cards(page: Document, outline: Outline, context: PageContext) -> list
             s for s in candidates if not any(id(e) in taken for e in s.element.ancestry(12))
         ]
         items = read_cards(candidates, {})
-        vacancies = sum(is_vacancy(candidate, card) for candidate, card in items)
+        vacancies = sum(is_vacancy(card) for _, card in items)
         if not items or 2 * vacancies < len(items) or score_list(items, context) < MIN_SCORE:
             continue
         # Once a list has titles in headings, plain text is what they describe.
         if cards and candidates[0].element.tag not in HEADINGS:
             continue
-        for candidate, card in read_cards(_with_siblings(page, items, searched), {}):
-            role = words.names_role(card.title.lower())
-            is_open = is_vacancy(candidate, card) and not is_closed(candidate, card)
-            if is_open and (role or _could_be_title(card.title)):
-                cards.append(card)
-                taken.add(id(card.element))
+        rows = [card for _, card in read_cards(_with_siblings(page, items, searched), {})]
+        jobs = [card for card in rows if _is_open_job(card)]
+        if _are_jobs(jobs) and not _is_placeholder(candidates):
+            cards += jobs
+            taken.update(id(card.element) for card in jobs)
     return cards
+
+
+def _is_open_job(card: Card) -> bool:
+    titled = words.names_role(card.title.lower()) or _could_be_title(card.title)
+    return titled and is_vacancy(card) and not is_closed(card)
+
+
+def _are_jobs(cards: list[Card]) -> bool:
+    """Whether half the cards are jobs by themselves. One step of a process may name a role."""
+    return 2 * sum(map(_is_job_by_itself, cards)) >= len(cards)
+
+
+def _is_job_by_itself(card: Card) -> bool:
+    return bool(
+        words.names_role(card.title.lower())
+        or card.location
+        or invites_to_apply(card)
+        or any(words.TERMS.fullmatch(part.lower) for part in card.details)
+        or any(words.JOB_BOX.search(outer.hint) for outer in card.element.ancestry(3))
+    )
+
+
+def _is_placeholder(titles: list[Candidate]) -> bool:
+    """Whether one title is repeated with nothing beside it, for a script to replace."""
+    parents = {id(title.element.parent) for title in titles}
+    texts = {short_text(title.element.node) for title in titles}
+    alone = all(title.element.node.next is None or title.element.tag == "a" for title in titles)
+    return len(titles) > 2 and len(texts) == len(parents) == 1 and alone
 
 
 def _kind(candidate: Candidate) -> object:
@@ -61,7 +83,7 @@ def _kind(candidate: Candidate) -> object:
 def _add_other_headings(
     page: Document, outline: Outline, groups: dict[object, list[Candidate]]
 ) -> None:
-    """Headings that name no known role count where the markup calls each one's box a job."""
+    """Add the headings that name no known role, but stand in an element named for a job."""
     known = {
         kind: {id(candidate.element) for candidate in candidates}
         for kind, candidates in groups.items()
@@ -70,7 +92,7 @@ def _add_other_headings(
     for node in page.tree.css(":is(h2, h3, h4, h5, summary)"):
         element = page.element(node)
         in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.ancestry(4))
-        if in_box and node.mem_id not in outline.framed and _could_be_title(short_text(node)[:200]):
+        if in_box and node.mem_id not in outline.chrome and _could_be_title(short_text(node)[:200]):
             candidate = Candidate(element, outline.headings.get(node.mem_id, ())[:-1])
             boxed[_kind(candidate)].append(candidate)
     for kind, candidates in boxed.items():
@@ -97,13 +119,13 @@ def unlinked_neighbours(page: Document, linked: list[Card]) -> list[Card]:
                 if inner.is_element_node
             )
             if row.get("class") == model.get("class") and not leads and not row.is_hidden():
-                cards.append(Card(row, None, split([node])))
+                cards.append(Card(row, None, split_fields([node])))
     assign_fields(cards)
-    return [card for card in cards if words.names_role(card.title.lower()) and _invites(card)]
+    return [card for card in cards if words.names_role(card.title.lower()) and _has_button(card)]
 
 
-def _invites(card: Card) -> bool:
-    """A job that is filled loses its link too, and then has no button left."""
+def _has_button(card: Card) -> bool:
+    """Whether a card has a working button. A filled job, which also lacks a link, has none."""
     inside = islice(card.element.node.traverse(), MAX_NODES)
     return any(node.tag in ("a", "button") and "disabled" not in node.attributes for node in inside)
 
@@ -118,10 +140,10 @@ def _titles(page: Document, outline: Outline) -> list[Candidate]:
             continue
         text = (node.text_content or "").strip()
         parent = node.parent if 2 < len(text) <= _MAX_TITLE else None
-        if parent is None or parent.mem_id in outline.framed:
+        if parent is None or parent.mem_id in outline.chrome:
             continue
         if not words.names_role(lower := text.lower()):
-            # Document builders often have bold text stand for a heading.
+            # Page builders often have bold text stand for a heading.
             if parent.tag in ("b", "strong") and words.ALL_JOBS.fullmatch(lower):
                 headings = (*headings[-1:], lower)
             continue
@@ -152,7 +174,7 @@ def _is_capitalised(text: str) -> bool:
 def _with_siblings(
     page: Document, items: list[CardMatch], searched: set[tuple[int, str]]
 ) -> list[Candidate]:
-    """The rows of a list whose titles name no known role are jobs all the same."""
+    """The titles of `items`, and those of the other rows of their list that are built alike."""
     known = {id(card.element): candidate for candidate, card in items}
     candidates: dict[int, Candidate] = {}
 
@@ -182,13 +204,9 @@ def _counterpart(
     return None
 
 
-def _single(page: Document, candidate: Candidate) -> list[Card]:
-    """A page whose main heading names a role is that job's own, if one can apply on it."""
-    body = page.tree.body
-    title = short_text(candidate.element.node).lower()
-    if not (
-        words.GENDERS.search(title)
-        or (body and words.APPLY.search(body.text(separator=" ").lower()))
-    ):
+def _only_job(page: Document, title: Candidate, context: PageContext) -> list[Card]:
+    """The one job of a careers page whose main heading names a role, if one can apply there."""
+    can_apply = context.about_jobs and words.APPLY.search(page.text())
+    if not (can_apply or words.GENDERS.search(short_text(title.element.node).lower())):
         return []
-    return [card for _, card in read_cards([candidate], {})]
+    return [card for _, card in read_cards([title], {})]

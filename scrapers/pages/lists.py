@@ -1,28 +1,27 @@
-"""Finding the lists of links on a page, and keeping those that are lists of jobs."""
+"""Groups a page's links into lists by their markup and addresses, and keeps the lists of jobs."""
 
 import re
 from collections import Counter, defaultdict
-from itertools import islice
+from urllib.parse import parse_qsl
 
-from selectolax.lexbor import SelectolaxError
-
-from scrapers.pages import words
+from scrapers.pages import control_words, words
 from scrapers.pages.card_bounds import MAX_HEIGHT, CardMatch, read_cards
-from scrapers.pages.cards import Card, assign_fields, is_action, is_place
-from scrapers.pages.links import Address, Candidate, Outline, href_of
-from scrapers.pages.markup import Document, Element, short_text
-from scrapers.pages.scoring import (
-    MIN_SCORE,
-    PageContext,
-    is_closed,
-    is_other_page,
-    link_prescore,
-    score_list,
-)
-from scrapers.pages.text_fields import MAX_NODES, column_labels, split
+from scrapers.pages.card_checks import invites_to_apply, is_closed
+from scrapers.pages.cards import Card
+from scrapers.pages.links import PAGING, Candidate, Outline
+from scrapers.pages.markup import Element, short_text
+from scrapers.pages.scoring import MIN_SCORE, PageContext, link_prescore, score_list
+from scrapers.pages.wording import is_action, is_other_page, is_place
+from scrapers.postings.posting import url_key
 
 _CLEAR_LEAD = 3.5
 _HOPELESS = -3.0
+# The names of the parameters that filter a list.
+_FACET = re.compile(
+    r"categor|kategor|depart|team|locat|standort|city|country|region|area|bereich|filter|facet"
+    r"|type|tag|keyword|search|query|level|function|brand|^[qk]$|^loc$|^cat$"
+)
+_MAX_TAGS = 60
 _FORM = re.compile(r"(?:contact|kontakt|appl(?:y|ication)|bewerb|candidat)[^/?=]*$")
 
 
@@ -30,11 +29,12 @@ def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
     """The jobs that the page links to, in order."""
     nodes: dict[str, set[int]] = defaultdict(set)
     groups: dict[object, list[Candidate]] = defaultdict(list)
-    for candidate in outline.links:
-        nodes[candidate.target].add(candidate.element.node.mem_id)
-        groups[
-            candidate.element.signature(), candidate.address and candidate.address.family
-        ].append(candidate)
+    alike: dict[object, list[Candidate]] = defaultdict(list)
+    for link in outline.links:
+        nodes[link.target].add(link.element.node.mem_id)
+        signature = link.element.signature()
+        groups[signature, link.address and link.address.family].append(link)
+        alike[signature].append(link)
     lists: list[tuple[float, list[CardMatch]]] = []
     settled: set[str] = set()
     for candidates in groups.values():
@@ -45,12 +45,13 @@ def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
             continue
         if len(candidates) < 3 and _turns_page(candidates[0]):
             continue
-        if items := _read(candidates, nodes):
+        items = _read(candidates, nodes)
+        if items and not (_are_filters(items) or _are_searches(items, alike)):
             lists.append((score_list(items, context), items))
             if lists[-1][0] >= MIN_SCORE + _CLEAR_LEAD:
                 settled.update(candidate.target for candidate, _ in items)
     lists.sort(key=lambda each: -each[0])
-    chosen = _Chosen()
+    chosen = _ChosenCards()
     for points, items in lists:
         sure = points >= max(MIN_SCORE, lists[0][0] - _CLEAR_LEAD)
         for candidate, card in items:
@@ -58,14 +59,14 @@ def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
                 chosen.add(candidate, card)
                 # A list that is grouped by place says it once, above each group.
                 if not card.location and candidate.headings and is_place(candidate.headings[-1]):
-                    card.location = outline.spelt[candidate.headings[-1]]
+                    card.location = outline.spelling[candidate.headings[-1]]
     return [
         chosen.cards[id(candidate)] for candidate in outline.links if id(candidate) in chosen.cards
     ]
 
 
 def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
-    """Links to one address are one job, unless each is the "Apply" of another title."""
+    """A card for each address, or for each link where "Apply" links share one form."""
     uses = Counter(candidate.target for candidate in candidates)
     named = {s.target for s in candidates if uses[s.target] == 1 or s.has_id or not _applies(s)}
     apart: dict[object, Candidate] = {}
@@ -78,18 +79,40 @@ def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardM
         target for target, _ in {(candidate.target, card.title) for candidate, card in items}
     )
     for candidate, card in items:
-        # The form is known for one even when a single job is left, so that its key stays.
+        # A shared form is recognised even when one job is left, so that its key stays.
         card.shares_url = titles[candidate.target] > 1 or _is_form(candidate, card)
     return items
 
 
+def _are_filters(items: list[CardMatch]) -> bool:
+    """Whether the links lead to one page, and differ only in parameters that filter its list."""
+    keys = [url_key(candidate.url or "").partition("?") for candidate, _ in items]
+    if len({path for path, _, _ in keys}) > 1 or any(invites_to_apply(card) for _, card in items):
+        return False
+    uses = Counter(pair for _, _, query in keys for pair in parse_qsl(query))
+    varying = {name for (name, _), count in uses.items() if count < len(keys) or count == 1}
+    # Of a name such as `tx_search[job][]`, only the last word counts.
+    names = {name.lower().rstrip("[]0123456789").rpartition("[")[2] for name in varying} - PAGING
+    return bool(names) and all(map(_FACET.search, names))
+
+
+def _are_searches(items: list[CardMatch], alike: dict[object, list[Candidate]]) -> bool:
+    """Whether bare links stand among others such as "Design jobs", as saved searches do."""
+    if 2 * sum(bool(card.details) or candidate.has_id for candidate, card in items) >= len(items):
+        return False
+    links = alike[items[0][0].element.signature()][:_MAX_TAGS]
+    labels = {short_text(link.element.node).lower() for link in links}
+    searches = sum(label.endswith("jobs") or " jobs in " in label for label in labels)
+    return searches > 2
+
+
 def _turns_page(candidate: Candidate) -> bool:
-    """A job's own "See more" leads to an address with no page number."""
+    """Whether a link is a pager's. A job's own "See more" has no page number."""
     text = short_text(candidate.element.node, 8).lower()[:50]
     numbered = candidate.address and re.search(
         r"page|offset|start|cursor", candidate.address.query.lower()
     )
-    return bool(numbered) and words.turns_page(text)
+    return bool(numbered) and control_words.turns_page(text)
 
 
 def _applies(candidate: Candidate) -> bool:
@@ -103,8 +126,8 @@ def _is_form(candidate: Candidate, card: Card) -> bool:
     return in_address.isdisjoint(words.WORD.findall(card.title.lower())) and _applies(candidate)
 
 
-class _Chosen:
-    """The jobs so far. A card may have several links, and a job several cards."""
+class _ChosenCards:
+    """The cards taken as jobs, one for each job, though it may have several links or cards."""
 
     def __init__(self) -> None:
         self.cards: dict[int, Card] = {}
@@ -117,7 +140,7 @@ class _Chosen:
     def add(self, candidate: Candidate, card: Card) -> None:
         if (candidate.target in self._targets and not card.shares_url) or not candidate.address:
             return
-        if is_closed(candidate, card):
+        if is_closed(card):
             return
         if is_other_page(card.title) and not (candidate.has_id and self._is_like_others(card)):
             return
@@ -131,11 +154,11 @@ class _Chosen:
         self._families.add((candidate.address.family, candidate.has_id))
 
     def _is_like_others(self, card: Card) -> bool:
-        """A job may be called "Sales". One that is called "Back to all jobs" has no details."""
+        """Whether a card named like a section is a job, as "Sales" may be but not "All jobs"."""
         return bool(card.details) or not words.OPENINGS.search(card.title.lower())
 
     def _is_inside(self, candidate: Candidate, card: Card) -> bool:
-        """Whether a link is a further one in a card that is taken."""
+        """Whether a link lies inside a card that is already chosen."""
         for outer in candidate.element.ancestry(MAX_HEIGHT + 1):
             if id(outer) in self._elements:
                 nested = outer is not card.element and _row(outer)[1:] == _row(card.element)[1:]
@@ -143,7 +166,7 @@ class _Chosen:
         return False
 
     def resembles(self, candidate: Candidate, card: Card, points: float) -> bool:
-        """Whether a link that is too weak alone belongs with the jobs that are sure."""
+        """Whether a link with too low a score is built like the chosen jobs, and so is one."""
         role = words.names_role(card.title.lower())
         if candidate.address and (candidate.address.family, candidate.has_id) in self._families:
             return points >= MIN_SCORE - 1 and (role or candidate.has_id)
@@ -153,53 +176,3 @@ class _Chosen:
 
 def _row(element: Element) -> tuple[int, str, str]:
     return id(element.parent), element.tag, element.get("class")
-
-
-def selected_cards(page: Document, selector: str) -> list[Card]:
-    """One card for each match of the user's selector, which may be a link, a title or a card."""
-    try:
-        elements = [page.element(node) for node in page.tree.css(selector)]
-    except (SelectolaxError, ValueError):
-        return []
-    choices = [_choices(page, element) for element in elements]
-    uses = Counter(url for links in choices for url in links)
-    cards = []
-    for element, links in zip(elements, choices, strict=True):
-        url = min(links, key=uses.__getitem__, default=None)
-        fields = split([element.node], links[url] if url else (), column_labels(element))
-        cards.append(Card(element, url, fields))
-    assign_fields(cards)
-    _widen(cards)
-    cards = [card for card in cards if card.title]
-    titles = Counter(url for url, _ in {(card.url, card.title) for card in cards})
-    for card in cards:
-        card.shares_url = titles[card.url] > 1
-    return cards
-
-
-def _widen(cards: list[Card]) -> None:
-    """A match that is only a title or a link gets what it lacks from the card around it."""
-    bare = {id(card.element): card for card in cards if len(card.fields) < 2}
-    candidates = [Candidate(c.element, (), c.url, Address.of(c.url or "")) for c in bare.values()]
-    for candidate, wider in read_cards(candidates, {}):
-        card = bare[id(candidate.element)]
-        card.title, card.location = card.title or wider.title, card.location or wider.location
-        card.department, card.date = wider.department, wider.date
-
-
-def _choices(page: Document, element: Element) -> dict[str, set[int]]:
-    """The addresses in an element, or else around it, each with the nodes that lead there."""
-    for outer in element.ancestry(4):
-        links: dict[str, set[int]] = defaultdict(set)
-        for node in islice(outer.node.traverse(), MAX_NODES):
-            if node.is_element_node and (url := page.resolve(href_of(node))):
-                links[url].add(node.mem_id)
-        if links or outer.tag in ("li", "tr", "article", "details") or _is_crowded(outer):
-            return links
-    return {}
-
-
-def _is_crowded(element: Element) -> bool:
-    """Whether the parent holds more than one job's worth."""
-    parent = element.parent
-    return not parent or next(islice(parent.node.iter(), 8, None), None) is not None

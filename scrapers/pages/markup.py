@@ -1,6 +1,7 @@
-"""A parsed page: its elements, their names and text, and where its links lead."""
+"""A parsed HTML page, with helpers for its elements' ancestors, names, text and links."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import urljoin, urlsplit
@@ -35,7 +36,7 @@ _NOT_DISPLAYED = re.compile(r"display:\s*none|visibility:\s*hidden")
 
 
 class Element:
-    """A node with what the readers keep asking of it, worked out once."""
+    """An HTML element with its tag, attributes, parent and depth cached for repeated use."""
 
     __slots__ = ("attributes", "depth", "node", "parent", "tag")
 
@@ -51,7 +52,10 @@ class Element:
         return hint_of(self.attributes)
 
     def signature(self) -> tuple[str, ...]:
-        """What the same part of each card has in common. Later classes often tell cards apart."""
+        """The first class and the tag path, which the same element of each card shares.
+
+        Later classes are left out, as they often differ from card to card.
+        """
         first = next(iter(self.get("class").split(None, 1)), "")
         name = "" if _DIGIT.search(first) else first
         return name, *[outer.tag for outer in self.ancestry(4)]
@@ -77,7 +81,20 @@ class Element:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Script:
+    kind: str  # its `type`, in lower case
+    name: str  # its `id`
+    src: str
+    text: str
+
+
 class Document:
+    """A parsed page. It gives one `Element` for each node, so elements compare by identity.
+
+    `scripts` and `title` are read at once, and stay valid when tags are stripped from `tree`.
+    """
+
     def __init__(self, html: str, url: str) -> None:
         self.tree = parse_html(html)
         self.url = self.base = url
@@ -87,6 +104,17 @@ class Document:
             self.base = self.resolve(base.attributes["href"]) or url
         if origin := re.match(r"https?://[^/?#]+", self.base):
             self._origin = origin[0]
+        self.scripts = [_script(node) for node in self.tree.css("script")]
+        title = self.tree.css_first("title")
+        self.title = short_text(title) if title else ""
+        root = self.tree.root
+        self.language = ((root and root.attributes.get("lang")) or "")[:2].lower()
+
+    def text(self, separator: str = " ") -> str:
+        """The body's text in lower case, with `separator` between the texts of its elements."""
+        body = self.tree.body
+        parts = body.text(separator="\0").lower().split("\0") if body else []
+        return separator.join(filter(None, [" ".join(part.split()) for part in parts]))
 
     def element(self, node: LexborNode) -> Element:
         unknown = []
@@ -117,6 +145,11 @@ class Document:
         return re.sub(r"[\x00-\x20\x7f-\x9f]", lambda match: f"%{ord(match[0]):02X}", url)
 
 
+def _script(node: LexborNode) -> Script:
+    kind, name, src = (node.attributes.get(key) or "" for key in ("type", "id", "src"))
+    return Script(kind.lower(), name, src, node.text())
+
+
 def selector_of(element: Element) -> str:
     """A CSS selector for this very element."""
     steps = []
@@ -132,7 +165,7 @@ def selector_of(element: Element) -> str:
 
 
 def hint_of(attributes: dict[str, str | None]) -> str:
-    """The names that a page's author gave an element, as lower-case words."""
+    """An element's class, id and similar naming attributes, as lower-case words."""
     if not attributes:
         return ""
     return _as_words(" ".join([v[:200] for name, v in attributes.items() if v and name in _NAMING]))

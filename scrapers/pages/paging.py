@@ -1,4 +1,4 @@
-"""Whether a list goes on, and where."""
+"""Finds the link or button that leads to the next page of a list."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from selectolax.lexbor import LexborNode
 
-from scrapers.pages import words
+from scrapers.pages import control_words, words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address, href_of
 from scrapers.pages.markup import Document, Element, short_text
@@ -27,18 +27,10 @@ _OTHER_WIDGET = re.compile(
 )
 _DISABLED = re.compile(r"(?<![\w:])(?:disabled|inactive)(?!:)")
 _CURRENT = re.compile(r"\b(?:active|current|selected)\b")
-_PAGE_NUMBER = re.compile(
+PAGE_NUMBER = re.compile(
     r"(?:[/?&_-](?:page[ds]?|seite|pagina|pg|p)|page_?(?:n\w*|index)|page\])[=/-]?(\d{1,5})(?!\d)"
 )
 _OFFSET = re.compile(r"[?&](?:offset|start(?:row)?|from|skip)=(\d{1,6})(?!\d)")
-_SPAN = re.compile(
-    r"(?<!\d)(?:(\d{1,5})\s{0,9}(?:[-–]|to|bis|à|a)\s{0,9})?(\d{1,5})\s{1,9}"
-    r"(?:of|von|sur|de|di|van|av|z|из)\s{1,9}(\d{1,3}(?:[,.]?\d{3})?)(?!\d)"
-)
-_PAGE_OF = re.compile(
-    r"\b(?:page|seite|p[aá]gina|strona) (\d{1,4}) (?:of|von|sur|de|di|van|z) (\d+)"
-)
-_FEWEST_BEFORE_SCROLL = 5
 _NUMBER = re.compile(r"\d{1,4}")
 _MAX_PAGER_NODES = 30
 _ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
@@ -47,7 +39,7 @@ _LAST_RANK = 4 + len(_ARROWS)
 
 
 def continuation(page: Document, cards: list[Card]) -> tuple[str | None, Element | None]:
-    """The next page's address, or else the control that has a script show more."""
+    """The next page's address, or else the button whose script shows more postings."""
     in_cards = {id(card.element) for card in cards}
     with_list = {id(outer) for card in cards[-1:] for outer in card.element.ancestry(30)}
     here = Address.of(page.url)
@@ -55,11 +47,15 @@ def continuation(page: Document, cards: list[Card]) -> tuple[str | None, Element
     for element in _onward_controls(page, cards, here):
         around = element.ancestry(8)
         apart = [outer for outer in around if id(outer) not in with_list]
-        if _is_off(around) or _is_foreign(apart) or any(id(outer) in in_cards for outer in around):
+        if (
+            _is_disabled(around)
+            or _is_other_widget(apart)
+            or any(id(outer) in in_cards for outer in around)
+        ):
             continue
         url = page.resolve(href_of(element.node))
         if not url or url_key(url) == url_key(page.url) or Address.of(url) == here:
-            if url and "#" not in element.get("href") and _PAGE_NUMBER.search(here.rest):
+            if url and "#" not in element.get("href") and PAGE_NUMBER.search(here.rest):
                 continue  # on the last page, "next" leads to that page again
             inner = not control or control in around
             if inner and element.tag != "link" and _is_near(around, cards):
@@ -69,21 +65,33 @@ def continuation(page: Document, cards: list[Card]) -> tuple[str | None, Element
     return None, control
 
 
+def belongs_to_list(element: Element, cards: list[Card]) -> bool:
+    """Whether an element holds the cards, or stands near them and is part of no other widget."""
+    with_list = {id(outer) for card in cards[-1:] for outer in card.element.ancestry(30)}
+    in_cards = {id(card.element) for card in cards}
+    around = element.ancestry(8)
+    if id(element) in with_list:
+        return True
+    apart = [outer for outer in around if id(outer) not in with_list]
+    inside = any(id(outer) in in_cards for outer in around)
+    return not (inside or _is_other_widget(apart)) and _is_near(around, cards)
+
+
 def _onward_controls(page: Document, cards: list[Card], here: Address) -> list[Element]:
-    """The links and buttons that may lead on, the plainest first."""
+    """The links and buttons that may lead to the next page, the most explicit first."""
     numbered: list[tuple[int, Element]] = []
     onward: list[tuple[int, Element]] = []
     for node in page.tree.css(_CONTROLS):
         attributes = node.attributes
-        text = (short_text(node, 8) or attributes.get("value") or _pictured(node)).lower()
+        text = (short_text(node, 8) or attributes.get("value") or _image_label(node)).lower()
         if len(text) > _MAX_LABEL:
             continue
         if _NUMBER.fullmatch(text):
             numbered.append((int(text), page.element(node)))
         elif (rank := _rank(page, node, text)) is not None:
             onward.append((rank, page.element(node)))
-        elif _counts_on(page, attributes.get("href") or "", here, len(cards)) or (
-            words.SHOW_ALL.fullmatch(text) and _unfolds(page.element(node), cards)
+        elif _has_next_number(page, attributes.get("href") or "", here, len(cards)) or (
+            control_words.SHOW_ALL.fullmatch(text) and _follows_list(page.element(node), cards)
         ):
             onward.append((_LAST_RANK, page.element(node)))
     if following := _following_number(numbered, here):
@@ -91,30 +99,11 @@ def _onward_controls(page: Document, cards: list[Card], here: Address) -> list[E
     return [element for _, element in sorted(onward, key=lambda pair: pair[0])]
 
 
-def _pictured(node: LexborNode) -> str:
-    """The label of a picture that leads on. A slide show's arrows have no address."""
+def _image_label(node: LexborNode) -> str:
+    """The `alt` text of a linked "next" image. A slide show's arrows have no address."""
     image = node.css_first("img[alt]")
     label = (image.attributes["alt"] or "").strip().lower() if image else ""
-    return label if words.turns_page(label) and href_of(node) else ""
-
-
-def states_more(page: Document, shown: int) -> bool:
-    """Whether a page with no way onward says that the list is longer, as endless ones do."""
-    if shown < _FEWEST_BEFORE_SCROLL or not page.tree.body:
-        return False
-    # A count is short, but may be split over several texts.
-    lines = page.tree.body.text(separator="\n", strip=True).lower().split("\n")
-    text = "\n".join(["", *[line for line in lines if 0 < len(line) < 60], ""])
-    if match := _PAGE_OF.search(text):
-        return int(match[1]) < int(match[2])
-    for match in _SPAN.finditer(text):
-        first, last, total = int(match[1] or 1), int(match[2]), int(re.sub(r"\D", "", match[3]))
-        if last - first + 1 == shown:
-            return last < total
-    here = Address.of(page.url)
-    if here.query or _PAGE_NUMBER.search(here.rest) or page.tree.css_first('[class*="pagin" i]'):
-        return False  # the last of several pages has fewer than the total
-    return any(int(total) > shown for total in words.TOTAL.findall(text))
+    return label if control_words.turns_page(label) and href_of(node) else ""
 
 
 def _rank(page: Document, node: LexborNode, text: str) -> int | None:
@@ -124,9 +113,9 @@ def _rank(page: Document, node: LexborNode, text: str) -> int | None:
         return 0
     label = (attributes.get("aria-label") or attributes.get("title") or "").lower()[:_MAX_LABEL]
     bare = text.strip("<>›»→❯ .…+")
-    if words.NEXT.fullmatch(bare) or (label and words.NEXT.fullmatch(label)):
+    if control_words.NEXT.fullmatch(bare) or (label and control_words.NEXT.fullmatch(label)):
         return 1
-    if words.MORE.fullmatch(bare):
+    if control_words.MORE.fullmatch(bare):
         return 3
     outer = node.parent.attrs.get("class") if node.parent and node.tag != "html" else None
     if bare and not _ONWARD_CLASS.search(
@@ -143,11 +132,11 @@ def _rank(page: Document, node: LexborNode, text: str) -> int | None:
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
 
 
-def _counts_on(page: Document, href: str, here: Address, shown: int) -> bool:
+def _has_next_number(page: Document, href: str, here: Address, shown: int) -> bool:
     """Whether a link, whatever its label, is this address with the next page's number or offset."""
     if not ("=" in href or "page" in href):
         return False
-    counters = ((_PAGE_NUMBER, 1, 1), (_OFFSET, 0, max(shown, 1)))
+    counters = ((PAGE_NUMBER, 1, 1), (_OFFSET, 0, max(shown, 1)))
     if not any(
         _number(name, href.lower(), -1) == _number(name, here.rest, first) + step
         for name, first, step in counters
@@ -163,7 +152,7 @@ def _number(pattern: re.Pattern[str], text: str, default: int) -> int:
     return int(match[1]) if match else default
 
 
-def _unfolds(button: Element, cards: list[Card]) -> bool:
+def _follows_list(button: Element, cards: list[Card]) -> bool:
     """Whether a button for all jobs follows the list. One above it resets a filter."""
     if href_of(button.node) or not cards:
         return False
@@ -183,7 +172,7 @@ def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Ele
         return None
     numbers = {number for number, _ in numbered}
     marked = (number for number, element in numbered if _is_current(element, here))
-    in_address = _PAGE_NUMBER.search(here.rest)
+    in_address = PAGE_NUMBER.search(here.rest)
     current = next(marked, None) or _unlinked_number(numbered[-1][1], numbers)
     current = current or (int(in_address[1]) if in_address else None if here.query else 1)
     for number, element in numbered:
@@ -195,7 +184,7 @@ def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Ele
 
 
 def _unlinked_number(last: Element, linked: set[int]) -> int | None:
-    """The current page is often the one number in the row that is no link."""
+    """The one number in a pager that is no link, which is the current page's."""
     for outer in last.ancestry(3):
         for direction in ("next", "prev"):
             node = outer.node
@@ -218,14 +207,14 @@ def _is_current(element: Element, here: Address) -> bool:
     )
 
 
-def _is_foreign(around: list[Element]) -> bool:
-    """Whether a control turns something other than the list."""
+def _is_other_widget(around: list[Element]) -> bool:
+    """Whether a control belongs to a carousel, a filter or the like, and not to the list."""
     names = " ".join(element.hint for element in around[:5])
     turns_list = _MORE_NAME.search(names) or any(href_of(first.node) for first in around[:1])
     return bool(_OTHER_WIDGET.search(names)) and not turns_list
 
 
-def _is_off(around: list[Element]) -> bool:
+def _is_disabled(around: list[Element]) -> bool:
     return any(
         "disabled" in element.attributes
         or element.get("aria-disabled") == "true"
@@ -248,13 +237,13 @@ def _same_list(here: Address, there: Address) -> bool:
     """Whether an address can be another page of this list. Blogs mark the next article `next`."""
     if there.host != here.host:
         return False
-    if there.path == here.path or _PAGE_NUMBER.search(there.rest):
-        return not _is_elsewhere(here, there)
+    if there.path == here.path or PAGE_NUMBER.search(there.rest):
+        return not _is_editorial(here, there)
     numbers = any(value.isdecimal() for _, value in parse_qsl(there.query))
     ends_in_number = re.search(r"\d(?:\.\w+)?$", there.path)
-    return bool(numbers or ends_in_number or there.query) and not _is_elsewhere(here, there)
+    return bool(numbers or ends_in_number or there.query) and not _is_editorial(here, there)
 
 
-def _is_elsewhere(here: Address, there: Address) -> bool:
+def _is_editorial(here: Address, there: Address) -> bool:
     added = set(words.WORD.findall(there.path)) - set(words.WORD.findall(here.path))
     return not added.isdisjoint(words.EDITORIAL)

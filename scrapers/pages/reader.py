@@ -1,159 +1,249 @@
-"""Reading the postings out of a career page that follows no known format."""
+"""Reads a career page: finds its postings, and what it says about the rest of its list.
 
-from collections import defaultdict, deque
+The sources, in the order of their use: the catalog's selector; schema.org JobPosting markup
+together with the cards that the page shows; and job records in the page's embedded data.
+"""
+
 from dataclasses import replace
+from datetime import UTC, date, datetime
 
 from scrapers.html_parsing import NestedTooDeeply
-from scrapers.pages import empty_page, words
+from scrapers.pages import empty_page, onward, scripts, words
 from scrapers.pages.cards import Card
+from scrapers.pages.counts import page_menu, stated_count
 from scrapers.pages.identity import with_steady_keys
 from scrapers.pages.inline import inline_cards, unlinked_neighbours
-from scrapers.pages.links import read_outline
+from scrapers.pages.job_records import job_records
+from scrapers.pages.links import Address, read_outline
+from scrapers.pages.list_evidence import card_evidence, is_called_selection, looks_like_selection
 from scrapers.pages.listing import JobEvidence, JobSign, Listing, MoreSign
-from scrapers.pages.lists import linked_cards, selected_cards
+from scrapers.pages.lists import linked_cards
 from scrapers.pages.markup import Document, selector_of
-from scrapers.pages.paging import continuation, states_more
+from scrapers.pages.merging import card_postings, merge
+from scrapers.pages.page_data import embedded_data
+from scrapers.pages.paging import belongs_to_list, continuation
+from scrapers.pages.schema_org import json_ld_postings, microdata_postings
 from scrapers.pages.scoring import PageContext
-from scrapers.pages.structured import declared_postings
-from scrapers.postings.posting import Posting, url_key
+from scrapers.pages.selector import selected_cards
+from scrapers.pages.single_job import own_posting
+from scrapers.postings.posting import Posting
 
 _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
+# Embedded data of such a length is often only the first answer of a paged API.
+_USUAL_PAGE_SIZES = frozenset({10, 12, 15, 20, 24, 25, 30, 50, 100})
 
 
-def read_page(html: str, url: str, selector: str | None = None) -> Listing:
+def read_page(
+    html: str, url: str, selector: str | None = None, today: date | None = None
+) -> Listing:
     """What a page lists. With a `selector`, each match is a posting and nothing else is."""
     try:
         page = Document(html, url)
     except NestedTooDeeply as error:
         return Listing(unreadable=str(error))
-    declared = [] if selector else declared_postings(page)
-    scripts = [
-        (node.attributes.get("type") or "", node.attributes.get("src") or "", node.text())
-        for node in page.tree.css("script")
-    ]
-    page.tree.strip_tags(_NOT_CONTENT)
-    cards = selected_cards(page, selector) if selector else _job_cards(page)
-    shown = _unique([card.posting(url) for card in cards])
-    postings = with_steady_keys(_combine(declared, shown, url), url)
-    # A standing invitation is often the only part of the list that needs no script.
-    only_invites = not selector and all(words.INVITATION.search(p.title.lower()) for p in postings)
-    if not postings or (
-        only_invites and empty_page.awaits_list(page, empty_page.survey_scripts(scripts))
-    ):
-        return _explain(page, html, empty_page.survey_scripts(scripts))
-    if selector:
-        how = "selector"
-    elif len(declared) >= len(postings):
-        how = "json-ld"
-    else:
-        how = "links" if any(card.url for card in cards) else "text"
-    evidence = _evidence(how, postings)
-    next_url, control = continuation(page, cards)
-    if next_url:
-        return Listing(postings, how, evidence, more_signs=(MoreSign.NEXT_LINK,), next_url=next_url)
-    if control:
+    reader = _PageReader(page, html)
+    return reader.selected(selector) if selector else reader.read(today or datetime.now(UTC).date())
+
+
+class _PageReader:
+    """One read of one page. It takes the elements that are not content out of the page's tree."""
+
+    def __init__(self, page: Document, html: str) -> None:
+        self._page = page
+        self._html = html
+        self._here = Address.of(page.url)
+        self._menu = page_menu(page)
+        page.tree.strip_tags(_NOT_CONTENT)
+        self._outline = read_outline(page)
+        self._context = PageContext.of(page, self._outline)
+        self._links = onward.onward_links(page, self._outline)
+
+    def selected(self, selector: str) -> Listing:
+        cards = selected_cards(self._page, selector)
+        if not cards:
+            return self._without_postings()
+        postings = with_steady_keys(card_postings(cards, self._page.url), self._page.url)
+        evidence = JobEvidence((JobSign.SELECTOR,), strong=True)
+        return self._with_continuation(Listing(postings, "selector", evidence), cards)
+
+    def read(self, today: date) -> Listing:
+        page = self._page
+        json_ld, microdata = json_ld_postings(page, today), microdata_postings(page, today)
+        cards = self._job_cards()
+        own = own_posting(page, self._outline, json_ld or microdata, cards)
+        if own is not None:
+            return self._single_job(own, "json-ld" if json_ld else "text")
+        listing = self._shown(cards, json_ld, microdata)
+        if not listing.evidence.strong or listing.only_open_application:
+            if embedded := self._embedded():
+                return embedded
+            if not listing.postings or self._is_explained_away(listing):
+                return self._without_postings()
+        listing = self._with_continuation(listing, cards)
+        return (
+            listing if listing.next_url or listing.more_selector else self._onward(listing, cards)
+        )
+
+    def _job_cards(self) -> list[Card]:
+        linked = linked_cards(self._outline, self._context)
+        if len(linked) > 1 or any(words.names_role(card.title.lower()) for card in linked):
+            return linked + unlinked_neighbours(self._page, linked)
+        return inline_cards(self._page, self._outline, self._context) or linked
+
+    def _single_job(self, postings: list[Posting], how: str) -> Listing:
+        sign = JobSign.JOB_POSTING if how == "json-ld" else JobSign.ROLE_TITLES
         return Listing(
             postings,
-            how,
-            evidence,
-            more_signs=(MoreSign.MORE_BUTTON,),
-            more=True,
-            more_selector=selector_of(control),
+            how if postings else "none",
+            JobEvidence((sign,), strong=True) if postings else JobEvidence(),
+            single_job=True,
+            listing_url=self._links[0].url if self._links else None,
         )
-    whole = None if selector else empty_page.listing_link(page, beside=len(postings))
-    whole = whole or (empty_page.framed_list(page) if only_invites else None)
-    more = states_more(page, len(postings))
-    signs = {MoreSign.STATED_TOTAL: more, MoreSign.FULL_LIST_LINK: bool(whole)}
-    return Listing(
-        postings,
-        how,
-        evidence,
-        more_signs=tuple(sign for sign, seen in signs.items() if seen),
-        more=more,
-        may_scroll=not whole and len(postings) > 2 and empty_page.loads_on_scroll(html, scripts),
-        only_open_application=only_invites,
-        broken=only_invites and empty_page.reports_error(empty_page.visible_text(page)),
-        listing_url=whole,
-    )
 
+    def _shown(self, cards: list[Card], json_ld: list[Posting], micro: list[Posting]) -> Listing:
+        """The postings of the page's cards and its schema.org markup."""
+        url = self._page.url
+        # Microdata marks up the cards themselves, so it adds a job only where cards were missed.
+        uses_microdata = not json_ld and len(micro) > len(cards)
+        declared = micro if uses_microdata else json_ld
+        postings = merge(declared, [] if uses_microdata else cards, url, details=micro)
+        if not postings:
+            return Listing()
+        if len(declared) >= len(postings):
+            how = "microdata" if uses_microdata else "json-ld"
+        else:
+            how = "links" if any(card.url for card in cards) else "text"
+        if 2 * len(declared or micro) >= len(postings):
+            evidence = JobEvidence((JobSign.JOB_POSTING,), strong=True)
+        else:
+            total = stated_count(self._page, cards, len(postings)).total
+            evidence = card_evidence(cards, self._context.about_jobs, total == len(postings))
+        only_open = all(words.OPEN_APPLICATION.search(p.title.lower()) for p in postings)
+        postings = with_steady_keys(postings, url)
+        return Listing(postings, how, evidence, only_open_application=only_open)
 
-def _evidence(how: str, postings: list[Posting]) -> JobEvidence:
-    roles = sum(words.names_role(posting.title.lower()) for posting in postings)
-    signs = {
-        JobSign.SELECTOR: how == "selector",
-        JobSign.JOB_POSTING: how == "json-ld",
-        JobSign.ROLE_TITLES: 2 * roles >= len(postings),
-    }
-    seen = tuple(sign for sign, present in signs.items() if present)
-    return JobEvidence(seen, strong=bool(seen))
+    def _is_explained_away(self, listing: Listing) -> bool:
+        """Whether the rest of the page says that a weak list is not its list of jobs."""
+        if listing.only_open_application:  # It is often the only part that needs no script.
+            return scripts.awaits_list(self._page)
+        link = onward.list_link(self._links, self._here)
+        on_careers = self._context.about_jobs
+        if link and (link.is_prominent or (link.says_list and link.goes_to_list) or not on_careers):
+            return True
+        if not on_careers and self._page.language in words.BEST_KNOWN_LANGUAGES:
+            return True
+        return empty_page.empty_words(self._page) is not None
 
+    def _embedded(self) -> Listing | None:
+        """The postings in the page's data. A site's other pages often carry the same data."""
+        if not self._context.about_jobs:
+            return None
+        found = job_records(self._page, embedded_data(self._page))
+        if not found or not (postings := with_steady_keys(found.postings, self._page.url)):
+            return None
+        is_short = (found.total or 0) > len(postings)
+        link = onward.full_list_link(self._links, self._here, len(postings), found.featured)
+        if link and found.featured:
+            return Listing(more_signs=(MoreSign.FEATURED,), listing_url=link.url)
+        signs = {
+            JobSign.JOB_RECORDS: True,
+            JobSign.ROLE_TITLES: found.names_roles,
+            JobSign.JOB_FACTS: found.has_facts,
+            JobSign.STATED_TOTAL: found.total == len(postings),
+        }
+        more = {
+            MoreSign.STATED_TOTAL: is_short,
+            MoreSign.PAGE_COUNT: found.has_more,
+            MoreSign.FEATURED: found.featured,
+            MoreSign.FULL_LIST_LINK: bool(link),
+        }
+        next_url, _ = continuation(self._page, [])
+        return Listing(
+            postings,
+            "json",
+            JobEvidence(tuple(sign for sign in signs if signs[sign]), strong=True),
+            only_open_application=all(
+                words.OPEN_APPLICATION.search(posting.title.lower()) for posting in postings
+            ),
+            total=found.total,
+            more_signs=(MoreSign.NEXT_LINK,) if next_url else tuple(s for s in more if more[s]),
+            next_url=next_url,
+            more=not next_url and (is_short or found.has_more),
+            may_scroll=found.total is None and len(postings) in _USUAL_PAGE_SIZES,
+            listing_url=link.url if link else None,
+        )
 
-def _job_cards(page: Document) -> list[Card]:
-    outline = read_outline(page)
-    context = PageContext.of(page, outline)
-    linked = linked_cards(outline, context)
-    if len(linked) > 1 or any(words.names_role(card.title.lower()) for card in linked):
-        return linked + unlinked_neighbours(page, linked)
-    return inline_cards(page, outline, context) or linked
+    def _with_continuation(self, listing: Listing, cards: list[Card]) -> Listing:
+        """Adds the stated total, and the way to the list's next page."""
+        page, shown = self._page, len(listing.postings)
+        count = stated_count(page, cards, shown)
+        next_url, control = continuation(page, cards)
+        # Beside a way on, a count of what is shown is the page's size and not the total.
+        if count.total != shown or not (next_url or count.has_later_page):
+            listing = replace(listing, total=count.total)
+        menu = self._menu if self._menu and belongs_to_list(self._menu.holder, cards) else None
+        if next_url:
+            return replace(listing, next_url=next_url, more_signs=(MoreSign.NEXT_LINK,))
+        if menu and menu.next_url:
+            return replace(listing, next_url=menu.next_url, more_signs=(MoreSign.PAGE_MENU,))
+        signs = {
+            MoreSign.MORE_BUTTON: bool(control),
+            MoreSign.PAGE_MENU: bool(menu),
+            MoreSign.PAGE_COUNT: count.has_later_page,
+            MoreSign.STATED_TOTAL: count.is_beyond_page,
+        }
+        return replace(
+            listing,
+            more_signs=tuple(sign for sign in signs if signs[sign]),
+            more=any(signs.values()),
+            more_selector=selector_of(control) if control else None,
+            may_scroll=not control and shown > 2 and scripts.loads_on_scroll(page, self._html),
+        )
 
+    def _onward(self, listing: Listing, cards: list[Card]) -> Listing:
+        """Adds the link to the full list. Jobs that are plainly a sample of it are left out."""
+        page, shown = self._page, len(listing.postings)
+        if listing.only_open_application:
+            listing = replace(listing, broken=empty_page.reports_error(page.text()))
+            if frame := onward.framed_list(page):
+                return replace(listing, listing_url=frame, may_scroll=False)
+        if listing.total == shown:
+            return listing
+        few = shown <= onward.MAX_SELECTION
+        called = is_called_selection(cards)
+        showcased = called or (few and looks_like_selection(cards))
+        is_selection = showcased or (few and not self._context.about_jobs)
+        is_selection = is_selection or listing.only_open_application or listing.more
+        link = onward.full_list_link(self._links, self._here, shown, is_selection)
+        if link and not (link.is_prominent or called or not self._context.about_jobs):
+            link = None
+        signs = {
+            MoreSign.FEATURED: called or bool(link and showcased),
+            MoreSign.FULL_LIST_LINK: link,
+        }
+        more_signs = (*listing.more_signs, *(sign for sign in signs if signs[sign]))
+        if not link:
+            return replace(listing, more_signs=more_signs)
+        if showcased:
+            return Listing(more_signs=more_signs, listing_url=link.url)
+        return replace(
+            listing, more_signs=more_signs, listing_url=link.url, more=False, may_scroll=False
+        )
 
-def _unique(postings: list[Posting]) -> list[Posting]:
-    found: dict[str, Posting] = {}
-    for posting in postings:
-        found.setdefault(posting.key, posting)
-    return list(found.values())
-
-
-def _combine(declared: list[Posting], shown: list[Posting], url: str) -> list[Posting]:
-    """JSON-LD has the better fields, but may cover only some of the jobs, or lack addresses."""
-    if not declared:
-        return shown
-    here = url_key(url)
-    by_key = {posting.key: posting for posting in shown}
-    keys = {posting.key for posting in declared}
-    by_title: dict[str, deque[Posting]] = defaultdict(deque)
-    for posting in shown:
-        if posting.key not in keys:
-            by_title[posting.title.casefold()].append(posting)
-    combined = []
-    for posting in declared:
-        own_address = url_key(posting.url) != here
-        twin = by_key.pop(posting.key, None)
-        if not twin and (namesakes := by_title[posting.title.casefold()]):
-            twin = by_key.pop(namesakes.popleft().key)
-        if twin:
-            location, department = posting.location or twin.location, posting.department
-            posting = replace(posting, location=location, department=department or twin.department)
-            posting = posting if own_address else replace(posting, key=twin.key, url=twin.url)
-        elif not own_address and len(declared) > 1 and any(p.url != url for p in shown[:1]):
-            continue  # written once and forgotten, while the list of links moved on
-        elif not own_address and len(declared) == 1 and _is_slogan(posting.title, bool(shown)):
-            continue
-        combined.append(posting)
-    return _unique([*combined, *by_key.values()])
-
-
-def _is_slogan(title: str, beside_list: bool) -> bool:
-    """Some sites declare their careers page itself as a posting."""
-    title = title.lower()
-    invites = words.CAREER.search(title) or words.OPENINGS.search(title) or title.endswith("!")
-    return not words.names_role(title) and (beside_list or bool(invites))
-
-
-def _explain(page: Document, html: str, scripts: empty_page.Scripts) -> Listing:
-    page.tree.strip_tags(["noscript"])
-    text = empty_page.visible_text(page)
-    if empty_page.is_challenge(page, html, text):
-        return Listing(challenge=True)
-    says_empty = empty_page.says_empty(page, text)
-    if frame := empty_page.framed_list(page):
-        return Listing(empty_words=says_empty, listing_url=frame)
-    link = empty_page.listing_link(page)
-    explained = bool(says_empty or link)
-    needs_scripts = empty_page.needs_scripts(page, html, text, scripts, explained)
-    return Listing(
-        needs_scripts=needs_scripts,
-        empty_words=says_empty,
-        broken=not says_empty and empty_page.reports_error(text),
-        listing_url=link or empty_page.framed_page(page),
-    )
+    def _without_postings(self) -> Listing:
+        """Why the page shows no jobs: a bot check, none open, a script to run, or another page."""
+        page = self._page
+        page.tree.strip_tags(["noscript"])
+        if empty_page.is_challenge(page, self._html):
+            return Listing(challenge=True)
+        said = empty_page.empty_words(page)
+        if frame := onward.framed_list(page):
+            return Listing(empty_words=said, listing_url=frame)
+        link = onward.list_link(self._links, self._here)
+        sends_on = bool(link and (link.is_prominent or not self._here.is_about_jobs))
+        return Listing(
+            needs_scripts=scripts.needs_scripts(page, self._html, said, sends_on),
+            empty_words=said,
+            broken=not said and empty_page.reports_error(page.text()),
+            listing_url=link.url if link else onward.framed_page(page),
+        )

@@ -1,4 +1,4 @@
-"""Cutting a card's text into the fields that its markup sets apart."""
+"""Splits a card's text into fields, such as its title and place, by the card's markup."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -55,15 +55,20 @@ def label_of(name: str) -> FieldLabel | None:
 
 @dataclass(slots=True)
 class TextField:
+    """A text that a card's markup, or a separator such as "|", sets apart."""
+
     text: str
     lower: str
     slot: str  # the same for the same part of each card
     label: FieldLabel | None = None
     linked: bool = False
     heading: bool = False
+    unsplit: str = ""  # the element's whole text, if that was split at a separator
 
 
 class _Splitter:
+    """Walks a card's nodes and collects its fields. It stops at MAX_NODES or MAX_FIELDS."""
+
     def __init__(self, links: Collection[int], columns: Sequence[FieldLabel | None]) -> None:
         self.fields: list[TextField] = []
         self._links = links
@@ -84,12 +89,12 @@ class _Splitter:
                 run += text if run or not text.isspace() else ""
             elif tag[0] == "-":
                 continue
-            elif _runs_on(node, tag, run, heading, linked):
+            elif _continues_text(node, tag, run, heading, linked):
                 run += _spaced(node)
             else:
                 if run:
                     self._add(run, f"{slot}:{position}", linked, heading)
-                # Counted among its like, so that a badge on one card shifts nothing.
+                # Numbered among siblings of the same tag and class, so that a badge shifts no slot.
                 attributes = node.attributes
                 name = tag + (attributes.get("class") or "")[:6].replace("/", "")
                 seen[name] = seen.get(name, 0) + 1
@@ -117,11 +122,13 @@ class _Splitter:
         elif tag == "time" and attributes.get("datetime"):
             self._caption = self._caption or label or FieldLabel.DATE
             self._add((attributes["datetime"] or "")[:40], slot, linked, heading)
+        elif tag in HEADINGS and _is_split_by_word(node) and node.text(deep=False).strip() == "":
+            self._add(short_text(node), f"{slot}:0", linked or node.mem_id in self._links, True)
         elif slot.count("/") < _MAX_LEVELS:
             start = len(self.fields)
             linked = linked or node.mem_id in self._links
             self.walk(node.iter(include_text=True), slot, linked, heading or tag in HEADINGS)
-            # The name of something that holds many fields describes none of them.
+            # The class of an element that holds many fields labels none of them.
             if label and len(self.fields) - start <= (3 if slot.count("/") > 1 else 1):
                 for field in self.fields[start:]:
                     field.label = field.label or label
@@ -133,17 +140,22 @@ class _Splitter:
             return
         if "&" in text or not text.isprintable():
             text = clean_text(text)
-        for number, part in enumerate(_SEPARATOR.split(text, 6)):
+        parts = _SEPARATOR.split(text, 6)
+        # A dot usually separates the facts beside a title, and a bar the parts of one.
+        unsplit = text if len(parts) > 1 and (heading or " | " in text) else ""
+        for number, part in enumerate(parts):
             if part.startswith("📍"):
                 self._caption, part = FieldLabel.PLACE, part[1:]
             part = self._uncaptioned(part.strip("|·•, ").removeprefix("- ").removeprefix("– "))
             if any(map(str.isalnum, part)):
                 label, self._caption = self._caption, None
-                field = TextField(part, part.lower(), f"{slot}.{number}", label, linked, heading)
+                field = TextField(
+                    part, part.lower(), f"{slot}.{number}", label, linked, heading, unsplit
+                )
                 self.fields.append(field)
 
     def _uncaptioned(self, text: str) -> str:
-        """What follows a caption such as "Location:", which labels it."""
+        """The text after a caption such as "Location:". The caption labels the next field."""
         name, colon, value = text.replace("：", ":", 1).partition(":")
         name = name.strip().lower()
         if not (name in words.CAPTIONS or (colon and len(name) < 20 and name.count(" ") < 2)):
@@ -166,11 +178,30 @@ def _spaced(node: LexborNode) -> str:
     return "".join(" " if n.tag == "br" else (n.text_content or "")[:2000] for n in inside)
 
 
-def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) -> bool:
+def _completes(start: str, rest: str) -> bool:
+    """Whether a heading's second line is the rest of its title, as in "Line<br>Cook"."""
+    lower = start.lower()
+    is_fact = lower in words.BADGE or lower in words.PLACES or words.TERMS.fullmatch(lower)
+    return words.names_role(rest.lower()) and not (is_fact or words.names_role(lower))
+
+
+def _is_split_by_word(heading: LexborNode) -> bool:
+    """Whether each word of a heading has an element of its own, as animations need."""
+    children = list(islice(heading.iter(), 13))
+    alike = len({(node.tag, node.attributes.get("class")) for node in children}) == 1
+    if not (alike and 1 < len(children) <= 12):
+        return False
+    texts = [short_text(node).lower() for node in children]
+    return all(text and " " not in text and text not in words.PLACES for text in texts)
+
+
+def _continues_text(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) -> bool:
     """Whether an element is part of the text before it, and starts no field of its own."""
     if tag == "br":
         following = node.next
         rest = (following.text_content or "").strip() if following is not None else ""
+        if heading and _completes(run.strip(), rest):
+            return True
         return (heading or linked) and (
             rest[:1] == "(" or rest[:1].islower() or run.rstrip()[-1:] in "&-,/"
         )
@@ -189,19 +220,19 @@ def _runs_on(node: LexborNode, tag: str, run: str, heading: bool, linked: bool) 
     return plain and not text.endswith(":") and not (is_place and words.names_role(run.lower()))
 
 
-def split(
+def split_fields(
     nodes: Iterable[LexborNode],
     links: Collection[int] = (),
     columns: Sequence[FieldLabel | None] = (),
 ) -> list[TextField]:
-    """`links` has the `mem_id` of each node that leads to the job."""
+    """The fields in `nodes`. `links` has the `mem_id` of each node that leads to the job."""
     splitter = _Splitter(links, columns)
     splitter.walk(nodes, "", False, False)
     return splitter.fields
 
 
 def column_labels(row: Element) -> list[FieldLabel | None]:
-    """What the headers of a row's table say of its cells."""
+    """The label of each of a table row's cells, from the table's header row."""
     if row.tag != "tr" or not row.parent or not row.parent.parent:
         return []
     rows = (node for node in islice(row.parent.parent.node.traverse(), 40) if node.tag == "tr")

@@ -1,4 +1,4 @@
-"""Words that hint at what a text_field of a page is.
+"""The vocabulary of career pages in many languages: jobs, roles, places and labels.
 
 No list is complete, and none decides alone that a list holds jobs: each adds to the evidence of
 the page's structure. All patterns expect lower case.
@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 
-def _any(words: str) -> str:
+def any_of(words: str) -> str:
     """Alternatives are separated by white space, and `_` stands for a space inside one."""
     return "(?:" + "|".join(words.split()).replace("_", " ") + ")"
 
@@ -17,9 +17,11 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in words.split())
 
 
+# The languages whose lists of jobs can be expected to have some of these words.
+BEST_KNOWN_LANGUAGES = _set("en de fr es")
 WORD = re.compile(r"[^\W\d_]+")
 
-_JOB = _any("""
+_JOB = any_of("""
     job vacan[ct] vacature opening (?<![a-z])(?:open)?position (?<![a-z])roles?(?![a-z]) posting
     requisition opportunit (?<![a-z])stellen? vakan[csz] ausschreibung emploi offres?(?![a-z])
     (?<![a-z])postes?(?![a-z]) empleo ofert[ayę] offert[ae] vagas?(?![a-z]) posizion stilling
@@ -31,7 +33,7 @@ JOB_BOX = re.compile(
     r"(?:job|vacanc|vacatur|opening|stellen)\w*-?(?:list|item|card|offer|post|row|s\b)"
 )
 CAREER = re.compile(
-    _any("""
+    any_of("""
     career karrier karri[aä]r carri[eè]re carrer[a] carreira karier kariyer cariere recruit recrut
     rekry hiring employment join work-?(?:with|for|at) werken-?bij trabaj trabalh lavor rejoindre
     (?<![a-z])pra[cć][aey] rabota saiyo zhaopin tuyen-dung карьер работа 採用 招聘 徵才 채용
@@ -72,13 +74,16 @@ _ROLES = _set("""
     asistente becario operario vendedor consultor coordinador diseñador engenheiro desenvolvedor
     assistente estagiário estágio coordenador operador ingegnere sviluppatore responsabile addetto
     impiegato tecnico operaio progettista specjalista inżynier kierownik programista asystent
-    pracownik mühendisi uzmanı müdürü vývojář mérnök fejlesztő munkatárs inginer
+    pracownik geselle leitung ambassador chemist cmo cofounder evangelist fabricator facilitator
+    millwright physicist salesperson sdr statistician toolmaker
+    mühendisi uzmanı müdürü vývojář mérnök fejlesztő munkatárs inginer
 """)
 # Languages that compound or inflect their words, or write no spaces.
 _ROLE_ENDINGS = tuple(
     _set("""
     entwickler leiter mitarbeiter berater ingenieur techniker arbeiter kraft kaufmann kauffrau
     referent assistent student praktikant meister fahrer mechaniker troniker informatiker
+    elektriker pfleger erzieher planer arzt ärzt konstrukteur disponent
     monteur helfer halter käufer manager medewerker ontwikkelaar adviseur leider kundige chauffeur
     utvecklare ingenjör ledare chef säljare konsult udvikler utvikler ingeniør leder medarbe[ji]der
     rådgiver kehittäjä päällikkö asiantuntija insinööri suunnittelija ologist scientist therapist
@@ -86,7 +91,7 @@ _ROLE_ENDINGS = tuple(
     """)
 )
 _ROLE_INSIDE = re.compile(
-    _any("""
+    any_of("""
     エンジニア デザイナー マネージャー スタッフ 担当 [業務合術]職 工程[师師] 经理 經理 专员 專員
     主管 助理 [实實][习習]生 [设設][计計][师師] 总监 개발자 엔지니어 매니저 디자이너 담당 مهندس مدير
     מהנדס מנהל
@@ -110,20 +115,20 @@ def _names_role(text: str) -> bool:
     )
 
 
-_APPLY = _any(r"""
+_APPLY = any_of(r"""
     apply bewerben postule[rz] candidater candidatar(?:-se)? candidati aplicar? postular(?:se)?
     inscr[ií]b[ei]\w* solliciteer solliciteren ansök ansøg søk hae aplikuj başvur откликнуться
     応募\w* 申请\w* 申請\w* \w*應徵 지원하기
 """)
 APPLY = re.compile(rf"\b{_APPLY}\b")
-_FILLER = _any("""
+_FILLER = any_of("""
     now here online today for to this the a job jobs role position posting opening vacancy offer
     description details? more full and & / out info information us jetzt hier zur zum die stelle
     stellenanzeige stellenangebot anzeige mehr le la l['’]offre de en plus más mais di più oferta
     vaga ofertę informací lisää ahora ora maintenant nu meer mer mere vacature direct
     teraz więcej pdf
 """)
-_VERB = _any(rf"""
+_VERB = any_of(rf"""
     {_APPLY} view see read learn find show open explore discover download more details? share save
     ansehen anzeigen erfahren weiterlesen mehr zur zum voir savoir lire découvrir détails? ver leer
     saber saiba detalles detalhes scopri leggi dettagli bekijk lees läs læs les lue zobacz
@@ -134,7 +139,7 @@ ACTION = re.compile(rf"\W*(?:{_FILLER} ){{0,3}}{_VERB}(?: (?:{_FILLER}|{_VERB}))
 BADGE = _set("new new! neu nouveau nuevo nieuw ny hot featured urgent top closing_soon")
 TERMS = re.compile(
     r"\b"
-    + _any(r"""
+    + any_of(r"""
     (?:full|part)[-_]?time permanent temporary contract fixed[-_]term freelance hybride? on-?site
     vollzeit teilzeit festanstellung (?:un)?befristet cdi cdd temps_(?:plein|partiel) h[ií]brido
     tiempo_(?:completo|parcial) jornada_\w+ tempo_(?:pieno|integral|indeterminato) voltijd deeltijd
@@ -145,7 +150,7 @@ TERMS = re.compile(
 )
 REMOTE = re.compile(r"\b(?:remot[eo]|zdaln\w+|удал[её]нн?\w+)\b|full télétravail|リモート|远程")
 PLACE_LABEL = re.compile(
-    _any(r"""
+    any_of(r"""
     locat locali[sztcd] \bcity \bplace\b(?!-) \bcountry \boffices?\b \bregion standort \bort\b
     (?:arbeits|einsatz|dienst)ort \blieu \bville\b ubicaci ciudad \blocal\b cidade \bsede\b luogo
     plaats \bsted\b arbeidssted sijainti lokali[sz]a miejsce \bmiasto город 勤務地 地[点點区區]
@@ -153,13 +158,13 @@ PLACE_LABEL = re.compile(
     """)
 )
 DEPARTMENT_LABEL = re.compile(
-    _any(r"""
+    any_of(r"""
     d[eé]part[ae]?ment \bdept \bteam\b categor catégor kategor division function abteilung bereich
     afdeling avdel \b[aá]rea\b отдел 部[門门署] [類类][別别] 부서
     """)
 )
 TITLE_LABEL = re.compile(
-    _any(r"""
+    any_of(r"""
     tit[lr]e titel t[ií]tulo titolo headline heading \bname\b \bposition\b(?!-(?:rel|abs|st))
     \brole\b \bposte\b puesto bezeichnung \bstelle\b functie stanowisko должность 名[稱称] 職種
     """)
@@ -194,14 +199,16 @@ ADDRESSES_READER = re.compile(
     r"\b(?:your?|we|our|my|is|are|wir|unsere?|deine?|ihre?|nous|notre|votre)\b|[“”@]|^become"
 )
 JOB_AD_SECTION = re.compile(
-    _any(r"""
+    any_of(r"""
     (?:key_|main_|job_|role_)?(?:responsibilities|requirements|qualifications|description|summary)
+    about_(?:the|this)_(?:role|job|position) what_you(?:['’]ll|_will)_(?:do|be_doing|bring)
+    your_(?:tasks|profile|responsibilities) vos_missions profil_recherché
     reports?_to reporting_to (?:deine_|ihre_)?aufgaben (?:dein_|ihr_)?profil\b anforderungen
     """)
 )
 # What career sites call their other pages, and the fields that they sort jobs into.
 SECTION = re.compile(
-    _any(r"""
+    any_of(r"""
     (?:our_|the_|meet_(?:the|our)_|unsere?_|nos_|notre_)?(?:benefits|perks|culture|values|teams?|
     people|story|mission|locations|offices|history|kultur|werte|standorte|valeurs|métiers)
     home about(?:_.*)? contact(?:_us)? faqs? blog news events press search log_?in sign_(?:in|up)
@@ -213,28 +220,38 @@ SECTION = re.compile(
     graduates early_careers? internships professionals studierende schüler\w* berufserfahrene
     absolvent\w* engineering sales marketing design product operations finance legal technology it
     hr human_resources support customer_(?:service|success|support) vertrieb
+    werkstudent(?:en|[:*]innen) werkstudierende auszubildende berufseinsteig\w+ direkteinstieg
+    (?:fach|führungs)kräfte abschlussarbeit(?:en)? apprenticeships interns trainees
     ausbildung praktik(?:um|a) (?:duales_)?studium (?:trainee|graduate).?programm?e?s?
     english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
     """)
 )
-_JOBS = _any(r"""
+_JOBS = any_of(r"""
     jobs positions roles openings vacancies opportunities stellen\w* jobangebote offres postes
     emplois ofertas vacantes empleos vagas posizioni offerte vacatures jobb tjänster stillinger
     työpaikat oferty pozice místa θέσεις pozisyonlar állások вакансии
     求人\w* 募集\w* 职位 職缺 채용공고
 """)
+JOBS = re.compile(rf"\b{_JOBS}\b")
 OPENINGS = re.compile(
-    rf"\b{_JOBS}\b|hiring|wir suchen|looking for|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
+    rf"\b{_JOBS}\b|hiring(?! (?:process|journey|manager|team))|wir suchen|looking for"
+    r"|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
 )
 JOIN_US = re.compile(r"work with us|join (?:us|our team|the team)|rejoignez|únete")
-INVITATION = re.compile(r"(?:open|general|unsolicited) (?:appl|sollic)|initiativ|spontan|espont")
+OPEN_APPLICATION = re.compile(
+    r"(?:open|general|unsolicited) (?:appl|sollic)|initiativ|spontan|espont"
+)
 ALL_JOBS = re.compile(
     rf"\W*(?:\w+\W+){{0,4}}{_JOBS}(?: (?:in|at|bei|chez|en|by|d['’]emploi|de|aperte|abertas)\b.*)?"
     r"[\W\d]*|(?:job ?(?:search|board|suche|börse|portal)|careers?|karriere|carrières?)\W*"
 )
 COUNT = re.compile(rf"\b\d+ (?:\w+ )?(?:{_JOBS}|job|position|role|opening)\b|\(\d{{1,3}}\)$")
-TOTAL = re.compile(
-    rf"\n\s{{0,80}}(\d{{1,5}})\s{{1,9}}(?:open |offene )?{_JOBS}(?: found| gefunden)?[ \t]*\n"
+# A heading, or a name in a page's data, that calls its jobs a part of the list.
+SELECTION = re.compile(
+    any_of(r"""
+    featured highlight spotlight \bhot_?job \btop[-_]?(?:job|stellen) \bpopular recommended
+    suggested \brelated \bsimilar ausgewählte empfohlene ähnliche à_la_une destacad
+    """)
 )
 EDITORIAL_HEADING = re.compile(
     r"\b(?:blog|news|stories|articles|insights|events|meet (?:the|our)|our people|leadership"
@@ -245,41 +262,3 @@ CLOSED = re.compile(
     rf"\W*(?:(?:closed|past|filled|expired) {_JOBS}|(?:stelle |bereits )?besetzt|poste pourvu"
     r"|(?:(?:position|role|vacancy|job|applications?) )?(?:filled|closed|expired)|募集終了)\W*"
 )
-NO_JOBS = re.compile(
-    _any(rf"""
-    \b(?:no|0)_(?:(?:current|open|available|active|job|new|vacant|career)_){{0,3}}{_JOBS}\b
-    (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting)
-    all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled \bno_vacancy aucune?_(?:offre|poste)
-    keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen) pas_d(?:['’]offre|e_poste)
-    (?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
-    nessuna_posizione ei_(?:ole_)?avoimia brak_(?:\w+_)?ofert нет_(?:\w+_)?вакансий вакансий_нет
-    募集(?:は|を)?(?:して|行って)(?:おり|い)ません (?:求人|職種|ポジション)はありません
-    [暂暫][无無]\w{{0,4}}[职職]
-    """)
-)
-NEXT = re.compile(
-    _any(r"""
-    next(?:_page|_\d+|_results|_jobs)? (?:go_to|view)_(?:the_)?next_page older(?:_\w+)? weiter vor
-    (?:zur_)?nächsten?(?:_seite)? (?:page_)?suivante? (?:página_)?siguiente próxim[ao](?:_página)?
-    seguinte (?:pagina_)?successiv[ao] avanti volgende(?:_pagina)? nästa(?:_sida)? næste neste
-    seuraava następna(?:_strona)? dalej další sonraki далее следующая впер[её]д 次へ 次のページ
-    下一?[页頁] 다음 التالي הבא
-    """)
-)
-MORE = re.compile(
-    _any(rf"""
-    (?:load|show|view|see|display)_(?:\d+_)?more(?:_(?:{_JOBS}|results))? more_(?:{_JOBS}|results)
-    (?:mehr|weitere)(?:_\w+)?_(?:laden|anzeigen) weitere_{_JOBS} (?:voir|charger|afficher)_plus.*
-    plus_d['’]offres (?:cargar|mostrar|ver|carregar)_m(?:ás|ais)(?:_\w+)? (?:carica|mostra)_altr.*
-    (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.*
-    (?:pokaż|załaduj)_więcej (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多
-    더_?보기 näytä_lisää lataa_lisää (?:načíst|zobrazit)_(?:další|více).*
-    daha_fazla_(?:göster|yükle) (?:φόρτωση|εμφάνιση)_περισσ\w+ (?:indlæs|last_inn)_flere.*
-    több_betöltése
-    """)
-)
-SHOW_ALL = re.compile(rf"(?:show|view|see|load) all (?:\w+ )?{_JOBS}|alle {_JOBS} anzeigen")
-
-
-def turns_page(text: str) -> bool:
-    return bool(NEXT.fullmatch(text.strip("›»→> ")) or MORE.fullmatch(text))

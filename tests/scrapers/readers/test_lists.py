@@ -215,10 +215,15 @@ def test_a_list_may_lead_to_several_hosts():
 @pytest.mark.parametrize(
     ("text", "title", "location"),
     [
-        ("Cook - Berlin", "Cook", "Berlin"),
-        ("Cook | Berlin | Full-time", "Cook", "Berlin"),
+        ("Cook - Berlin", "Cook - Berlin", "Berlin"),
+        ("Cook | Berlin | Full-time", "Cook | Berlin | Full-time", "Berlin"),
+        ("<h3>NAVY | Cook | Contract</h3><p>Oslo</p>", "NAVY | Cook | Contract", "Oslo"),
+        ("<h3>LINE<br>COOK</h3>", "LINE COOK", None),
+        ("<h3>Cook<br>Oslo</h3>", "Cook", "Oslo"),
+        ("<h3><span>Head</span> <span>of</span> <span>Sales</span></h3>", "Head of Sales", None),
+        ("Cook · Oslo", "Cook", "Oslo"),
         ("Cook (Remote)", "Cook (Remote)", "Remote"),
-        ("Cook - Burlington, MA", "Cook", "Burlington, MA"),
+        ("Cook - Burlington, MA", "Cook - Burlington, MA", "Burlington, MA"),
         ("<h3>Cook<span class='q'> (Pastry)</span></h3>", "Cook (Pastry)", None),
         ("<h3>Line <span class='q'>Cook</span><span>Oslo</span></h3>", "Line Cook", "Oslo"),
         ("Cook - Night Shift", "Cook - Night Shift", None),
@@ -232,7 +237,7 @@ def test_a_list_may_lead_to_several_hosts():
         ("R&amp;amp;D\n  Engineer", "R&D Engineer", None),
     ],
 )
-def test_a_title_is_clean(text, title, location):
+def test_a_title_is_whole_and_clean(text, title, location):
     (posting,) = read_page(f'<a href="/jobs/100">{text}</a>', URL).postings
     assert (posting.title, posting.location) == (title, location)
 

@@ -18,17 +18,19 @@ LIST = "<ul>" + rows('<li><a href="/jobs/{2}">{0}</a></li>', JOBS * 2) + "</ul>"
 @pytest.mark.parametrize(
     "template",
     [
-        '<li><a href="/jobs/{2}">{0} - {1} - Full-time</a></li>',
         '<li><a href="/jobs/{2}">{0} <em>{1}</em></a></li>',
         '<li><a href="/jobs/{2}">NEW: {0}</a> ({1})</li>',
-        '<li><a href="/jobs/{2}">{0} in {1}</a></li>',
-        '<li><a href="/jobs/{2}">{0} / {1}</a></li>',
-        '<li><a href="/jobs/{2}">{1}: {0}</a></li>',
         '<h2>{1}</h2><ul><li><a href="/jobs/{2}">{0}</a></li></ul>',
     ],
 )
 def test_a_title_is_clean_and_has_its_place(template):
     assert [(p.title, p.location) for p in read_page(rows(template), URL).postings] == JOBS
+
+
+@pytest.mark.parametrize("form", ["{0} - {1} - Full-time", "{0} in {1}", "{0} / {1}", "{1}: {0}"])
+def test_a_title_that_names_its_place_stays_whole(form):
+    postings = read_page(rows(f'<li><a href="/jobs/{{2}}">{form}</a></li>'), URL).postings
+    assert [(p.title, p.location) for p in postings] == [(form.format(*j), j[1]) for j in JOBS]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,60 @@
+"""Questions about a single card: whether it is a vacancy, is still open, and can be applied for."""
+
+from itertools import islice
+
+from scrapers.pages import words
+from scrapers.pages.cards import Card
+from scrapers.pages.markup import Element, short_text
+from scrapers.pages.text_fields import MAX_NODES, TextField
+from scrapers.pages.wording import is_action, is_other_page
+
+
+def is_vacancy(card: Card) -> bool:
+    """Whether a card has a sign of a vacancy, which a team member's or a testimonial's lacks."""
+    text = " | ".join(part.lower for part in card.fields if len(part.lower) < 100)
+    return bool(
+        words.GENDERS.search(text)
+        or words.TERMS.search(text)
+        or words.APPLY.search(text)
+        or has_ad_sections(card)
+        or any(words.JOB_BOX.search(outer.hint) for outer in card.element.ancestry(2))
+        or is_under_openings(card)
+    )
+
+
+def is_closed(card: Card) -> bool:
+    """Whether the page keeps a job on show after it was filled."""
+    said = [*card.headings[-1:], *(part.lower for part in card.details)]
+    notes = {text for text in said if len(text) < 30 and words.CLOSED.fullmatch(text)}
+    # Page builders put the note on every card, and hide it where it does not apply.
+    for node in islice(card.element.node.traverse(), MAX_NODES) if notes else ():
+        if node.is_element_node and Element(node, card.element).is_hidden():
+            notes.discard(short_text(node).lower())
+    return bool(notes)
+
+
+def invites_to_apply(card: Card) -> bool:
+    short = " | ".join(part.lower for part in card.details if len(part.lower) < 60)
+    return bool(words.APPLY.search(short) or any(map(_leads_to_job, card.details)))
+
+
+def _leads_to_job(part: TextField) -> bool:
+    """Whether a field is a link such as "View job" or "Ver oferta"."""
+    named = part.linked and is_action(part.lower) and words.JOB.search(part.lower)
+    browses = part.lower.startswith(("explore", "discover"))  # as a tile for a field of work says
+    return bool(named) and not (browses or words.OPENINGS.search(part.lower))
+
+
+def is_under_openings(card: Card) -> bool:
+    *outer, nearest = ["", *(text for text in card.headings if text != card.title.lower())]
+    if words.OPENINGS.search(nearest):
+        return True
+    if card.is_prominent and not card.url and words.JOIN_US.search(nearest):
+        return True
+    # Plain text under another heading may be a person's role under their name.
+    prominent = card.is_prominent or is_other_page(nearest)
+    return bool(prominent and outer and words.OPENINGS.search(outer[-1]))
+
+
+def has_ad_sections(card: Card) -> bool:
+    return any(len(p.lower) < 30 and words.JOB_AD_SECTION.match(p.lower) for p in card.details)

@@ -1,0 +1,95 @@
+"""Turns cards into postings, and merges them with those that schema.org markup declares."""
+
+from collections import defaultdict, deque
+from dataclasses import replace
+
+from scrapers.pages import words
+from scrapers.pages.cards import Card
+from scrapers.postings.posting import Posting, url_key
+
+
+def card_postings(cards: list[Card], url: str) -> list[Posting]:
+    """One posting for each key. Jobs with no link that differ in their full titles stay apart."""
+    return [posting for posting, _ in _by_key(cards, url).values()]
+
+
+def _by_key(cards: list[Card], url: str) -> dict[str, tuple[Posting, Card]]:
+    found: dict[str, tuple[Posting, Card]] = {}
+    for card in cards:
+        posting = card.posting(url)
+        first, _ = found.setdefault(posting.key, (posting, card))
+        if first.title != posting.title and (card.shares_url or not card.url):
+            key = f"{posting.key}|{posting.title.casefold()}"
+            found.setdefault(key, (replace(posting, key=key), card))
+    return found
+
+
+def merge(
+    declared: list[Posting], cards: list[Card], url: str, details: list[Posting]
+) -> list[Posting]:
+    """Declared postings have the better fields, but may be only some of the jobs, or lack links.
+
+    `details` only fill the fields that a card lacks.
+    """
+    shown = _by_key(cards, url)
+    if not declared:
+        by_key = {posting.key: posting for posting in details}
+        return [_filled(posting, by_key.get(key)) for key, (posting, _) in shown.items()]
+    has_links = any(card.url for card in cards[:1])
+    namesakes = _Namesakes(shown, {posting.key for posting in declared})
+    merged: dict[str, Posting] = {}
+    for posting in declared:
+        has_address = url_key(posting.url) != url_key(url)
+        key = posting.key if posting.key in shown else namesakes.take(posting.title)
+        if key in shown:
+            twin, _ = shown.pop(key)
+            posting = _filled(posting, twin)
+            posting = posting if has_address else replace(posting, key=twin.key, url=twin.url)
+        elif not has_address and len(declared) > 1 and has_links:
+            continue  # stale markup: the list of links no longer has this job
+        elif not has_address and len(declared) == 1 and _is_slogan(posting.title, bool(cards)):
+            continue
+        merged.setdefault(posting.key, posting)
+    return [
+        *merged.values(),
+        *(posting for key, (posting, _) in shown.items() if key not in merged),
+    ]
+
+
+class _Namesakes:
+    """The keys of the cards that no declared posting links to, by their full and short titles."""
+
+    def __init__(self, shown: dict[str, tuple[Posting, Card]], declared_keys: set[str]) -> None:
+        self._shown = shown
+        self._keys: dict[str, deque[str]] = defaultdict(deque)
+        for key, (posting, card) in shown.items():
+            if key not in declared_keys:
+                for title in {posting.title.casefold(), card.title.casefold()}:
+                    self._keys[title].append(key)
+
+    def take(self, title: str) -> str:
+        """The key of the next card with this title that is still shown, or the empty string."""
+        keys = self._keys[title.casefold()]
+        while keys:
+            if (key := keys.popleft()) in self._shown:
+                return key
+        return ""
+
+
+def _filled(posting: Posting, other: Posting | None) -> Posting:
+    if other is None:
+        return posting
+    return replace(
+        posting,
+        location=posting.location or other.location,
+        department=posting.department or other.department,
+        date=posting.date or other.date,
+        description=posting.description or other.description,
+    )
+
+
+def _is_slogan(title: str, beside_list: bool) -> bool:
+    """Whether a title is that of the careers page itself, which some sites declare as a posting."""
+    title = title.lower()
+    invites = words.CAREER.search(title) or words.OPENINGS.search(title) or title.endswith("!")
+    return not words.names_role(title) and (beside_list or bool(invites))

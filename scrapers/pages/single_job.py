@@ -1,0 +1,87 @@
+"""Recognises one job's own page, whose other jobs are related ones and not the company's list."""
+
+import re
+from dataclasses import replace
+from itertools import islice
+
+from scrapers.pages import words
+from scrapers.pages.card_bounds import read_cards
+from scrapers.pages.cards import MAX_TITLE, Card
+from scrapers.pages.links import Address, Candidate, Outline
+from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.wording import is_other_page, is_sentence
+from scrapers.postings.posting import Posting, clean_text, url_key
+
+_MAX_HEADINGS = 8
+_MAX_SECTIONS = 200
+
+
+def own_posting(
+    page: Document, outline: Outline, declared: list[Posting], cards: list[Card]
+) -> list[Posting] | None:
+    """None if this is no job's own page. Else that job, or nothing if its title is unsure.
+
+    The address must name one item, by an id or by the title's words. A page at `/careers` that
+    describes a single job is a list of one.
+    """
+    here = Address.of(page.url)
+    links = [Address.of(card.url) for card in cards if card.url and not card.shares_url]
+    below = sum(link.host == here.host and link.path.startswith(f"{here.path}/") for link in links)
+    if below > 1 or (here.is_search and not here.has_long_id):
+        return None
+    own = [posting for posting in declared if url_key(posting.url) == url_key(page.url)]
+    own = own or [posting for posting in declared if _words(posting.title) <= _words(page.title)]
+    if len(own) == 1 and _names_item(here, own[0].title):
+        return own
+    if len(declared) > 1:
+        return None
+    if (heading := _headline(page, outline, here)) and _reads_like_advert(page, heading):
+        title = clean_text(short_text(heading.node))
+        matches = read_cards([Candidate(heading, ())], {})
+        return [replace(card.posting(page.url), title=title) for _, card in matches]
+    siblings = sum(link.family == here.family and link.has_long_id for link in links)
+    in_job_folder = words.JOB.search(here.path.rpartition("/")[0])
+    return [] if here.has_long_id and in_job_folder and 2 * siblings > len(links) else None
+
+
+def _words(text: str) -> set[str]:
+    return {word for word in words.WORD.findall(clean_text(text).lower()) if len(word) > 1}
+
+
+def _names_item(here: Address, title: str) -> bool:
+    title_words, in_address = _words(title), _words(" ".join(here.path.split("/")[-2:]))
+    shared = {word for word in title_words & in_address if not words.JOB.search(word)}
+    numbered = here.has_long_id or re.search(r"(?:id|job)=\d", here.query.lower())
+    return bool(numbered) or (bool(shared) and 2 * len(shared) >= min(len(title_words), 4))
+
+
+def _headline(page: Document, outline: Outline, here: Address) -> Element | None:
+    """The heading that names a role, and that the page's title or address repeats."""
+    named = _words(page.title) | _words(here.path)
+    headings = page.tree.css("h1") + page.tree.css("h2")
+    for node in headings[:_MAX_HEADINGS]:
+        text = short_text(node)[: MAX_TITLE + 1]
+        lower = text.lower()
+        if not words.names_role(lower) or is_sentence(lower) or is_other_page(text):
+            continue
+        if words.JOBS.search(lower) or words.ADDRESSES_READER.search(lower):
+            continue
+        in_title = _words(text)
+        repeated = 4 * len(in_title & named) >= 3 * len(in_title)
+        is_link = any(outer.tag == "a" for outer in page.element(node).ancestry(4))
+        in_menu = node.tag != "h1" and node.mem_id in outline.chrome
+        if repeated and not (is_link or in_menu) and _names_item(here, text):
+            return page.element(node)
+    return None
+
+
+def _reads_like_advert(page: Document, heading: Element) -> bool:
+    if words.GENDERS.search(short_text(heading.node).lower()):
+        return True
+    added = set(words.WORD.findall(Address.of(page.url).path.rpartition("/")[0]))
+    if not added.isdisjoint(words.EDITORIAL):
+        return False
+    labels = islice(page.tree.css(":is(h2, h3, h4, h5, strong, b)"), _MAX_SECTIONS)
+    has_sections = any(words.JOB_AD_SECTION.match(short_text(n, 6).lower()) for n in labels)
+    can_apply = bool(words.APPLY.search(page.text()))
+    return has_sections + can_apply + Address.of(page.url).is_about_jobs >= 2
