@@ -15,7 +15,7 @@ NO_JOBS = re.compile(
     (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting)
     all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled \bno_vacancy aucune?_(?:offre|poste)
     keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen) pas_d(?:['’]offre|e_poste)
-    (?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
+    \b(?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
     nessuna_posizione ei_(?:ole_)?avoimia brak_(?:\w+_)?ofert нет_(?:\w+_)?вакансий вакансий_нет
     募集(?:は|を)?(?:して|行って)(?:おり|い)ません (?:求人|職種|ポジション)はありません
     [暂暫][无無]\w{{0,4}}[职職]

@@ -31,6 +31,8 @@ _TROUBLE = re.compile(
     r"|nicht geladen werden|erreur (?:est|s['’]est)|(?:producido|ocurrido) un error"
 )
 _CONDITIONAL = frozenset({"v-if", "v-else", "v-show", "v-cloak", "ng-if", "ng-show", "x-show"})
+# On other pages, "no vacancies" may be about rooms and "no roles" about permissions.
+_PLAINLY_JOBS = re.compile(r"job|open|stellen|hiring|recruiting|emploi|empleo")
 _NEAR = 160  # characters between two statements about the same list
 _BOXES = ("div", "ul", "ol", "table", "section", "main")
 
@@ -84,7 +86,8 @@ def empty_words(page: Document) -> str | None:
     said = (
         match[0]
         for match in islice(NO_JOBS.finditer(text), 20)
-        if not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
+        if (page.is_about_jobs or _PLAINLY_JOBS.search(match[0]))
+        and not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
         and not _QUESTION.match(text, match.end())
         and (is_search or not _FILTERED.match(text, match.end()))
         and not _TROUBLE.search(text, max(0, match.start() - _NEAR), match.end() + _NEAR)

@@ -9,6 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from selectolax.lexbor import LexborNode
 
 from scrapers.html_parsing import parse_html
+from scrapers.pages import words
 
 MAX_URL = 2000
 _MAX_SELECTOR_STEPS = 512  # Chromium nests no deeper
@@ -107,6 +108,8 @@ class Document:
         self.scripts = [_script(node) for node in self.tree.css("script")]
         title = self.tree.css_first("title")
         self.title = short_text(title) if title else ""
+        name = f"{url} {self.title}".lower()
+        self.is_about_jobs = bool(words.JOB.search(name) or words.CAREER.search(name))
         root = self.tree.root
         self.language = ((root and root.attributes.get("lang")) or "")[:2].lower()
 

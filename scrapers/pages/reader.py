@@ -117,7 +117,7 @@ class _PageReader:
             evidence = JobEvidence((JobSign.JOB_POSTING,), strong=True)
         else:
             total = stated_count(self._page, cards, len(postings)).total
-            evidence = card_evidence(cards, self._context.about_jobs, total == len(postings))
+            evidence = card_evidence(cards, self._page.is_about_jobs, total == len(postings))
         only_open = all(words.OPEN_APPLICATION.search(p.title.lower()) for p in postings)
         postings = with_steady_keys(postings, url)
         return Listing(postings, how, evidence, only_open_application=only_open)
@@ -127,7 +127,7 @@ class _PageReader:
         if listing.only_open_application:  # It is often the only part that needs no script.
             return scripts.awaits_list(self._page)
         link = onward.list_link(self._links, self._here)
-        on_careers = self._context.about_jobs
+        on_careers = self._page.is_about_jobs
         if link and (link.is_prominent or (link.says_list and link.goes_to_list) or not on_careers):
             return True
         if not on_careers and self._page.language in words.BEST_KNOWN_LANGUAGES:
@@ -136,7 +136,7 @@ class _PageReader:
 
     def _embedded(self) -> Listing | None:
         """The postings in the page's data. A site's other pages often carry the same data."""
-        if not self._context.about_jobs:
+        if not self._page.is_about_jobs:
             return None
         found = job_records(self._page, embedded_data(self._page))
         if not found or not (postings := with_steady_keys(found.postings, self._page.url)):
@@ -212,10 +212,10 @@ class _PageReader:
         few = shown <= onward.MAX_SELECTION
         called = is_called_selection(cards)
         showcased = called or (few and looks_like_selection(cards))
-        is_selection = showcased or (few and not self._context.about_jobs)
+        is_selection = showcased or (few and not self._page.is_about_jobs)
         is_selection = is_selection or listing.only_open_application or listing.more
         link = onward.full_list_link(self._links, self._here, shown, is_selection)
-        if link and not (link.is_prominent or called or not self._context.about_jobs):
+        if link and not (link.is_prominent or called or not self._page.is_about_jobs):
             link = None
         signs = {
             MoreSign.FEATURED: called or bool(link and showcased),

@@ -35,11 +35,9 @@ class PageContext:
 
     @classmethod
     def of(cls, page: Document, outline: Outline) -> "PageContext":
-        name = f"{page.url} {page.title}".lower()
-        about_jobs = bool(words.JOB.search(name) or words.CAREER.search(name))
         main = page.tree.css_first("main") or page.tree.css_first("h1")
         wrappers = set(map(id, page.element(main).ancestry(50))) if main else set()
-        return cls(Address.of(page.url), about_jobs, outline.in_menus, wrappers)
+        return cls(Address.of(page.url), page.is_about_jobs, outline.in_menus, wrappers)
 
 
 def score_list(items: list[tuple[Candidate, Card]], context: PageContext) -> float:
