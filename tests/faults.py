@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from supervisor import step
+from supervisor import HostError, step
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -159,6 +159,10 @@ def waits_for(path, ready=None):
 
 def fails_unless(path):
     Path(path).read_bytes()
+
+
+def lacks_a_tool():
+    raise HostError("no tool", retry=False, remedy="install it")
 
 
 def nothing():

@@ -261,3 +261,28 @@ os._exit(1 if printed else crashed.exit_code)
 
 def test_a_child_starts_with_no_signal_blocked(executor):
     assert executor.submit(signal.pthread_sigmask, signal.SIG_BLOCK, []).result() == set()
+
+
+def test_a_steps_timeout_may_be_written_as_in_the_file(executor):
+    error = executor.submit(faults.sleeps, "250ms").exception()
+    assert (type(error), error.seconds) == (StepTimeout, 0.25)
+    with pytest.raises(ValueError, match="'soon' is not a duration"):
+        executor.submit(faults.sleeps, "soon").result()
+
+
+def test_it_works_on_a_python_without_the_pidfd_functions(mark, tmp_path, monkeypatch):
+    """conda-forge's is one."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, signal\nvars(os).pop('pidfd_open', 0), vars(signal).pop('pidfd_send_signal', 0)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with Executor(1, timeout=60) as executor:
+        assert executor.submit(lambda: hasattr(os, "pidfd_open")).result() is False
+        assert type(executor.submit(faults.daemon_then_hangs, 0.1).exception()) is StepTimeout
+
+
+def test_a_keeper_loads_nothing_that_would_slow_every_fork(executor):
+    """import-linter sees only our own imports, and not what the standard library's bring in."""
+    loaded = executor.submit(eval, "set(__import__('sys').modules)").result()
+    assert "supervisor.processes.keeper.kill" in loaded
+    assert loaded.isdisjoint({"asyncio", "inspect", "logging", "psutil", "socket", "subprocess"})
