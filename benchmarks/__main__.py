@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import containment, harness, overhead, pruning, scraping, service
+from benchmarks import catalog, containment, harness, overhead, pruning, scraping, service
 
 MEASURES = {
     "tasks": overhead.tasks,
@@ -19,6 +19,8 @@ MEASURES = {
     "idle": service.idle,
     "status": service.status,
     "prune": pruning.prune,
+    "catalog": catalog.catalog,
+    "lists": catalog.lists,
     "faults": containment.faults,
 }
 

@@ -44,7 +44,9 @@ def _write_catalog(path, address):
     return rows - 1
 
 
-def _timed_cancel(project, run):
+def _timed_cancel(project, job):
+    """The time of the whole `cancel` command for a job's live run, start-up included."""
+    (run,) = wait_until(lambda: [r["id"] for r in project.snapshot()["live"] if r["job"] == job])
     began = time.monotonic()
     done = project.cli("cancel", run)
     assert done.returncode == 0, done.stderr
@@ -52,12 +54,13 @@ def _timed_cancel(project, run):
 
 
 def _cancel_a_sleeper(project):
-    """Start a run of another job, and time the whole `cancel` command for it."""
+    """Start a run of another job, and time `cancel` for it."""
     (project.path / "ready").unlink(missing_ok=True)
     client = project.start("run", "sleep")
     project.ready()
     seconds = _timed_cancel(project, "sleep")
     client.wait(harness.LIMIT)
+    wait_until(lambda: all(run["job"] != "sleep" for run in project.snapshot()["live"]))
     return seconds
 
 

@@ -12,6 +12,7 @@ from supervisor.errors import InputError
 from supervisor.text import printable
 
 SAMPLE_BYTES = 1 << 20
+_CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # valid UTF-8, or a byte-order mark
 
 Warn = Callable[[str], None]
 
@@ -78,13 +79,11 @@ def _detect(path: Path, warn: Warn | None) -> str:
     if found["encoding"] is None:
         raise InputError(f"the file is not text ({found['mime_type']}); save it as CSV in UTF-8")
     encoding = codecs.lookup(found["encoding"]).name
-    if encoding.startswith("utf"):
-        return encoding
-    if sample.isascii():
+    if encoding == "cp1252" and sample.isascii():
         return "utf-8"
-    if warn:
+    if warn and encoding not in _CERTAIN:
         warn(
-            f"the file is not UTF-8, and is assumed to be {encoding}; "
+            f"its encoding is assumed to be {encoding}; "
             "if letters look wrong, set `encoding` or save it as UTF-8"
         )
     return encoding

@@ -51,8 +51,8 @@ def read_table(
     with no header is read as one value of that key a line. A row that can't be read is yielded
     with its `problem`; a file that can't be read raises InputError.
 
-    Without `encoding` it is detected. `warn` is told what had to be assumed: an encoding other
-    than Unicode, or that quoted lines in a table of one column are one value.
+    Without `encoding` it is detected. `warn` is told what had to be assumed: an encoding that
+    is a guess, or that quoted lines in a table of one column are one value.
     """
     with open_text(path, encoding, warn, max_bytes) as file:
         lines = numbered_lines(file)

@@ -66,6 +66,8 @@ def test_a_guessed_encoding_is_named_with_the_key_that_sets_it(read):
     read(content, warn=warnings.append)
     (warning,) = warnings
     assert "assumed to be cp125" in warning and "`encoding`" in warning
+    read("term\nsalt\nsugar\n".encode("utf-16-le"), warn=warnings.append)
+    assert "assumed to be utf-16-le" in warnings[1]
     assert "`encoding`" in read(content, encoding="utf-8")[0].problem
 
 
@@ -120,6 +122,12 @@ def test_a_bad_row_costs_only_itself(read):
 def test_a_file_that_cannot_be_read_says_why(read, content, options, message):
     with pytest.raises(InputError, match=message):
         read(content, **options)
+
+
+def test_a_compressed_file_is_refused_however_short(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"salt\n", mtime=0))
+    with pytest.raises(InputError, match="compressed"):
+        list(read_table(tmp_path / "t.csv.gz", COLUMNS, plain="term"))
 
 
 def test_a_path_that_is_no_file(tmp_path):
