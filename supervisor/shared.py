@@ -13,6 +13,7 @@ _HOMES = {
     "clocks.durations": "parse_duration",
     "files.decoding": "check_encoding open_text",
     "files.header": "fold_header",
+    "runs.run": "report_work_done",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
     "http.client": "HttpClient HttpRequest HttpResponse",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from supervisor.http.warmup import warm_up_http as warm_up_http
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
+    from supervisor.runs.run import report_work_done as report_work_done
     from supervisor.text import shorten as shorten
 else:
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from supervisor.config.file import Config, load_config, salvage_config
+from supervisor.config.file import Config, load_config
+from supervisor.config.salvage import salvage_config
 from supervisor.errors import ConfigError
-from supervisor.service.state_dir import read_pulse
+from supervisor.service.state_dir import may_be_running, read_liveness
 from supervisor.text import printable, scrub
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
@@ -39,8 +40,8 @@ def pass_config(command: Callable[..., Any]) -> Callable[..., Any]:
     return _passing(load_config, command)
 
 
-def pass_places(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Like `pass_config`, for what must go on working beside a service that refused its file."""
+def pass_lenient_config(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `pass_config`, but beside a running service, a file with an error is only a warning."""
     return _passing(_load_or_salvage, command)
 
 
@@ -50,7 +51,8 @@ def _load_or_salvage(path: str | None) -> Config:
     except ConfigError as error:
         with contextlib.suppress(ConfigError, OSError):
             config = salvage_config(path)
-            if (pulse := read_pulse(config.state_dir)) and pulse.may_be_alive():
+            liveness = read_liveness(config.state_dir)
+            if liveness and may_be_running(config.state_dir, liveness):
                 click.echo(f"warning: {printable(scrub(str(error)))}", err=True)
                 return config
         raise

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import sqlalchemy as sa
 
-from supervisor.cli.common import pass_config, pass_places
+from supervisor.cli.common import pass_config, pass_lenient_config
 from supervisor.cli.output import print_table
 from supervisor.config.database_url import database_url
 from supervisor.config.file import Config
@@ -36,7 +36,7 @@ def database_command() -> None:
 @database_command.command("backup")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--overwrite", is_flag=True, help="Replace FILE, once the new backup is verified.")
-@pass_places
+@pass_lenient_config
 def backup(config: Config, file: Path, overwrite: bool) -> None:
     """Write a consistent, verified copy of the database to FILE. The service may be running."""
     backend = backend_for(config)
@@ -59,13 +59,13 @@ def copy(config: Config, url: str) -> None:
         raise InputError("the file must still name the SQLite state, and URL must be PostgreSQL's")
     if not (source := backend_for(config)).exists():
         raise InputError(f"there is nothing to copy: {source.name} does not exist")
-    claim = state_dir.claim(config.state_dir, service=False)
-    if claim is None:
-        raise StepclockError(f"stop {state_dir.name_holder(config.state_dir)} first")
+    lock = state_dir.try_lock(config.state_dir, service=False)
+    if lock is None:
+        raise StepclockError(f"stop {state_dir.describe_holder(config.state_dir)} first")
     try:
         counts = copy_state(config, target)
     finally:
-        claim.release()
+        lock.close()
     print_table(("TABLE", "ROWS"), counts.items())
     click.echo(f"Now set `database` in {config.path} to that URL. The SQLite file is unchanged.")
 

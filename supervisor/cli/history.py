@@ -1,72 +1,88 @@
 """`runs`, `show` and `logs`: what has happened."""
 
+import math
 import shutil
 import sys
+import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 
 import click
 
-from supervisor.cli.common import json_option, pass_places
-from supervisor.cli.output import print_json, print_table
+from supervisor.cli.common import json_option, pass_lenient_config
+from supervisor.cli.output import print_json, print_json_list, print_table
 from supervisor.cli.run import NUMBER, result_line
 from supervisor.cli.timeline import draw
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import InputError
-from supervisor.outcomes import beyond_counts, describe_counts
+from supervisor.outcomes import describe_counts
+from supervisor.records import RunSummary
 from supervisor.service.monitoring import logs
 from supervisor.store.connect import connect
 from supervisor.store.queries import history
 from supervisor.text import printable
 
 RUNS_SHOWN, LINES_SHOWN = 20, 200
+RUNS_IN_A_PAGE = 2000
 
 
 @click.command("runs")
 @click.option("--job", help="Only this job's.")
 @click.option("-n", "--limit", type=NUMBER, metavar="N", help="Else 20, or all with --json.")
 @json_option
-@pass_places
+@pass_lenient_config
 def runs_command(config: Config, job: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, newest first."""
-    with connect(config) as connection:
-        runs = history.list_runs(connection, job, limit or (None if as_json else RUNS_SHOWN))
-    if job is not None and not runs:
+    runs = _read_runs(config, job, limit or (None if as_json else RUNS_SHOWN))
+    first = list(islice(runs, 1))
+    if job is not None and not first:
         config.require_job(job)
     if as_json:
-        print_json(runs)
-    elif not runs:
+        print_json_list(chain(first, runs))
+    elif not first:
         click.echo("There are no runs yet.")
     else:
-        print_table(("RUN", "JOB", "STATUS", "STARTED", "TOOK", "ITEMS", "REASON"), map(_row, runs))
+        headers = ("RUN", "JOB", "STATUS", "STARTED", "TOOK", "ITEMS", "REASON")
+        print_table(headers, map(_row, chain(first, runs)))
 
 
-def _row(run: history.Record) -> tuple[object, ...]:
-    counts = describe_counts(run["counts"], run["status"])
-    took = None if run["seconds"] is None else roughly(run["seconds"])
-    reason = beyond_counts(run["reason"], run["counts"])
-    return run["id"], run["job"], run["status"], run["started_at"], took, counts, reason
+def _read_runs(config: Config, job: str | None, limit: int | None) -> Iterator[RunSummary]:
+    """Newest first. Each page is a transaction of its own, so a slow reader holds none open."""
+    left, before = math.inf if limit is None else limit, None
+    while left > 0:
+        with connect(config) as connection:
+            page = history.list_runs(connection, job, int(min(left, RUNS_IN_A_PAGE)), before)
+        yield from page
+        if len(page) < RUNS_IN_A_PAGE:
+            return
+        left, before = left - len(page), page[-1].id
+
+
+def _row(run: RunSummary) -> tuple[object, ...]:
+    counts = describe_counts(run.counts, run.status)
+    took = None if run.seconds is None else roughly(run.seconds)
+    return run.id, run.job, run.status, run.started_at, took, counts, run.reason_beyond_counts()
 
 
 @click.command("show")
 @click.argument("run", type=NUMBER)
 @click.option("--all", "everything", is_flag=True, help="Every item, not just the notable ones.")
 @json_option
-@pass_places
+@pass_lenient_config
 def show_command(config: Config, run: int, everything: bool, as_json: bool) -> None:
     """Draw the timeline of RUN, with the stack of whatever was killed."""
     with connect(config) as connection:
-        found = history.whole_run(connection, run)
+        found = history.run_with_steps(connection, run, time.time())
     if as_json:
         print_json(found)
         return
     click.echo(result_line(found))
-    click.echo(printable(f"started {found['started_at']} by pid {found['pid']} on {found['host']}"))
+    click.echo(printable(f"started {found.started_at} by pid {found.pid} on {found.host}"))
     width = shutil.get_terminal_size((100, 24)).columns
-    click.echo("\n".join(draw(found["items"], width, everything=everything)))
+    click.echo("\n".join(draw(found.items, width, everything=everything)))
 
 
 @click.command("logs")
@@ -74,7 +90,7 @@ def show_command(config: Config, run: int, everything: bool, as_json: bool) -> N
 @click.option("--job", help="Only this job's lines.")
 @click.option("-n", "--lines", type=click.IntRange(0, 10**9), metavar="N", help="The last N: 200.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing lines as they come.")
-@pass_places
+@pass_lenient_config
 def logs_command(
     config: Config, run: int | None, job: str | None, lines: int | None, follow: bool
 ) -> None:
@@ -82,7 +98,7 @@ def logs_command(
     if not follow and not config.log_dir.exists():
         raise InputError(f"there is no log yet in {config.log_dir}")
     wanted = partial(logs.concerns, job=job, run=run)
-    most = lines if lines is not None else None if run else LINES_SHOWN
+    most = LINES_SHOWN if lines is None and not run else lines
     rotated = logs.files_newest_first(config.log_dir)
     current = logs.read_current(config.log_dir, follow=follow)
     so_far = (line for line in takewhile(bool, current) if line and wanted(line))

@@ -24,7 +24,8 @@ _MODULES = {
     "setup": "check doctor init install",
     "run": "cancel pause resume run serve",
     "exec": "exec",
-    "status": "ps status",
+    "status": "status",
+    "ps": "ps",
     "history": "logs runs show",
     "database": "database",
 }

@@ -1,12 +1,12 @@
 """Printing tables and JSON. Long lists are printed as their rows come."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import click
 
+from supervisor.records import to_json
 from supervisor.text import printable, shorten
 
 WIDEST_COLUMN = 120  # in characters; the last column has no limit
@@ -42,14 +42,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value))
+    click.echo(to_json(value))
 
 
 def print_json_list(values: Iterable[object]) -> None:
     """Print one JSON array in flat memory, with a line for each value."""
     sys.stdout.write("[")
     for number, value in enumerate(values):
-        sys.stdout.write(f"{',' if number else ''}\n{json.dumps(value)}")
+        sys.stdout.write(f"{',' if number else ''}\n{to_json(value)}")
     sys.stdout.write("]\n")
 
 

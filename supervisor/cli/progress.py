@@ -3,15 +3,16 @@
 import contextlib
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from supervisor.clocks.durations import roughly
-from supervisor.service.control.client import Listener
+from supervisor.records import RunProgress
+from supervisor.service.control.protocol import LineReply, ProgressReply
+from supervisor.service.operations import RunListener
 from supervisor.text import printable
 
 
 @contextlib.contextmanager
-def display(job: str) -> Iterator[Listener]:
+def display(job: str) -> Iterator[RunListener]:
     if not sys.stderr.isatty():
         yield _print_lines
         return
@@ -38,16 +39,14 @@ def display(job: str) -> Iterator[Listener]:
     ) as bar:
         task = bar.add_task(job, total=None, note="")
 
-        def listener(event: str, value: Any) -> None:
-            if event == "line":
-                pending.append(_line(*value))
-            elif event == "progress":
-                if value:
-                    bar.update(
-                        task, completed=value["ended"], total=value["total"], note=_note(value)
-                    )
-                flush()
-                bar.refresh()
+        def listener(reply: LineReply | ProgressReply) -> None:
+            if isinstance(reply, LineReply):
+                pending.append(_line(*reply.line))
+                return
+            if run := reply.run:
+                bar.update(task, completed=run.ended, total=run.total, note=_note(run))
+            flush()
+            bar.refresh()
 
         try:
             yield listener
@@ -55,24 +54,24 @@ def display(job: str) -> Iterator[Listener]:
             flush()
 
 
-def _print_lines(event: str, value: Any) -> None:
-    if event == "line":
+def _print_lines(reply: LineReply | ProgressReply) -> None:
+    if isinstance(reply, LineReply):
         with contextlib.suppress(OSError):  # A closed pipe is no reason to give the run up.
-            print(_line(*value), file=sys.stderr)
+            print(_line(*reply.line), file=sys.stderr)
 
 
 def _line(level: str, text: str) -> str:
     return printable(f"{level.lower()}: {text}" if level in ("WARNING", "ERROR") else text)
 
 
-def describe_progress(run: dict[str, Any]) -> str:
-    total = "" if run["total"] is None else f"/{run['total']:.0f}"
-    others = [f"{count} {outcome}" for outcome, count in run["counts"].items() if outcome != "ok"]
-    return ", ".join(filter(None, [f"{run['done']:.0f}{total} done", *others, run["note"]]))
+def describe_progress(run: RunProgress) -> str:
+    total = "" if run.total is None else f"/{run.total:.0f}"
+    others = [f"{count} {outcome}" for outcome, count in run.counts.items() if outcome != "ok"]
+    return ", ".join(filter(None, [f"{run.done:.0f}{total} done", *others, run.note]))
 
 
-def _note(run: dict[str, Any]) -> str:
+def _note(run: RunProgress) -> str:
     note = describe_progress(run)
-    if slowest := max(run["items"], key=lambda item: item["seconds"], default=None):
-        note += f"; {slowest['name']}: {slowest['step']}, {roughly(slowest['seconds_left'])} left"
+    if slowest := max(run.items, key=lambda item: item.seconds, default=None):
+        note += f"; {slowest.name}: {slowest.step}, {roughly(slowest.seconds_left)} left"
     return printable(note)

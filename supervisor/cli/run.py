@@ -4,20 +4,21 @@ import getpass
 import json
 import os
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import click
 
-from supervisor.cli.common import json_option, pass_config, pass_places
-from supervisor.cli.output import coloured
+from supervisor.cli.common import json_option, pass_config, pass_lenient_config
+from supervisor.cli.output import coloured, print_json
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
-from supervisor.errors import InputError
-from supervisor.outcomes import RunStatus, describe_result
-from supervisor.service.control.client import LARGEST_NUMBER, Request, ask, fingerprint
+from supervisor.outcomes import RunStatus
+from supervisor.records import RunSummary, RunWithItems
+from supervisor.service.control.protocol import LARGEST_ID, Verbosity
+from supervisor.service.operations import Operations
 from supervisor.text import printable
 
-NUMBER = click.IntRange(1, LARGEST_NUMBER)
+NUMBER = click.IntRange(1, LARGEST_ID)
 
 
 class RunCommand(click.Command):
@@ -46,77 +47,69 @@ def run_command(
     config: Config, job: str, dry_run: bool, quiet: bool, verbose: bool, as_json: bool, **flags: Any
 ) -> int:
     """Run JOB to its end: through the live supervisor if there is one, else as its own."""
-    config.require_job(job)
-    source, default = (
-        click.get_current_context().get_parameter_source,
-        click.core.ParameterSource.DEFAULT,
+    operations, options = _operations(config), _given_options(flags)
+    if dry_run:
+        text = operations.dry_run(job, options)
+        if as_json:
+            print_json({"dry_run": text})
+        else:
+            click.echo("\n".join(map(printable, text.split("\n"))))
+        return 0
+    verbosity = Verbosity.WARNINGS if quiet or as_json else Verbosity.LINES
+    return operations.run(
+        job,
+        options,
+        partial(_report_run, as_json=as_json),
+        with_items=as_json,
+        verbosity=Verbosity.STEPS if verbose else verbosity,
+        display=partial(display, job),
     )
-    given = {name: value for name, value in flags.items() if source(name) is not default}
-    options = json.loads(json.dumps(given, default=str))
-    if options or dry_run:
-        loaded = _load_accepting(config, job, options)
-        if dry_run:
-            text = loaded.dry_run(options)
-            click.echo(json.dumps({"dry_run": text}) if as_json else _lines(text))
-            return 0
-    verbosity = 2 if verbose else 0 if quiet or as_json else 1
-    table = fingerprint(config, job)
-    request = Request("run", job, options=options, table=table, whole=as_json, verbosity=verbosity)
-    return ask(config, request, partial(_report, as_json=as_json), partial(display, job))
 
 
-def _report(result: tuple[dict[str, Any], bool], *, as_json: bool) -> int:
-    run, misspelt = result
-    if misspelt:
-        raise InputError(run["reason"])
-    click.echo(json.dumps(run) if as_json else result_line(run))
-    return int(run["status"] != RunStatus.SUCCEEDED)
+def _given_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user typed, as JSON values."""
+    context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
+    given = {k: v for k, v in flags.items() if context.get_parameter_source(k) is not default}
+    options: dict[str, Any] = json.loads(json.dumps(given, default=str))
+    return options
 
 
-def _load_accepting(config: Config, name: str, options: dict[str, Any]) -> Any:
-    from supervisor.runs.kinds import load_job
-
-    job = load_job(config, name)
-    accepted = {option.name for option in job.options} | (
-        {"only", "failed"} if job.selectable else set()
-    )
-    for option in sorted(options.keys() - accepted):
-        raise InputError(f"a {job.settings.kind} job has no --{option.replace('_', '-')}")
-    return job
+def _report_run(run: RunWithItems, *, as_json: bool) -> int:
+    if as_json:
+        print_json(run)
+    else:
+        click.echo(result_line(run))
+    return 0 if run.status == RunStatus.SUCCEEDED and not run.is_failure else 1
 
 
-def _lines(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
-
-
-def result_line(run: dict[str, Any]) -> str:
-    result = printable(describe_result(run))
-    took = "" if run["seconds"] is None else f" in {run['seconds']:.1f} s"
-    return f"run {run['id']} of {run['job']}: {coloured(run['status'])}{took}: {result}"
+def result_line(run: RunSummary) -> str:
+    took = "" if run.seconds is None else f" in {run.seconds:.1f} s"
+    result = printable(run.describe_result())
+    return f"run {run.id} of {run.job}: {coloured(run.status)}{took}: {result}"
 
 
 @click.command("serve")
 @pass_config
 def serve_command(config: Config) -> None:
     """Run the service. SIGTERM drains and stops it; SIGHUP reloads the file."""
-    from supervisor.service.daemon.daemon import serve
+    from supervisor.service.daemon.launch import serve
 
     serve(config)
 
 
 @click.command("cancel")
 @click.argument("run", type=NUMBER)
-@pass_places
+@pass_lenient_config
 def cancel_command(config: Config, run: int) -> None:
     """Have the owner of RUN stop it."""
-    ask(config, Request("cancel", run=run, by=_user()), _report_cancel)
+    _operations(config).cancel(run, _report_cancel)
 
 
-def _report_cancel(found: dict[str, Any]) -> None:
-    if found["status"] == RunStatus.RUNNING:
-        click.echo(f"asked pid {found['pid']} on {printable(found['host'])} to cancel it")
+def _report_cancel(run: RunSummary) -> None:
+    if run.status == RunStatus.RUNNING:
+        click.echo(f"asked pid {run.pid} on {printable(run.host)} to cancel it")
     else:
-        click.echo(result_line(found))
+        click.echo(result_line(run))
 
 
 @click.command("pause")
@@ -124,7 +117,7 @@ def _report_cancel(found: dict[str, Any]) -> None:
 @pass_config
 def pause_command(config: Config, job: str) -> None:
     """Start no more scheduled runs of JOB. A live run goes on."""
-    _switch(config, "pause", job)
+    _operations(config).set_paused(job, True, lambda: click.echo(f"{job} is paused"))
 
 
 @click.command("resume")
@@ -132,12 +125,11 @@ def pause_command(config: Config, job: str) -> None:
 @pass_config
 def resume_command(config: Config, job: str) -> None:
     """Put JOB back on its schedule."""
-    _switch(config, "resume", job)
+    _operations(config).set_paused(job, False, lambda: click.echo(f"{job} is resumed"))
 
 
-def _switch(config: Config, command: Literal["pause", "resume"], job: str) -> None:
-    config.require_job(job)
-    ask(config, Request(command, job, by=_user()), lambda _: click.echo(f"{job} is {command}d"))
+def _operations(config: Config) -> Operations:
+    return Operations(config, by=_user(), foreground=True)
 
 
 def _user() -> str:

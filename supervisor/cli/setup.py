@@ -11,7 +11,7 @@ from supervisor.clocks.ladder import Rung
 from supervisor.config.file import Config
 from supervisor.errors import ConfigError, InputError
 from supervisor.runs.kinds import load_jobs
-from supervisor.service.daemon.schedule import Timetable
+from supervisor.service.daemon.schedule import Schedule
 from supervisor.service.setup import doctor, install
 from supervisor.text import printable
 
@@ -40,7 +40,7 @@ def check_command(config: Config, as_json: bool) -> None:
             warnings = job.check()
         except InputError as error:
             raise ConfigError(f"jobs.{name}: {error}") from None
-        schedule = Timetable(job.settings).describe() or "by hand"
+        schedule = Schedule(job.settings).describe() or "by hand"
         jobs[name] = (f"{job.settings.kind}, {schedule}", job.ladder(), warnings)
     if as_json:
         ladders = {name: _as_json(*found[1:]) for name, found in jobs.items()}

@@ -1,32 +1,29 @@
-"""`status` and `ps`: what is going on now."""
+"""`status`: health, live work, and each job's last and next run."""
 
 import contextlib
-import socket
 import time
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 import click
 
-from supervisor.cli.common import json_option, pass_places
+from supervisor.cli.common import json_option, pass_lenient_config
 from supervisor.cli.output import coloured, print_json, table_lines
 from supervisor.cli.progress import describe_progress
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.outcomes import describe_counts
-from supervisor.service.monitoring.health import EXIT_STATUS
-from supervisor.service.monitoring.status import observe
+from supervisor.service.monitoring.snapshot import CapUse, JobOverview
+from supervisor.service.monitoring.status import LiveRunStatus, Status, read_status
 from supervisor.text import printable
 
-Record = dict[str, Any]
 MOST_ITEMS = 12
 
 
 @click.command("status")
 @click.option("--watch", is_flag=True, help="Show it afresh every second.")
 @json_option
-@pass_places
+@pass_lenient_config
 def status_command(config: Config, watch: bool, as_json: bool) -> int:
     """Show health, live work, and last and next runs.
 
@@ -34,7 +31,7 @@ def status_command(config: Config, watch: bool, as_json: bool) -> int:
     """
     if watch and as_json:
         raise click.UsageError("--json prints one value, so it does not go with --watch")
-    status = observe(config)
+    status = read_status(config)
     if as_json:
         print_json(status)
     elif watch:
@@ -43,50 +40,50 @@ def status_command(config: Config, watch: bool, as_json: bool) -> int:
                 click.clear()
                 click.echo("\n".join(screen(status, time.time())))
                 time.sleep(1)
-                status = observe(config)
+                status = read_status(config)
     else:
         click.echo("\n".join(screen(status, time.time())))
-    return EXIT_STATUS[status["verdict"]]
+    return status.verdict.exit_status
 
 
-def screen(status: Record, now: float) -> Iterator[str]:
-    pid = f" (pid {status['pid']})" if status["pid"] else ""
-    yield f"stepclock is {coloured(status['verdict'])}{pid}"
-    yield from (f"  - {printable(reason)}" for reason in status["reasons"])
-    yield from (f"  note: {printable(note)}" for note in status["notes"])
+def screen(status: Status, now: float) -> Iterator[str]:
+    pid = f" (pid {status.pid})" if status.pid else ""
+    yield f"stepclock is {coloured(status.verdict)}{pid}"
+    yield from (f"  - {printable(reason)}" for reason in status.reasons)
+    yield from (f"  note: {printable(note)}" for note in status.notes)
     yield ""
-    if status["jobs"]:
+    if status.jobs:
         headers = ("JOB", "SCHEDULE", "LAST RUN", "RESULT", "ITEMS", "LAST SUCCESS", "NEXT RUN")
-        yield from table_lines(headers, (_job_row(job, now) for job in status["jobs"]))
+        yield from table_lines(headers, (_job_row(job, now) for job in status.jobs))
     else:
         yield "There are no jobs."
-    for run in status["live"]:
-        yield from _live_lines(run, name_host=len(status["hosts"]) > 1)
-    if len(status["hosts"]) > 1 or (status["hosts"] and not status["pid"]):
+    for run in status.live:
+        yield from _live_lines(run, name_host=len(status.hosts) > 1)
+    if len(status.hosts) > 1 or (status.hosts and not status.pid):
         yield ""
-        rows = [(h["host"], h["pid"], h["verdict"], _caps(h["caps"])) for h in status["hosts"]]
+        rows = [(h.host, h.pid, h.verdict, _caps(h.caps)) for h in status.hosts]
         yield from table_lines(("HOST", "PID", "HEALTH", "IN USE"), rows)
-    if status["caps"]:
+    if status.caps:
         yield ""
-        yield f"{_caps(status['caps'])}; {status['orphans']} orphans reaped"
+        yield f"{_caps(status.caps)}; {status.orphans} orphans reaped"
 
 
-def _caps(caps: Record) -> str:
-    return ", ".join(f"{name} {cap['used']}/{cap['limit']}" for name, cap in caps.items())
+def _caps(caps: dict[str, CapUse]) -> str:
+    return ", ".join(f"{name} {cap.used}/{cap.limit}" for name, cap in caps.items())
 
 
-def _job_row(job: Record, now: float) -> tuple[object, ...]:
-    last = job["last"]
+def _job_row(job: JobOverview, now: float) -> tuple[object, ...]:
+    last = job.last
     result = ("-", "-", "-")
-    if last:
-        when = f"#{last['id']}, {_when(last['ended_at'], now)}"
-        result = (when, last["status"], describe_counts(last["counts"]))
-    coming = _when(job["next_run"], now) if job["next_run"] else "-"
-    if job["running"] or job["paused"]:
-        words = (job["running"] and f"running #{job['running']}", job["paused"] and "paused")
+    if last and last.ended_at:
+        when = f"#{last.id}, {_when(last.ended_at, now)}"
+        result = (when, last.status, describe_counts(last.counts))
+    coming = _when(job.next_run, now) if job.next_run else "-"
+    if job.running or job.paused:
+        words = (f"running #{job.running}" if job.running else "", "paused" if job.paused else "")
         coming = ", ".join(filter(None, words))
-    success = _when(job["last_success"], now) if job["last_success"] else "never"
-    return job["name"], job["schedule"] or "-", *result, success, coming
+    success = _when(job.last_success, now) if job.last_success else "never"
+    return job.name, job.schedule or "-", *result, success, coming
 
 
 def _when(instant: str, now: float) -> str:
@@ -100,82 +97,18 @@ def _left(seconds: float | None) -> str:
     return f"{roughly(seconds)} left" if seconds >= 0 else f"{roughly(-seconds)} past its clock"
 
 
-def _live_lines(run: Record, *, name_host: bool) -> Iterator[str]:
-    where = f" on {run['host']}" if name_host else ""
-    waiting = f", {run['waiting']} waiting for a slot" if run["waiting"] else ""
+def _live_lines(run: LiveRunStatus, *, name_host: bool) -> Iterator[str]:
+    where = f" on {run.host}" if name_host else ""
+    waiting = f", {run.waiting} waiting for a slot" if run.waiting else ""
     yield ""
     yield printable(
-        f"run {run['id']} of {run['job']}{where}: {describe_progress(run)}{waiting}; "
-        f"{roughly(run['seconds'])} in, {_left(run['seconds_left'])}"
+        f"run {run.id} of {run.job}{where}: {describe_progress(run)}{waiting}; "
+        f"{roughly(run.seconds)} in, {_left(run.seconds_left)}"
     )
-    items = sorted(run["items"], key=lambda item: -item["seconds"])
-    rows = [(i["name"], i["step"], roughly(i["seconds"]), _left(i["seconds_left"])) for i in items]
+    items = sorted(run.items, key=lambda item: -item.seconds)
+    rows = [(i.name, i.step, roughly(i.seconds), _left(i.seconds_left)) for i in items]
     if rows:
         lines = table_lines(("ITEM", "STEP", "FOR", "CLOCK"), rows[:MOST_ITEMS])
         yield from (f"  {line}" for line in lines)
     if len(rows) > MOST_ITEMS:
         yield f"  and {len(rows) - MOST_ITEMS} more"
-
-
-@click.command("ps")
-@json_option
-@pass_places
-def ps_command(config: Config, as_json: bool) -> None:
-    """Show the process tree of each live child on this host."""
-    children = [
-        {
-            "run": run["id"],
-            "job": run["job"],
-            "name": item["name"],
-            "step": item["step"],
-            "processes": _tree(item["keeper"]),
-        }
-        for run in observe(config)["live"]
-        if run["host"] == socket.gethostname()
-        for item in run["items"]
-    ]
-    if as_json:
-        print_json(children)
-        return
-    for child in children:
-        click.echo(
-            printable(
-                f"run {child['run']} of {child['job']}: {child['name']}, step {child['step']}"
-            )
-        )
-        rows = [
-            (
-                p["pid"],
-                p["state"],
-                p["threads"],
-                f"{p['memory'] >> 20} MiB",
-                "  " * p["depth"] + p["name"],
-            )
-            for p in child["processes"]
-        ]
-        for line in table_lines(("PID", "STATE", "THREADS", "RESIDENT", "PROGRAM"), rows):
-            click.echo(f"  {line}")
-    if not children:
-        click.echo("No child is running.")
-
-
-def _tree(keeper: int) -> list[Record]:
-    """Depth first. Names only, since arguments may hold secrets."""
-    import psutil
-
-    from supervisor.processes.linux.tree import descendants
-
-    found, rows = descendants(keeper), []
-    stack = [(0, process) for process in reversed(found) if process.parent == keeper]
-    while stack:
-        depth, process = stack.pop()
-        pid = process.identity.pid
-        with contextlib.suppress(psutil.Error):
-            figures = {
-                "state": process.state,
-                "threads": process.threads,
-                "memory": process.resident,
-            }
-            rows.append({"pid": pid, "depth": depth, "name": psutil.Process(pid).name(), **figures})
-        stack += [(depth + 1, child) for child in reversed(found) if child.parent == pid]
-    return rows

@@ -1,17 +1,17 @@
-"""A run's items and steps as bars, so that the one that hung stands out."""
+"""Draws a run's items and steps as bars, so that the one that hung stands out."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
 from supervisor.cli.output import coloured
 from supervisor.clocks.durations import roughly
+from supervisor.records import ItemWithSteps
 from supervisor.text import printable
 
-Item = dict[str, Any]
 MOST_ROWS, MOST_TROUBLES, MOST_STACKS, MOST_STEPS = 8, 30, 3, 12
 NARROWEST_NAME, WIDEST_NAME = 12, 32
 _LIBRARY_FOLDER = re.compile(r'(?<=File ")[^"]*/(?:site-packages|python3\.\d+)/')
@@ -33,62 +33,64 @@ class _Scale(NamedTuple):
         return f"{label} │{bar}│ {seconds:7.2f}s {coloured(outcome)}".rstrip()
 
 
-def draw(items: Sequence[Item], width: int, *, everything: bool) -> Iterator[str]:
+def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Iterator[str]:
     if not items:
         return
-    slowest_first = sorted(items, key=lambda item: (not _in_trouble(item), -item["seconds"]))
+    slowest_first = sorted(items, key=lambda item: (not _in_trouble(item), -item.seconds))
     troubles = list(filter(_in_trouble, slowest_first))
     count = len(items) if everything else min(max(len(troubles), MOST_ROWS), MOST_TROUBLES)
     shown, rest = slowest_first[:count], slowest_first[count:]
-    longest = max(cell_len(printable(item["name"])) for item in shown)
+    longest = max(cell_len(printable(item.name)) for item in shown)
     names = min(max(longest, NARROWEST_NAME), WIDEST_NAME)
     scale = _Scale(names, max(width - names - 24, 10), max(*map(_end, items), 0.001))
     yield ""
     yield " " * (names + 1) + "0" + roughly(scale.span).rjust(scale.bars + 1)
-    for item in sorted(shown, key=lambda item: (item["start"] is None, item["start"])):
-        yield scale.row(item["name"], _cells(item, scale), item["seconds"], _outcome(item))
+    for item in sorted(shown, key=lambda item: (item.start is None, item.start)):
+        yield scale.row(item.name, _cells(item, scale), item.seconds, _outcome(item))
         if everything or _in_trouble(item) or len(items) <= MOST_STACKS:
-            steps = sorted(item["steps"], key=lambda step: (step["start"], -step["seconds"]))
+            steps = sorted(item.steps, key=lambda step: (step.start, -step.seconds))
             for step in steps if everything else steps[-MOST_STEPS:]:
-                cells = dict.fromkeys(scale.cells(step["start"], step["seconds"]), "░")
-                yield scale.row(f"  {step['name']}", cells, step["seconds"])
+                cells = dict.fromkeys(scale.cells(step.start, step.seconds), "░")
+                yield scale.row(f"  {step.name}", cells, step.seconds)
     if rest:
         counts = ", ".join(f"{n} {word}" for word, n in Counter(map(_outcome, rest)).items())
         yield f"and {len(rest)} more ({counts}); --all shows them"
     for number, item in enumerate(troubles[:count]):
         in_full = everything or number < MOST_STACKS
-        yield from [""] if in_full or number == MOST_STACKS else []
+        if in_full or number == MOST_STACKS:
+            yield ""
         yield _explain(item)
-        yield from _stack(item["stack"] or "", everything=everything) if in_full else ()
+        if in_full:
+            yield from _stack(item.stack or "", everything=everything)
 
 
-def _outcome(item: Item) -> str:
-    return item["outcome"] or ("waiting" if item["start"] is None else "running")
+def _outcome(item: ItemWithSteps) -> str:
+    return item.outcome or ("waiting" if item.start is None else "running")
 
 
-def _in_trouble(item: Item) -> bool:
-    never_started = item["start"] is None and item["outcome"] in (None, "skipped")
-    return item["outcome"] != "ok" and not never_started
+def _in_trouble(item: ItemWithSteps) -> bool:
+    never_started = item.start is None and item.outcome in (None, "skipped")
+    return item.outcome != "ok" and not never_started
 
 
-def _end(item: Item) -> float:
-    ends = (step["start"] + step["seconds"] for step in item["steps"])
-    return float(max([(item["start"] or 0) + item["seconds"], *ends]))
+def _end(item: ItemWithSteps) -> float:
+    ends = (step.start + step.seconds for step in item.steps)
+    return float(max([(item.start or 0) + item.seconds, *ends]))
 
 
-def _cells(item: Item, scale: _Scale) -> dict[int, str]:
-    """Solid while it was in a step, and dotted while it waited for a slot between two."""
-    if item["start"] is None:
+def _cells(item: ItemWithSteps, scale: _Scale) -> dict[int, str]:
+    """An item's bar: solid while it was in a step, and dotted while it waited for a slot."""
+    if item.start is None:
         return {}
-    whole = scale.cells(item["start"], _end(item) - item["start"])
-    busy = [n for step in item["steps"] for n in scale.cells(step["start"], step["seconds"])]
+    whole = scale.cells(item.start, _end(item) - item.start)
+    busy = [n for step in item.steps for n in scale.cells(step.start, step.seconds)]
     return dict.fromkeys(whole, "·" if busy else "█") | dict.fromkeys(busy, "█")
 
 
-def _explain(item: Item) -> str:
-    detail, step = item["detail"] or _outcome(item), item["step"]
+def _explain(item: ItemWithSteps) -> str:
+    detail, step = item.detail or _outcome(item), item.step
     where = f' (step "{step}")' if step and f'"{step}"' not in detail else ""
-    return printable(f"{item['name']}: {detail}{where}")
+    return printable(f"{item.name}: {detail}{where}")
 
 
 def _stack(stack: str, *, everything: bool) -> Iterator[str]:

@@ -33,6 +33,10 @@ DEREGISTER_LIMIT = 2.0
 # On PostgreSQL, for each step of a migration, a backup or an integrity check: they read whole
 # tables, so `clocks.db` would not do.
 MAINTENANCE_LIMIT = 3600.0
+# A command gives up on a supervisor that has taken its request and then says nothing.
+SILENCE_LIMIT = 60.0
+# A job that swallows its cancellation is cancelled this often, and then left behind.
+CANCEL_ATTEMPTS, CANCEL_AGAIN_AFTER = 4, 3.0
 
 
 def kill_limit(grace: float) -> float:

@@ -1,6 +1,5 @@
-"""Finding and reading the file. Job tables stay raw here: their kinds read them."""
+"""Finds and reads stepclock.toml. Job tables stay raw here, for their kinds to read."""
 
-import contextlib
 import os
 import re
 import tomllib
@@ -12,7 +11,7 @@ from supervisor.clocks.durations import format_duration, parse_duration
 from supervisor.clocks.ladder import Clock, Rung, check_own_limits, fit_ladder, require_above
 from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.config.database_url import database_url
-from supervisor.config.sections import File, Limits, Logs, Metrics, Notify
+from supervisor.config.sections import ConfigFile, Limits, Logs, Metrics, Notify
 from supervisor.config.settings import convert
 from supervisor.errors import ConfigError, InputError
 from supervisor.text import suggest
@@ -30,6 +29,12 @@ _JOB_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 @dataclass(frozen=True)
 class Config:
+    """The settings of one stepclock.toml, checked, with absolute paths and clocks in seconds.
+
+    `load_config` makes it. The properties give each of the supervisor's clocks as it is in force:
+    as the user set it, or else a default that fits around those that are set.
+    """
+
     path: Path
     state_dir: Path
     log_dir: Path
@@ -123,7 +128,7 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise ConfigError("a configuration may be 4 MiB at most")
-        return _build(found, convert(tomllib.loads(text), File, place="", folder=found.parent))
+        return build_config(found, tomllib.loads(text))
     except OSError as error:
         raise ConfigError(f"cannot read {found}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -136,16 +141,9 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
         raise ConfigError(f"{found}: {error}") from None
 
 
-def salvage_config(path: str | os.PathLike[str] | None) -> Config:
-    """Where a file that has an error says the state is. Its lines are read one by one."""
-    found, places = find_config(path), dict[str, Any]()
-    with contextlib.suppress(OSError, ValueError), found.open(encoding="utf-8-sig") as file:
-        for line in re.findall(r"(?m)^(?:state_dir|log_dir|database)\b.*", file.read(LARGEST_FILE)):
-            places |= tomllib.loads(line)
-    return _build(found, convert(places, File, place="", folder=found.parent))
-
-
-def _build(path: Path, file: File) -> Config:
+def build_config(path: Path, table: dict[str, Any]) -> Config:
+    """The Config for the parsed TOML of the file at `path`."""
+    file = convert(table, ConfigFile, place="", folder=path.parent)
     clocks: dict[str, float] = {}
     for name, value in file.clocks.items():
         try:

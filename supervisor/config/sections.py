@@ -1,4 +1,4 @@
-"""The tables of the file that belong to the supervisor itself."""
+"""The sections of stepclock.toml that belong to the supervisor itself."""
 
 import ipaddress
 import zoneinfo
@@ -11,6 +11,8 @@ import msgspec
 
 from supervisor.clocks.durations import Duration, Size
 from supervisor.config.settings import Count, Settings
+from supervisor.config.share import Share
+from supervisor.success import DEFAULT_MIN_SUCCESS
 
 DAY = 86400
 
@@ -90,9 +92,10 @@ class JobSettings(Settings, frozen=True, kw_only=True):
     threads: Count | None = None
     memory: Size | None = None
     ping: str | None = None
+    min_success: Share = Share(DEFAULT_MIN_SUCCESS)
 
     def _check_common(self) -> None:
-        """Apart from `__post_init__`, which a subclass may replace."""
+        """Validate these keys. It is not `__post_init__`, which a subclass may replace."""
         _require_web_address("ping", self.ping)
         if self.every and self.cron:
             raise ValueError("set every or cron, not both")
@@ -119,7 +122,7 @@ class JobSettings(Settings, frozen=True, kw_only=True):
             ) from None
 
 
-class File(Settings, frozen=True, kw_only=True):
+class ConfigFile(Settings, frozen=True, kw_only=True):
     state_dir: Path | None = None
     log_dir: Path | None = None
     database: str | None = None

@@ -73,6 +73,8 @@ class CommandJob(Job[CommandSettings]):
         return f"in {self._folder}: {shlex.join(self.settings.command)}"
 
     async def run(self, run: "Run") -> Verdict | None:
+        from supervisor.runs.item import last_output  # Only a supervisor needs SQLAlchemy.
+
         limits = self.config.limits
         caps = (limits.all_processes, limits.all_threads)
         processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
@@ -88,6 +90,6 @@ class CommandJob(Job[CommandSettings]):
         run.plan([name])
         async with run.item(name) as item:
             if code := await item.call(task):
-                last = f": {item._last_output}" if item._last_output else ""
+                last = f": {output}" if (output := last_output(item)) else ""
                 await item.finish(Outcome.FAILED, f"{name} {describe_exit(code)}{last}", "command")
         return None if item.outcome is Outcome.OK else Verdict(RunStatus.FAILED, item.detail)

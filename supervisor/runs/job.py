@@ -30,7 +30,11 @@ class Finding:
 
 
 class Job(Generic[S]):
-    """One `[jobs.NAME]` table. A kind subclasses this, under the entry point `stepclock.jobs`."""
+    """One `[jobs.NAME]` table. A kind subclasses this, under the entry point `stepclock.jobs`.
+
+    A job is built whenever the file is loaded, by commands as well as by the supervisor, so its
+    constructor and `ladder` must be quick. One object serves every run until the next reload.
+    """
 
     settings_type: ClassVar[type[JobSettings]] = JobSettings
     clock_names: ClassVar[Sequence[str]] = ()  # the keys that this kind adds to [clocks]
@@ -44,9 +48,11 @@ class Job(Generic[S]):
         self.config = config
 
     def clock(self, name: str, default: float) -> Clock:
+        """The clock `name`, with the value that [clocks] gives it, if any."""
         return Clock(name, default, self.config.clocks.get(name))
 
     def run_clock(self) -> Clock:
+        """The outermost clock: the job's `timeout`, or else `clocks.run`."""
         return Clock(
             "run", DEFAULT_RUN_CLOCK, self.settings.timeout or self.config.clocks.get("run")
         )
@@ -56,6 +62,7 @@ class Job(Generic[S]):
         return fit_ladder([self.run_clock()])
 
     def run_timeout(self, options: Mapping[str, Any]) -> float | None:
+        """The seconds that a run with these flags may take. None is no limit."""
         return self.ladder()[-1].seconds
 
     def check(self) -> list[str]:
@@ -63,12 +70,15 @@ class Job(Generic[S]):
         return []
 
     def secrets(self) -> Iterable[str]:
+        """Values to hide in every log line and row."""
         return ()
 
     def diagnose(self) -> list[Finding]:
+        """Try what the job needs, for `stepclock doctor`."""
         return []
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
+        """Say what a run would do, for `run --dry-run`."""
         raise InputError(f"a {self.settings.kind} job has no --dry-run")
 
     async def run(self, run: "Run") -> Verdict | None:

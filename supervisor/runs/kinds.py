@@ -1,4 +1,4 @@
-"""Finding the job kinds, and giving each job's table to its kind."""
+"""Finds the job kinds by entry point, and builds each job of the file."""
 
 import contextlib
 import functools
@@ -32,7 +32,7 @@ def kind_named(name: str) -> type[Job[Any]]:
 
 
 def all_kinds() -> list[type[Job[Any]]]:
-    """One that cannot be loaded is left out. It is an error only to a job of that kind."""
+    """Every kind that can be imported. A broken one is an error only for jobs of that kind."""
     kinds = []
     for name in sorted(_points(), reverse=True):
         with contextlib.suppress(ConfigError):
@@ -45,10 +45,10 @@ def load_jobs(config: Config) -> dict[str, Job[Any]]:
     jobs = {name: _load(config, name) for name in config.job_tables}
     known = {*OWN_CLOCKS, *(name for job in jobs.values() for name in job.clock_names)}
     if not known.issuperset(config.clocks):
-        # Only now are the kinds that the file does not use worth importing.
+        # The key may belong to a kind that the file does not use.
         known.update(name for kind in all_kinds() for name in kind.clock_names)
-        for name in sorted(config.clocks.keys() - known):
-            raise ConfigError(f"{config.path}: {unknown_key(name, 'clocks', known)}")
+        if unknown := config.clocks.keys() - known:
+            raise ConfigError(f"{config.path}: {unknown_key(min(unknown), 'clocks', known)}")
     return jobs
 
 
@@ -78,14 +78,14 @@ def _load(config: Config, name: str) -> Job[Any]:
         settings = convert(table, kind.settings_type, place=place, folder=config.path.parent)
         settings._check_common()
         job = kind(name, settings, config)
-        _check_against_the_file(job)
+        _check_against_limits(job)
     except (ConfigError, ValueError) as error:
         where = "" if place in str(error) else f"{place}: "
         raise ConfigError(f"{config.path}: {where}{error}") from None
     return job
 
 
-def _check_against_the_file(job: Job[Any]) -> None:
+def _check_against_limits(job: Job[Any]) -> None:
     limits, outermost = job.config.limits, job.ladder()[-1]
     if grace := job.config.clocks.get("grace"):
         require_above(

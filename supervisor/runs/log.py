@@ -2,7 +2,9 @@
 
 import json
 import traceback
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from loguru import logger
 
@@ -11,32 +13,14 @@ from supervisor.text import printable
 
 LEVELS = {"DEBUG": 10, "INFO": 20, "OUTPUT": 20, "WARNING": 30, "ERROR": 40}
 LONGEST_MESSAGE = 4000
-Listener = Callable[[str, str], None]
+# Called with a line's level, its text, and whether it is only the timing of a step.
+LogListener = Callable[[str, str, bool], None]
 
 logger.level("OUTPUT", no=LEVELS["OUTPUT"])
 
 
-class Log:
-    """`log.info("read {} rows", n)`. Outside text belongs in the arguments."""
-
-    def __init__(
-        self,
-        secrets: Secrets,
-        labels: dict[str, str | int] | None = None,
-        listener: Listener | None = None,
-        trouble: list[str] | None = None,
-    ) -> None:
-        self._trouble = [] if trouble is None else trouble  # shared with every bound log
-        self._secrets = secrets
-        self._labels = labels or {}
-        self._listener = listener
-        self._prefix = "".join(
-            f"{key}={_label(key, value)} " for key, value in self._labels.items()
-        )
-        self._logger = logger.bind(labels=self._labels, prefix=self._prefix)
-
-    def _bind(self, listener: Listener | None = None, **labels: str | int) -> "Log":
-        return Log(self._secrets, self._labels | labels, listener or self._listener, self._trouble)
+class Log(ABC):
+    """`run.log` and `item.log`. Pass outside text as arguments: `log.info("read {}", name)`."""
 
     def debug(self, message: str, *args: object) -> None:
         self.log("DEBUG", message, *args)
@@ -50,28 +34,71 @@ class Log:
     def error(self, message: str, *args: object) -> None:
         self.log("ERROR", message, *args)
 
+    @abstractmethod
+    def log(self, level: str, message: str, *args: object) -> None: ...
+
+
+@dataclass
+class _LastWrite:
+    error: str | None = None
+
+
+class LabelledLog(Log):
+    """The supervisor's log. Each line is labelled, has its secrets hidden, and is one line.
+
+    A line that can't be written is dropped, since a full disk must not stop the work.
+    """
+
+    def __init__(
+        self,
+        secrets: Secrets,
+        labels: dict[str, str | int] | None = None,
+        listener: LogListener | None = None,
+        last_write: _LastWrite | None = None,
+    ) -> None:
+        self.secrets = secrets
+        self._last_write = last_write or _LastWrite()  # shared with every log bound from this one
+        self._labels = labels or {}
+        self._listener = listener
+        prefix = "".join(f"{key}={_label(key, value)} " for key, value in self._labels.items())
+        self._logger = logger.bind(labels=self._labels, prefix=prefix)
+
+    def bind(self, listener: LogListener | None = None, **labels: str | int) -> "LabelledLog":
+        """A log with more labels. `listener` also gets its lines, but for stacks and DEBUG."""
+        listener = listener or self._listener
+        return LabelledLog(self.secrets, self._labels | labels, listener, self._last_write)
+
+    def write_error(self) -> str | None:
+        """Why the last line could not be written, if it could not."""
+        return self._last_write.error
+
     def log(self, level: str, message: str, *args: object) -> None:
-        level = level if level in LEVELS else "INFO"
-        text = self._secrets.hide(message.format(*args) if args else message)
-        text = printable(text[:LONGEST_MESSAGE])
+        self._line(level if level in LEVELS else "INFO", message.format(*args) if args else message)
+
+    def step(self, name: str, seconds: float) -> None:
+        self._line("INFO", f"step={name} ms={round(seconds * 1000)}", is_step=True)
+
+    def stack(self, stack: str | BaseException, level: str = "INFO") -> None:
+        """Log a traceback line by line, so that each of its lines has the labels."""
+        text = stack if isinstance(stack, str) else "".join(traceback.format_exception(stack))
+        for line in filter(str.strip, self.secrets.hide(text).splitlines()):
+            self._write(level, printable(f"  {line}"))
+
+    def _line(self, level: str, text: str, *, is_step: bool = False) -> None:
+        text = printable(self.secrets.hide(text)[:LONGEST_MESSAGE])
         self._write(level, text)
         if self._listener and level != "DEBUG":
-            item = self._labels.get("item")
-            self._listener(level, text if item is None else f"{printable(str(item))}: {text}")
-
-    def _stack(self, stack: str | BaseException, level: str = "INFO") -> None:
-        """A line for each line, so that every one of them is labelled."""
-        text = stack if isinstance(stack, str) else "".join(traceback.format_exception(stack))
-        for line in filter(str.strip, self._secrets.hide(text).splitlines()):
-            self._write(level, printable(f"  {line}"))
+            if (item := self._labels.get("item")) is not None:
+                text = f"{printable(str(item))}: {text}"
+            self._listener(level, text, is_step)
 
     def _write(self, level: str, text: str) -> None:
         try:
             self._logger.log(level, text)
-        except OSError as error:  # A full disk must not stop the work.
-            self._trouble[:] = [f"cannot write the log: {error.strerror}"]
+        except OSError as error:
+            self._last_write.error = f"cannot write the log: {error.strerror}"
         else:
-            self._trouble.clear()
+            self._last_write.error = None
 
 
 def _label(key: str, value: str | int) -> str:

@@ -1,4 +1,4 @@
-"""A run's writes: kept in order, held while the database is away, and grouped."""
+"""Queues one run's database writes, and remembers whether any of them was lost."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,61 +7,87 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from supervisor.runs.log import Log
 from supervisor.store.ownership import run_writes
-from supervisor.store.ownership.run_writes import Record
+from supervisor.store.ownership.run_writes import ItemRow, StepRow
 from supervisor.store.writer import Writer
 
 T = TypeVar("T")
-# Rows that nobody waits for gather this long, so that quick items share a transaction.
+# Rows that nobody waits for are gathered this long, so that quick items share a transaction.
 GATHER_FOR = 0.05
 ROWS_AT_ONCE = 1000
 
 
 class Recorder:
-    def __init__(self, writer: Writer, on_loss: Callable[[BaseException], None]) -> None:
-        self.writer = writer
-        self._on_loss = on_loss
-        self._rows: list[Record] = []
-        self._steps: list[Record] = []
-        self._timer: asyncio.TimerHandle | None = None
-        self._unsettled: set[asyncio.Future[Any]] = set()
+    """One run's lane in the `Writer`.
 
-    def post(self, row: Record, steps: list[Record] | None = None) -> None:
-        self._rows.append(row)
+    `submit` is for work whose caller waits for it, and `post` for item rows that nobody waits for.
+    After `drain`, every write has been committed or has failed, and `lost_write` says which.
+    """
+
+    def __init__(self, writer: Writer, log: Log) -> None:
+        self.writer = writer
+        self.lost_write: str | None = None  # the error of the first one
+        self._log = log
+        self._items: list[ItemRow] = []
+        self._steps: list[StepRow] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._pending: set[asyncio.Future[Any]] = set()
+        self._recording = True
+
+    def post(self, row: ItemRow, steps: list[StepRow] | None = None) -> None:
+        self._items.append(row)
         self._steps += steps or ()
-        if len(self._rows) >= ROWS_AT_ONCE:
+        if len(self._items) >= ROWS_AT_ONCE:
             self.flush()
         elif self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(GATHER_FOR, self.flush)
 
+    def post_many(self, make_rows: Callable[[], list[ItemRow]]) -> None:
+        """Save rows that `make_rows` builds when their turn comes, on the database thread."""
+        self._post_work(lambda connection: run_writes.save_items(connection, make_rows(), ()))
+
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
-        rows, steps, self._rows, self._steps, self._timer = self._rows, self._steps, [], [], None
-        if rows:
-            save = partial(run_writes.save_items, rows=rows, taken=steps)
-            self.submit(save, "record", None).add_done_callback(self._report_loss)
+        items, steps = self._items, self._steps
+        self._items, self._steps, self._timer = [], [], None
+        if items:
+            self._post_work(partial(run_writes.save_items, item_rows=items, step_rows=steps))
 
     def submit(
-        self, work: Callable[[sa.Connection], T], step: str, patience: float | None
+        self, work: Callable[[sa.Connection], T], step: str, patience: float | None = None
     ) -> asyncio.Future[T]:
         future = self.writer.submit(work, step=step, lane=self, patience=patience)
-        self._unsettled.add(future)
-        future.add_done_callback(self._settled)
+        self._pending.add(future)
+        future.add_done_callback(self._forget)
         return future
 
     async def drain(self) -> None:
-        """Wait until nothing is left to write, not even what a failed write leads to."""
+        """Wait until nothing is left to write, including the rows that a failed write leads to."""
         self.flush()
-        while self._unsettled:
-            await asyncio.wait(self._unsettled)
+        while self._pending:
+            await asyncio.wait(self._pending)
             self.flush()
 
-    def _settled(self, future: asyncio.Future[Any]) -> None:
-        self._unsettled.discard(future)
-        if not future.cancelled():
-            future.exception()  # Whoever asked may have been cancelled since.
+    def stop_recording(self) -> None:
+        """Drop the rows that are posted from now on, as the run's counts are about to be fixed."""
+        self._recording = False
 
-    def _report_loss(self, future: asyncio.Future[None]) -> None:
+    def note_lost_write(self, error: BaseException) -> None:
+        if self.lost_write is None:
+            self.lost_write = str(error) or type(error).__name__
+            self._log.error("a write was lost, so this run is no success: {}", self.lost_write)
+
+    def _post_work(self, work: Callable[[sa.Connection], None]) -> None:
+        if self._recording:
+            self.submit(work, "record").add_done_callback(self._check_posted)
+
+    def _check_posted(self, future: asyncio.Future[None]) -> None:
         if error := future.exception():
-            self._on_loss(error)
+            self.note_lost_write(error)
+
+    def _forget(self, future: asyncio.Future[Any]) -> None:
+        self._pending.discard(future)
+        if not future.cancelled():
+            future.exception()  # Marks it as seen: whoever asked may have been cancelled since.

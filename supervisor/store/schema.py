@@ -6,7 +6,7 @@ from supervisor.store.columns import Instant
 
 metadata = sa.MetaData()
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-LIVE = sa.text("status = 'running'")
+IS_LIVE = sa.text("status = 'running'")
 
 owners = sa.Table(
     "run_owners",
@@ -45,7 +45,7 @@ runs = sa.Table(
     sa.Column("started_at", Instant, nullable=False),
     sa.Column("ended_at", Instant),
     # Partial on PostgreSQL too. Saying so here would have every command import that dialect.
-    sa.Index("runs_one_live", "job", unique=True, sqlite_where=LIVE),
+    sa.Index("runs_one_live", "job", unique=True, sqlite_where=IS_LIVE),
     sa.Index("runs_one_a_slot", "job", "slot", unique=True),
     sa.Index("runs_by_job", "job", "id"),
     sa.Index("runs_by_success", "job", "success", "id"),
@@ -55,9 +55,9 @@ runs = sa.Table(
     sqlite_autoincrement=True,  # The id of a pruned run stays in logs and in other tables.
 )
 
-WHOLE = runs.c.redo == sa.false()
-# A redo speaks for the job only if it succeeded. Whoever typed it has seen it fail.
-SPEAKS_FOR_THE_JOB = WHOLE | (runs.c.success == sa.true())
+IS_FULL_RUN = runs.c.redo == sa.false()
+# Failed --only and --failed runs don't affect health.
+COUNTS_FOR_HEALTH = IS_FULL_RUN | (runs.c.success == sa.true())
 
 # No foreign key leads to `runs`: PostgreSQL would answer a TRUNCATE with that, not with the guard.
 items = sa.Table(
@@ -92,7 +92,7 @@ schedules = sa.Table(
     sa.Column("job", sa.Text, primary_key=True),
     sa.Column("paused", sa.Boolean, nullable=False),
     sa.Column("cron", sa.Text),
-    sa.Column("cron_since", Instant),  # Slots before this were not missed: nobody had asked.
+    sa.Column("cron_since", Instant),  # Cron slots before this don't count as missed.
 )
 
 cancel_requests = sa.Table(

@@ -1,8 +1,9 @@
-"""An owner's connection: applies a batch of work in one transaction, and exactly once."""
+"""An owner's connection, which applies a batch of work in one transaction, exactly once."""
 
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -10,11 +11,14 @@ import sqlalchemy as sa
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.store.backends.base import ErrorKind
+from supervisor.store.backends.sqlite_file import DatabaseFile, FileReplaced
 from supervisor.store.connect import backend_for, connect
 from supervisor.store.ownership import owners
 
-# A short wait, tried again, lets the lease and other runs' writes through in between.
+# A short wait for a lock, tried again, lets the lease and other runs' writes through in between.
 LONGEST_LOCK_WAIT = 1.0
+# A transaction takes on no more of its batch after this long, so that other runs get their turn.
+COMMIT_AFTER = 0.05
 
 
 class Work(Protocol):
@@ -25,78 +29,114 @@ class Work(Protocol):
 W = TypeVar("W", bound=Work)
 
 
-class Failure(NamedTuple, Generic[W]):
+class FailedTransaction(NamedTuple, Generic[W]):
     error: Exception
-    trouble: ErrorKind
+    kind: ErrorKind
     culprit: W | None  # None if the transaction itself could not begin or commit
 
 
-class Session(Generic[W]):
-    """Used by one thread. Others may read `owner`, `offset` and `wrote_at`."""
+class OwnerSession(Generic[W]):
+    """Registers an owner, and runs that owner's transactions.
+
+    Each transaction renews the lease and takes the next number. The numbers show whether a commit
+    whose answer was lost went through, and whether the database has lost commits since.
+    One thread uses a session. Others may read its public attributes.
+    """
 
     def __init__(self, config: Config) -> None:
-        self._dialect = backend_for(config)
+        self._backend = backend_for(config)
         self._lease = config.lease
         with connect(config, write=True) as connection:
-            self.owner = owners.register(connection, self._dialect)
-        self.offset = 0.0  # from our wall clock to the database's
-        self.wrote_at = uptime()
+            self.owner = owners.register(connection, self._backend)
+        self.file = None if config.shared else DatabaseFile(Path(self._backend.name))
+        self.clock_offset = 0.0  # from our wall clock to the database's
+        self.committed_at = uptime()
         lock_wait = min(LONGEST_LOCK_WAIT, config.db_clock / 2)
-        self._engine = self._dialect.engine(write=True, lock_wait=lock_wait)
+        self._engine = self._backend.engine(write=True, lock_wait=lock_wait)
         self._connection: sa.Connection | None = None
-        self._committed = 0  # the number of the last transaction that we know went through
-        self._in_doubt: tuple[int, dict[W, Any]] | None = None
+        self._last_committed = 0  # the number of the last transaction known to have gone through
+        self._in_doubt: dict[W, Any] | None = None  # the values of the next, if it may have too
 
-    def apply(self, batch: Sequence[W]) -> dict[W, Any] | Failure[W]:
-        """The values of the work that is now committed, or else why none of it is."""
+    def apply(self, batch: Sequence[W]) -> dict[W, Any] | FailedTransaction[W]:
+        """The values of the work that is now committed, or else why none of it is.
+
+        The work that is committed may be only the start of `batch`.
+        """
         current = None
         try:
+            self._check_file()
             connection = self._connection or self._connect()
             with connection.begin() as transaction:
-                number = self._begin(connection)
-                if self._in_doubt and number > self._in_doubt[0]:
-                    # The answer to its COMMIT was lost, but the count shows that it went through.
+                number, began = self._begin(connection), uptime()
+                if self._in_doubt is not None and number > self._last_committed + 1:
                     transaction.rollback()
-                    (self._committed, values), self._in_doubt = self._in_doubt, None
-                    return values
-                values, self._in_doubt = {}, None
-                for current in batch:
-                    self._dialect.start_clock(connection)
-                    values[current] = current.work(connection)
-                current, self._in_doubt = None, (number, values)
+                    values, number = self._in_doubt, number - 1
+                else:
+                    values, self._in_doubt, self._last_committed = {}, None, number - 1
+                    for current in batch:
+                        self._backend.start_clock(connection)
+                        values[current] = current.work(connection)
+                        if uptime() - began > COMMIT_AFTER:
+                            break
+                    current, self._in_doubt = None, values
+                if self.file:
+                    self.file.note_foreign_writes()
+            self._check_file(after_commit=True)
         except Exception as error:
             return self._failure(error, current)
-        self._in_doubt, self._committed, self.wrote_at = None, number, uptime()
+        self._in_doubt, self._last_committed, self.committed_at = None, number, uptime()
         return values
+
+    def _check_file(self, *, after_commit: bool = False) -> None:
+        """Make sure that SQLite's commits are in the file that everyone else would open."""
+        if self.file is None:
+            return
+        if not self.file.is_in_place():
+            self._disconnect()
+            try:
+                self.file.recover()
+            except FileReplaced as error:
+                raise owners.Fenced(str(error)) from None
+        elif after_commit:
+            self.file.note_own_writes()
+        elif self.file.note_foreign_writes():
+            self._disconnect()  # Its cached pages may no longer be the file's.
 
     def _connect(self) -> sa.Connection:
         self._connection = connection = self._engine.connect()
         with connection.begin():
-            self._dialect.sign(connection, self.owner.id, self.owner.token)
+            self._backend.sign(connection, self.owner.id, self.owner.token)
         return connection
 
     def _begin(self, connection: sa.Connection) -> int:
-        self._dialect.start_clock(connection)
-        now = self._dialect.now(connection)
+        self._backend.start_clock(connection)
+        now = self._backend.now(connection)
         if self.owner.leased:
-            self.offset = now - time.time()
+            self.clock_offset = now - time.time()
         number = owners.renew(connection, self.owner, now, self._lease)
-        if self.owner.leased and number <= self._committed:
-            # The numbers of our live runs may be given to others.
+        if number <= self._last_committed:
+            # The ids of our live runs may now be given to other runs.
             raise owners.Fenced("the database has lost writes, as in a restore or a failover")
         return number
 
-    def _failure(self, error: Exception, culprit: W | None) -> Failure[W]:
-        trouble = ErrorKind.REFUSED
+    def _failure(self, error: Exception, culprit: W | None) -> FailedTransaction[W]:
+        kind = ErrorKind.REFUSED
         if isinstance(error, sa.exc.DBAPIError) and error.orig:
             lost = error.connection_invalidated
-            trouble = ErrorKind.UNAVAILABLE if lost else self._dialect.classify(error.orig)
-        if trouble is ErrorKind.UNAVAILABLE or culprit is None:
-            self.close()
-        return Failure(error, trouble, culprit)
+            kind = ErrorKind.UNAVAILABLE if lost else self._backend.classify(error.orig)
+            if self.file and kind is ErrorKind.REFUSED:
+                self.file.suspect_damage()
+        if kind is ErrorKind.UNAVAILABLE or culprit is None:
+            self._disconnect()
+        return FailedTransaction(error, kind, culprit)
 
-    def close(self) -> None:
+    def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection is not None:
             with contextlib.suppress(sa.exc.SQLAlchemyError):
                 connection.close()
+
+    def close(self) -> None:
+        self._disconnect()
+        if self.file:
+            self.file.close()

@@ -1,51 +1,57 @@
 import pytest
 
-from supervisor.outcomes import is_success
-from supervisor.service.monitoring.health import Signs, judge
+from supervisor.records import ItemProgress, RunProgress, RunSummary
+from supervisor.service.monitoring.health import VitalSigns, judge_health
+from supervisor.service.monitoring.snapshot import JobSnapshot, Snapshot
 from supervisor.service.notifications.notifier import event_for
 
-FRESH = Signs(turned=1, wrote=1, age=1)
+FRESH = VitalSigns(since_tick=1, since_write=1)
 
 
-def run(status, **counts):
-    flags = {"success": is_success(status, counts), "redo": False}
-    return {"id": 3, "status": status, "counts": counts, "reason": "why", **flags}
+def blank(kind, **fields):
+    """A record whose other fields are None."""
+    return kind(**dict.fromkeys(kind.__struct_fields__) | fields)
+
+
+def run(status, success=None, **counts):
+    success = status == "succeeded" if success is None else success
+    return blank(RunSummary, id=3, status=status, counts=counts, reason="why", success=success)
 
 
 def snapshot(last=None, due_in=None, left=50, interruptions=0, **more):
-    item = {"name": "Acme", "step": "render", "seconds_left": left}
-    return {
-        "db_clock": 30,
-        "grace": 0.25,
-        "stuck": [],
-        "held_back": None,
-        "jobs": [{"name": "a", "judged": last, "due_in": due_in, "interruptions": interruptions}],
-        "live": [{"id": 4, "job": "a", "seconds_left": None, "items": [item]}],
-        **more,
-    }
+    item = blank(ItemProgress, name="Acme", step="render", seconds_left=left)
+    job = blank(JobSnapshot, name="a", judged=last, due_in=due_in, interruptions=interruptions)
+    live = [blank(RunProgress, id=4, job="a", items=[item])]
+    clocks = {"db_clock": 30, "grace": 0.25, "heartbeat": 5}
+    return blank(Snapshot, **{"stuck": [], "faults": [], **clocks, **more}, jobs=[job], live=live)
 
 
 @pytest.mark.parametrize(
     ("seen", "signs", "verdict", "words"),
     [
         (snapshot(run("succeeded", ok=1), due_in=-5, left=-1), FRESH, "healthy", ""),
-        (snapshot(run("partial", ok=97, timed_out=1)), FRESH, "healthy", ""),
+        (snapshot(run("partial", True, ok=97, timed_out=1)), FRESH, "healthy", ""),
         (snapshot(interruptions=1), FRESH, "healthy", ""),
         (snapshot(interruptions=2), FRESH, "degraded", "interrupted 2 times"),
         (snapshot(run("partial", failed=98)), FRESH, "degraded", "got nothing done"),
+        (snapshot(run("partial", ok=1, failed=19)), FRESH, "degraded", "got too little done"),
+        (snapshot(run("succeeded", False, ok=1, failed=19)), FRESH, "degraded", "too little"),
+        (snapshot(faults=["damaged"]), FRESH, "degraded", "damaged"),
+        (snapshot(), VitalSigns(1, 6, "it has gone"), "degraded", "no writes: it has gone"),
+        (snapshot(), VitalSigns(1, 2, "locked"), "healthy", ""),
         (snapshot(run("failed")), FRESH, "degraded", '"a" failed in run 3'),
         (snapshot(run("timed_out")), FRESH, "degraded", "timed out"),
         (snapshot(due_in=-600), FRESH, "degraded", "overdue by 10m"),
         (snapshot(held_back="no threads"), FRESH, "degraded", "no threads"),
         (snapshot(), FRESH._replace(disk_trouble="full"), "degraded", "full"),
-        (snapshot(), FRESH._replace(turned=14), "healthy", ""),
-        (snapshot(), FRESH._replace(turned=16), "stalled", "has not turned"),
-        (snapshot(), FRESH._replace(wrote=31), "stalled", "write waiting for 31s"),
+        (snapshot(), FRESH._replace(since_tick=14), "healthy", ""),
+        (snapshot(), FRESH._replace(since_tick=16), "stalled", "has not turned"),
+        (snapshot(), FRESH._replace(since_write=31), "stalled", "write waiting for 31s"),
         (snapshot(left=-20), FRESH, "stalled", '"Acme" in step "render"'),
     ],
 )
 def test_the_verdict(seen, signs, verdict, words):
-    health = judge(seen, signs)
+    health = judge_health(seen, signs)
     assert health.verdict == verdict
     assert words in " ".join(health.reasons)
 

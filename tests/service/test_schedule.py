@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supervisor import JobSettings
-from supervisor.service.daemon.schedule import Now, Timetable
-from supervisor.store.queries.job_state import Standing
+from supervisor.service.daemon.schedule import Now, Schedule
+from supervisor.store.queries.job_state import JobState
 
 HOUR, DAY = 3600, 86400
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -21,15 +21,15 @@ def at(text):
 def fired(cron, readings, *, restart=False):
     """The slots run by a supervisor that sees the clock at `readings`, with unique slots."""
     job = JobSettings(kind="command", cron=cron, timezone="Europe/Berlin")
-    table, standing, slots = Timetable(job), Standing(cron_since=readings[0]), []
+    schedule, state, slots = Schedule(job), JobState(cron_since=readings[0]), []
     for wall in readings:
-        table = Timetable(job) if restart else table
-        turn = table.next_turn(standing, Now(wall, 0))
+        schedule = Schedule(job) if restart else schedule
+        turn = schedule.next_run(state, Now(wall, 0))
         if turn.wait <= 0:
-            table.taken(turn.slot)
-            if turn.slot.key not in slots:
-                slots.append(turn.slot.key)
-                standing = replace(standing, last_slot=turn.slot.key)
+            schedule.mark_started(turn.start)
+            if turn.start.key not in slots:
+                slots.append(turn.start.key)
+                state = replace(state, last_slot=turn.start.key)
     instants = [datetime.fromtimestamp(int(key[5:]), BERLIN) for key in slots]
     return [instant.strftime("%m-%d %H:%M") for instant in instants]
 
@@ -81,14 +81,14 @@ def test_a_host_that_slept_names_the_same_slot_as_one_that_watched(cron, start, 
 
 
 def test_every_counts_from_the_end_of_the_last_run_whatever_the_wall_clock_does():
-    table = Timetable(JobSettings(kind="command", every=HOUR))
-    assert table.next_turn(Standing(), Now(10_000, 50)).wait == 0
-    ran = Standing(last_whole=(7, 10_000))
-    assert table.next_turn(ran, Now(10_600, 700)).wait == 3000
+    schedule = Schedule(JobSettings(kind="command", every=HOUR))
+    assert schedule.next_run(JobState(), Now(10_000, 50)).wait == 0
+    ran = JobState(last_full_run=(7, 10_000))
+    assert schedule.next_run(ran, Now(10_600, 700)).wait == 3000
     for corrected in (0, 10**9):
-        assert table.next_turn(ran, Now(corrected, 800)).wait == 2900
+        assert schedule.next_run(ran, Now(corrected, 800)).wait == 2900
 
 
 def test_a_last_run_dated_in_the_future_delays_by_one_interval_at_most():
-    table = Timetable(JobSettings(kind="command", every=HOUR))
-    assert table.next_turn(Standing(last_whole=(7, 10**9)), Now(0, 0)).wait == HOUR
+    schedule = Schedule(JobSettings(kind="command", every=HOUR))
+    assert schedule.next_run(JobState(last_full_run=(7, 10**9)), Now(0, 0)).wait == HOUR

@@ -11,8 +11,8 @@ from alembic.migration import MigrationContext
 
 from supervisor import DatabaseError, connect, load_config
 from supervisor.store import migrate, schema
-from supervisor.store.ownership import owners, run_writes
-from supervisor.store.session import Session
+from supervisor.store.ownership import owners, takeover
+from supervisor.store.session import OwnerSession
 from tests.helpers import wait_until
 from tests.postgres import sql
 
@@ -88,12 +88,12 @@ class Work:
 def test_another_supervisor_cannot_touch_a_frozen_owners_run(any_project):
     start_live_run(any_project)
     frozen = any_project.started[0]
-    rival = Session(load_config(any_project.path / "stepclock.toml"))
-    with connect(rival._dialect.config, write=True) as connection:
+    rival = OwnerSession(load_config(any_project.path / "stepclock.toml"))
+    with connect(rival._backend.config, write=True) as connection:
         # While we hold this lock, it cannot be in a transaction of its own.
         connection.execute(sa.select(schema.owners).with_for_update())
         frozen.send_signal(signal.SIGSTOP)
-    sweep = Work(lambda connection: run_writes.interrupt_dead(connection, rival.owner, 0))
+    sweep = Work(lambda connection: takeover.interrupt_dead(connection, rival.owner, 0))
     assert rival.apply([sweep]) == {sweep: []}
     for status in ("failed", "interrupted"):
         refused = rival.apply(
@@ -127,8 +127,8 @@ def test_an_old_row_is_no_proof_of_death():
     other = {"pid": 1, "ticks": 1, "host": "h", "seen_at": 0, "lease_until": 0, "state_dir": "/b"}
     in_a_container = type("Row", (), {**other, "pid_space": "boot/2"})
     before_a_reboot = type("Row", (), {**other, "pid_space": "earlier/1"})
-    assert owners.proof_of_death(in_a_container, me, now=10**9) is None
-    assert "restarted" in owners.proof_of_death(before_a_reboot, me, now=1)
+    assert takeover.proof_of_death(in_a_container, me, now=10**9) is None
+    assert "restarted" in takeover.proof_of_death(before_a_reboot, me, now=1)
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(any_project):

@@ -1,102 +1,164 @@
-"""A supervisor's standing business with the database: its lease, dead owners and old runs."""
+"""The heartbeat: renews the lease, closes dead owners' runs, and hears from other hosts."""
 
-import itertools
-import json
+import asyncio
+import gc
 import math
-from collections.abc import Callable, Container
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
-from supervisor.outcomes import RunStatus, Verdict
-from supervisor.store.ownership import owners, run_writes
-from supervisor.store.ownership.run_writes import Record
+from supervisor.errors import DatabaseError, StepclockError
+from supervisor.outcomes import RunStatus
+from supervisor.processes.pool.pool import Pool
+from supervisor.records import RunSummary, to_json
+from supervisor.runs.log import LabelledLog
+from supervisor.service.daemon.active_config import ActiveConfig
+from supervisor.service.daemon.conditions import Conditions, Severity
+from supervisor.service.daemon.database import Database
+from supervisor.service.daemon.publisher import Publisher
+from supervisor.service.daemon.runner import Runner
+from supervisor.service.monitoring.snapshot import Snapshot, read_snapshot
+from supervisor.store.ownership import owners, run_writes, takeover
+from supervisor.store.ownership.owners import Fenced
 from supervisor.store.queries import history, job_state
-from supervisor.store.queries.job_state import Standing
-from supervisor.store.run_pruner import RunPruner
-from supervisor.store.writer import Writer
+from supervisor.success import RunEnding
 
 # Between the end of our children and the end of the lease, for the kill itself.
 KILL_MARGIN = 0.5
+# A heartbeat that takes this long is in trouble, which `status` then gets to see at once.
+SLOW = 0.2
+FILE_INCIDENT = "database file"  # the key of a condition that only a reload or a restart clears
+_UNCLOSED = RunEnding(RunStatus.FAILED, "the database did not keep its end; see the log")
 
 
-class News(NamedTuple):
-    lease: float  # how long children may live, on `uptime`'s clock
-    interrupted: list[Record]
-    cancels: dict[int, str]
-    forsaken: list[int]  # our own runs that are over, but read `running`
+class HeartbeatResult(NamedTuple):
+    interrupted: list[RunSummary]  # dead owners' runs that were closed
+    unclosed: list[int]  # our own runs that are over, but still read `running`
+    cancels: dict[int, str]  # asked for on other hosts, with their reasons
+    hosts: list[tuple[Snapshot, float]]  # other supervisors' snapshots, with their ages
 
 
-class Watch:
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
-        self.pruner = RunPruner()
-        self.standings: dict[str, Standing] = {}
-        self.hosts: list[tuple[Record, float]] = []  # others' snapshots, and when they were made
-        self._surveys = itertools.count(1)
-        self._newest = 0
+class Heartbeat:
+    """One transaction every `config.heartbeat`, which also refreshes every job's state.
 
-    def survey(self, connection: sa.Connection) -> Callable[[], None]:
-        """On the database thread. Call what it returns once the transaction has committed."""
-        number, found = next(self._surveys), job_state.survey(connection)
+    If it finds this owner fenced, it stops the live runs and joins again as a new owner.
+    """
 
-        def adopt() -> None:
-            if number > self._newest:
-                self._newest, self.standings = number, found
+    def __init__(
+        self,
+        active: ActiveConfig,
+        database: Database,
+        runner: Runner,
+        pool: Pool,
+        publisher: Publisher,
+        conditions: Conditions,
+        log: LabelledLog,
+    ) -> None:
+        self._active = active
+        self._database = database
+        self._runner = runner
+        self._pool = pool
+        self._publisher = publisher
+        self._conditions = conditions
+        self._log = log
 
-        return adopt
+    async def wait_and_beat(self) -> None:
+        await asyncio.sleep(self._active.config.heartbeat)
+        slow = asyncio.get_running_loop().call_later(SLOW, self._publisher.publish_soon)
+        try:
+            await self.beat()
+        except Fenced as error:
+            await self._rejoin(error)
+        finally:
+            slow.cancel()
+        if any(self._database.states.get(job) is None for job in self._active.jobs):
+            await self._database.declare_jobs()  # Someone has deleted a job's row.
 
-    async def change(
-        self, work: Callable[[sa.Connection], Any], step: str, patience: float | None = None
-    ) -> Any:
-        """Write something that bears on the standings."""
-        value, adopt = await self.writer.submit(
-            lambda connection: (work(connection), self.survey(connection)),
-            step=step,
-            lane=step,
-            patience=patience,
-        )
-        adopt()
-        return value
+    async def beat(self) -> None:
+        config, sent_at, snapshot = self._active.config, uptime(), None
+        if config.shared:
+            snapshot = to_json(msgspec.structs.replace(self._publisher.snapshot(), hosts=[]))
+        work = partial(self._beat_in_database, snapshot)
+        result = await self._database.transact(work, "heartbeat", changes=None)
+        # Counted from before the request, so the lease ends here before it ends in the database.
+        lease_ends = sent_at + config.lease - config.grace - min(KILL_MARGIN, config.heartbeat)
+        self._pool.renew(lease_ends if config.shared else math.inf)
+        self._publisher.show_other_hosts(result.hosts)
+        for run in result.interrupted:
+            self._log.bind(job=run.job, run=run.id).warning("run interrupted: {}", run.reason)
+            self._runner.announce(run)
+        for number, reason in result.cancels.items():
+            if live := self._runner.find(number):
+                live.lifecycle.cancel(reason)
+        await self._close_unclosed(result.unclosed)
+        if (file := self._database.writer.session.file) and (incident := file.take_incident()):
+            self._report_file_incident(incident)
 
-    async def beat(self, snapshot: Callable[[], Record], live: Container[str]) -> News:
-        """`live` holds each job from before its run's row is written until after it is closed."""
-        config, sent = self.writer.config, uptime()
-        published = json.dumps({**snapshot(), "hosts": []}) if config.shared else None
-        work = partial(self._beat, published, live)
-        interrupted, cancels, hosts, forsaken = await self.change(work, "heartbeat")
-        self.hosts = [(other, uptime() - age) for other, age in hosts]
-        # Counted from before the request, so it is over here before it is over in the database.
-        lease = sent + config.lease - config.grace - min(KILL_MARGIN, config.heartbeat)
-        return News(lease if config.shared else math.inf, interrupted, cancels, forsaken)
-
-    def _beat(
-        self, snapshot: str | None, live: Container[str], connection: sa.Connection
-    ) -> tuple[list[Record], dict[int, str], list[tuple[Record, float]], list[int]]:
-        me, now = self.writer.session.owner, self.writer.now()
-        ours = run_writes.open_runs(connection, me)
-        forsaken = [run for job, run in ours.items() if job not in live]
-        interrupted = run_writes.interrupt_dead(connection, me, now)
+    def _beat_in_database(self, snapshot: str | None, connection: sa.Connection) -> HeartbeatResult:
+        me, now = self._database.writer.session.owner, self._database.writer.now()
+        ours = run_writes.open_runs(connection, me.id)
+        unclosed = [run for job, run in ours.items() if job not in self._runner.live]
+        interrupted = takeover.interrupt_dead(connection, me, now)
         if snapshot is None:
-            return interrupted, {}, [], forsaken
-        owners.publish(connection, me, snapshot=snapshot)
-        others = [other for other in owners.others(connection, me) if other.snapshot]
-        hosts = [(json.loads(other.snapshot), now - other.seen_at) for other in others]
-        return interrupted, job_state.cancels_asked(connection), hosts, forsaken
+            return HeartbeatResult(interrupted, unclosed, {}, [])
+        owners.store_snapshot(connection, me, snapshot)
+        hosts = [
+            (theirs, now - other.seen_at)
+            for other in owners.others(connection, me)
+            if other.snapshot and (theirs := read_snapshot(other.snapshot))
+        ]
+        return HeartbeatResult(
+            interrupted, unclosed, job_state.cancels_requested(connection), hosts
+        )
 
-    async def close_forsaken(self, run: int) -> Record:
-        """Its end was refused. Left open, it would block its job."""
-        verdict = Verdict(RunStatus.FAILED, "the database did not keep its end; see the log")
+    async def _close_unclosed(self, runs: list[int]) -> None:
+        """Mark runs `failed` after their final UPDATE was rejected, to unblock their jobs."""
+        errors = await asyncio.gather(*map(self._close_as_failed, runs))
+        if error := next(filter(None, errors), None):
+            self._conditions.set("unclosed", error, Severity.STALL)
+        else:
+            self._conditions.clear("unclosed")
 
-        def close(connection: sa.Connection) -> Record:
-            owner = self.writer.session.owner.id
-            run_writes.finish_run(connection, owner, run, verdict, self.writer.now())
+    async def _close_as_failed(self, run: int) -> str | None:
+        """Returns why it could not be closed."""
+        writer = self._database.writer
+
+        def close(connection: sa.Connection, *, items_readable: bool) -> RunSummary:
+            me, now = writer.session.owner.id, writer.now()
+            if items_readable:
+                run_writes.close_abandoned_run(connection, me, run, _UNCLOSED, now)
+            else:
+                run_writes.close_run(connection, me, run, _UNCLOSED, {}, now=now)
             return history.summary(connection, run)
 
-        summary: Record = await self.change(close, "finish", self.writer.config.heartbeat)
-        return summary
+        transact = partial(
+            self._database.transact, step="finish", changes=None, patience=writer.config.heartbeat
+        )
+        try:
+            try:
+                summary = await transact(partial(close, items_readable=True))
+            except DatabaseError:  # The table of items may be what is damaged.
+                summary = await transact(partial(close, items_readable=False))
+        except StepclockError as error:
+            return f"run {run} cannot be closed: {error}"
+        self._log.bind(job=summary.job, run=run).warning("run failed: {}", summary.reason)
+        self._runner.announce(summary)
+        return None
 
-    async def prune(self, retention: float) -> int:
-        return await self.pruner.remove_ended_before(self.writer, self.writer.now() - retention)
+    async def _rejoin(self, fenced: Fenced) -> None:
+        self._log.error("{}; joining again as a new owner", fenced)
+        if not self._active.config.shared:
+            self._report_file_incident(str(fenced))
+        self._runner.cancel_all("its supervisor is no longer its owner")
+        if finishing := [live.finished for live in self._runner.live.values()]:
+            await asyncio.wait(finishing, timeout=self._active.config.db_clock)
+        await self._database.rejoin()
+        await self.beat()
+        # The old connection's caches are cycles in the oldest generation, and could stay for days.
+        asyncio.get_running_loop().call_soon(gc.collect)
+
+    def _report_file_incident(self, incident: str) -> None:
+        self._conditions.set(FILE_INCIDENT, f"{incident}; a reload clears this")

@@ -1,4 +1,4 @@
-"""Where log lines go, and reading them back."""
+"""Opens the log files, and reads them back."""
 
 import contextlib
 import gzip
@@ -26,13 +26,16 @@ _LABELS = re.compile(r"\S+ \S+ +job=(\S+) (?:run=(\d+) )?")
 FOLLOW_INTERVAL = 0.1
 
 
-class Console:
-    """Standard error, written by a thread: a reader that stalls costs lines, not the loop."""
+class ConsoleSink:
+    """Copies lines to standard error from a thread, so that a slow reader can't stop the loop."""
 
     def __init__(self) -> None:
         self._lines: queue.Queue[str | None] = queue.Queue(10_000)
         self._thread = threading.Thread(target=self._copy, name="stderr", daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError as error:
+            raise HostError(f"the host has no room for a supervisor: {error}") from None
 
     def put(self, line: str | None) -> None:
         with contextlib.suppress(queue.Full):
@@ -48,12 +51,20 @@ class Console:
                 os.write(2, line.encode())
 
 
-def open_sinks(config: Config, console: Console | None) -> None:
+def current_files(config: Config) -> list[Path]:
+    """The files that are being written: the text log, and the JSON one if it is on."""
+    suffixes = ("log", "jsonl") if config.logs.json else ("log",)
+    return [config.log_dir / f"{NAME}.{suffix}" for suffix in suffixes]
+
+
+def open_sinks(config: Config, console: ConsoleSink | None) -> None:
+    """Send log lines to the files, and to `console`, in place of wherever they went before."""
     from loguru import logger
 
     try:
         config.log_dir.mkdir(parents=True, exist_ok=True)
-        (config.log_dir / f"{NAME}.log").open("a").close()
+        for path in current_files(config):
+            path.open("a").close()
     except OSError as error:
         raise HostError(f"cannot write the log in {config.log_dir}: {error.strerror}") from None
     logger.remove()
@@ -65,12 +76,11 @@ def open_sinks(config: Config, console: Console | None) -> None:
         # The journal gets what needs attention. The files have the rest.
         shown = "WARNING" if "JOURNAL_STREAM" in os.environ else level
         logger.add(console.put, level=shown, format=_LINE, colorize=False, **safely)
-    formats: dict[str, Any] = {"log": _LINE} | ({"jsonl": _as_json} if config.logs.json else {})
-    for suffix, line in formats.items():
+    for path in current_files(config):
         logger.add(
-            f"{config.log_dir}/{NAME}.{suffix}".replace("{", "{{").replace("}", "}}"),
+            str(path).replace("{", "{{").replace("}", "}}"),
             level=level,
-            format=line,
+            format=_as_json if path.suffix == ".jsonl" else _LINE,
             rotation=int(config.logs.rotation),
             retention=timedelta(seconds=config.logs.retention),
             compression="gz" if config.logs.compress else None,
@@ -85,13 +95,14 @@ def _as_json(record: "Record") -> str:
 
 
 def concerns(line: str, job: str | None, run: int | None) -> bool:
+    """Whether a line has these labels. None matches any."""
     labels = _LABELS.match(line)
     found_job, found_run = labels.groups() if labels else (None, None)
     return job in (None, found_job) and (run is None or str(run) == found_run)
 
 
 def files_newest_first(folder: Path) -> list[Path]:
-    """By the time of their last line: the names are in local time, which may go back."""
+    """The rotated files, by modification time. Their names are in local time, which may go back."""
     rotated = {}
     for path in folder.glob(f"{NAME}.*.log*"):
         with contextlib.suppress(FileNotFoundError):

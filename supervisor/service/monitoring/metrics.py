@@ -11,31 +11,32 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from supervisor.errors import HostError
 from supervisor.outcomes import Outcome
-from supervisor.service.monitoring.health import EXIT_STATUS, Health, Snapshot
+from supervisor.service.monitoring.health import Health, HealthLevel
+from supervisor.service.monitoring.snapshot import Snapshot
 
 REQUEST_LIMIT = 5.0
 MOST_CLIENTS = 16
 
 
-class _Figures:
+class _Collector:
     def __init__(self, snapshot: Snapshot, health: Health) -> None:
         self._snapshot, self._health = snapshot, health
 
     def collect(self) -> Iterator[Metric]:
         snapshot = self._snapshot
-        verdict = EXIT_STATUS[self._health.verdict]
+        verdict = self._health.verdict.exit_status
         yield GaugeMetricFamily("stepclock_health", "0 healthy, 1 degraded, 2 stalled", verdict)
-        yield GaugeMetricFamily("stepclock_loop_timestamp_seconds", "Last turn", snapshot["time"])
-        yield CounterMetricFamily("stepclock_orphans", "Orphans ended", snapshot["orphans"])
+        yield GaugeMetricFamily("stepclock_loop_timestamp_seconds", "Last turn", snapshot.time)
+        yield CounterMetricFamily("stepclock_orphans", "Orphans ended", snapshot.orphans)
         for figure in ("used", "limit"):
             caps = GaugeMetricFamily(f"stepclock_cap_{figure}", f"Caps: {figure}", labels=["cap"])
-            for name, cap in snapshot["caps"].items():
-                caps.add_metric([name], cap[figure])
+            for name, cap in snapshot.caps.items():
+                caps.add_metric([name], getattr(cap, figure))
             yield caps
         runs = CounterMetricFamily(
             "stepclock_runs", "Runs ended here", labels=["job_name", "status"]
         )
-        for job, status, count in snapshot["totals"]:
+        for job, status, count in snapshot.totals:
             runs.add_metric([job, status], count)
         yield runs
         yield from self._jobs()
@@ -46,23 +47,26 @@ class _Figures:
             "stepclock_job_last_items", "Items of the last run", labels=["job_name", "outcome"]
         )
         gauges: dict[str, GaugeMetricFamily] = {}
-        for job in self._snapshot["jobs"]:
-            last = job["last"]
+        for job in self._snapshot.jobs:
+            last = job.last
             values = {
-                "running": bool(job["running"]),
-                "paused": job["paused"],
-                "last_ok": job["judged"] and job["judged"]["success"],
-                "last_duration_seconds": last and last["seconds"],
-                "last_success_timestamp_seconds": _epoch(job["last_success"]),
-                "next_run_timestamp_seconds": _epoch(job["next_run"]),
+                "running": bool(job.running),
+                "paused": job.paused,
+                "last_ok": job.judged.success if job.judged else None,
+                "last_duration_seconds": last.seconds if last else None,
+                "last_success_timestamp_seconds": _epoch(job.last_success),
+                "next_run_timestamp_seconds": _epoch(job.next_run),
             }
             for name, value in values.items():
                 if value is not None:
-                    help = name.replace("_", " ")
-                    fresh = GaugeMetricFamily(f"stepclock_job_{name}", help, labels=["job_name"])
-                    gauges.setdefault(name, fresh).add_metric([job["name"]], float(value))
-            for outcome in Outcome if last else ():
-                items.add_metric([job["name"], outcome], last["counts"].get(outcome, 0))
+                    if name not in gauges:
+                        gauges[name] = GaugeMetricFamily(
+                            f"stepclock_job_{name}", name.replace("_", " "), labels=["job_name"]
+                        )
+                    gauges[name].add_metric([job.name], float(value))
+            if last:
+                for outcome in Outcome:
+                    items.add_metric([job.name, outcome], last.counts.get(outcome, 0))
         yield from (items, *gauges.values())
 
 
@@ -71,13 +75,13 @@ def _epoch(instant: str | None) -> float | None:
 
 
 def render(snapshot: Snapshot, health: Health) -> bytes:
-    return generate_latest(_Figures(snapshot, health))
+    return generate_latest(_Collector(snapshot, health))
 
 
 async def listen(
     address: tuple[str, int], look: Callable[[], tuple[Snapshot, Health]]
 ) -> asyncio.Server:
-    """Served by the loop itself, so that a loop that has stopped cannot answer "healthy"."""
+    """Serve /metrics and /healthz on the loop itself, so a stopped loop can't say "healthy"."""
     clients: set[asyncio.StreamWriter] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -104,7 +108,7 @@ def _respond(request: bytes, look: Callable[[], tuple[Snapshot, Health]]) -> byt
         status, kind, body = "200 OK", CONTENT_TYPE_PLAIN_0_0_4, render(*look())
     elif path == b"/healthz":
         health = look()[1]
-        status = "503 Service Unavailable" if health.verdict == "stalled" else "200 OK"
+        status = "503 Service Unavailable" if health.verdict is HealthLevel.STALLED else "200 OK"
         kind, body = "application/json", json.dumps(health._asdict()).encode()
     head = f"HTTP/1.0 {status}\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
     return head.encode() + (b"" if method == b"HEAD" else body)

@@ -1,145 +1,199 @@
-"""Writing a run: its start, its items and its end. Each update names the owner and the state."""
+"""The statements that open a run, save its items and close it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from supervisor.errors import StepclockError
-from supervisor.outcomes import Outcome, RunStatus, Verdict, is_success, verdict_of
+from supervisor.errors import DatabaseError, StepclockError
+from supervisor.outcomes import Outcome, RunStatus
 from supervisor.store.columns import upsert
-from supervisor.store.ownership import owners
 from supervisor.store.queries import history
-from supervisor.store.schema import LIVE, WHOLE, cancel_requests, items, runs, schedules, steps
+from supervisor.store.schema import (
+    IS_FULL_RUN,
+    IS_LIVE,
+    cancel_requests,
+    items,
+    runs,
+    schedules,
+    steps,
+)
+from supervisor.success import RunEnding
 
-Record = dict[str, Any]
-_ITEM_UPSERTS: dict[str, sa.Insert] = {}
-_OPEN = sa.select(runs.c.job, runs.c.id).where(runs.c.owner_id == sa.bindparam("me"), LIVE)
+# A larger difference between a run's two instants and its measured length is a clock change.
+CLOCK_TOLERANCE = 0.5
 
 
 class NotStarted(StepclockError):
-    """The job is running already, or is paused."""
+    """No run was opened: the job is running already, or is paused."""
 
 
-class SlotTaken(NotStarted):
+class AlreadyStarted(NotStarted):
     """This scheduled start has been made, here or on another host."""
 
 
-@dataclass(frozen=True)
-class Slot:
-    """A scheduled start. With `after`, it holds only while that is the job's newest whole run."""
+class ScheduledStart(NamedTuple):
+    """One turn of a job's schedule. A unique index on its `key` lets it happen once."""
 
     key: str
-    after: int | None = None
+    after: int | None = None  # if set, it holds only while this is the job's newest full run
 
 
-def start_run(
-    connection: sa.Connection, me: owners.Owner, row: Mapping[str, Any], slot: Slot | None
-) -> int:
-    job = row["job"]
-    if slot and connection.scalar(sa.select(schedules.c.paused).where(schedules.c.job == job)):
-        raise NotStarted(f'job "{job}" is paused')
-    if slot and slot.after is not None:
-        newest = sa.select(runs.c.id).where(runs.c.job == job, WHOLE).order_by(runs.c.id.desc())
-        if slot.after != (connection.scalar(newest.limit(1)) or 0):
-            raise NotStarted(f'job "{job}" has run since')
-    new = {"status": RunStatus.RUNNING.value, "success": False, "counts": {}, "owner_id": me.id}
-    insert = upsert(connection, runs).on_conflict_do_nothing().returning(runs.c.id)
-    # Asking first spares PostgreSQL's sequence, so that run ids seldom have gaps.
-    taken = sa.select(runs.c.id).where(runs.c.job == job, runs.c.slot == (slot.key if slot else ""))
-    if connection.scalar(taken):
-        raise SlotTaken(f'job "{job}" has had this turn')
-    if not history.live_run(connection, job):
-        number: int | None = connection.scalar(insert, {**row, **new, "slot": slot and slot.key})
+class NewRun(NamedTuple):
+    job: str
+    kind: str
+    options: Mapping[str, Any]  # the flags of `run`
+    scheduled: ScheduledStart | None
+
+    @property
+    def is_redo(self) -> bool:
+        return bool(self.options.get("only") or self.options.get("failed"))
+
+
+class ItemRow(NamedTuple):
+    run_id: int
+    position: int
+    name: str
+    outcome: str | None = None
+    start: float | None = None
+    seconds: float = 0.0
+    step: str | None = None
+    detail: str | None = None
+    stack: str | None = None
+
+
+class StepRow(NamedTuple):
+    run_id: int
+    position: int
+    number: int
+    name: str
+    start: float
+    seconds: float
+    ok: bool
+
+
+_ITEM_UPSERTS: dict[str, sa.Insert] = {}  # by dialect; building one takes longer than running it
+_LIVE_RUNS = sa.select(runs.c.job, runs.c.id, runs.c.owner_id).where(IS_LIVE)
+
+
+def open_run(connection: sa.Connection, owner: int, new: NewRun, now: float) -> int:
+    """Insert a `running` row, and return its id. Raises NotStarted."""
+    if new.scheduled:
+        _require_still_due(connection, new.job, new.scheduled)
+    row = {
+        "job": new.job,
+        "kind": new.kind,
+        "status": RunStatus.RUNNING.value,
+        "success": False,
+        "counts": {},
+        "options": dict(new.options),
+        "redo": new.is_redo,
+        "slot": new.scheduled.key if new.scheduled else None,
+        "owner_id": owner,
+        "started_at": now,
+    }
+    # The unique indexes decide. Asking first spares PostgreSQL's sequence, so ids seldom have gaps.
+    if not history.live_run(connection, new.job):
+        insert = upsert(connection, runs).on_conflict_do_nothing().returning(runs.c.id)
+        number: int | None = connection.scalar(insert, row)
         if number:
             return number
-    if live := history.live_run(connection, job):
+    if live := history.live_run(connection, new.job):
         raise NotStarted(
-            f'job "{job}" is already running, as run {live["id"]}, '
-            f"owned by pid {live['pid']} on {live['host']}"
+            f'job "{new.job}" is already running, as run {live.id}, '
+            f"owned by pid {live.pid} on {live.host}"
         )
-    raise NotStarted(f'another supervisor has just run job "{job}"')
+    raise NotStarted(f'another supervisor has just run job "{new.job}"')
 
 
-def save_items(connection: sa.Connection, rows: Sequence[Record], taken: Sequence[Record]) -> None:
-    """An item's first outcome stands, whatever order its rows arrive in."""
-    name = connection.dialect.name
-    if name not in _ITEM_UPSERTS:
+def _require_still_due(connection: sa.Connection, job: str, start: ScheduledStart) -> None:
+    if connection.scalar(sa.select(schedules.c.paused).where(schedules.c.job == job)):
+        raise NotStarted(f'job "{job}" is paused')
+    of_job = sa.select(runs.c.id).where(runs.c.job == job)
+    if start.after is not None:
+        newest = of_job.where(IS_FULL_RUN).order_by(runs.c.id.desc()).limit(1)
+        if start.after != (connection.scalar(newest) or 0):
+            raise NotStarted(f'job "{job}" has run since')
+    if connection.scalar(of_job.where(runs.c.slot == start.key)):
+        raise AlreadyStarted(f'job "{job}" has had this turn')
+
+
+def save_items(
+    connection: sa.Connection, item_rows: Sequence[ItemRow], step_rows: Sequence[StepRow]
+) -> None:
+    """Insert or update items, and add their steps. An item's first outcome stands."""
+    dialect = connection.dialect.name
+    if dialect not in _ITEM_UPSERTS:
         insert = upsert(connection, items)
-        _ITEM_UPSERTS[name] = insert.on_conflict_do_update(
+        _ITEM_UPSERTS[dialect] = insert.on_conflict_do_update(
             index_elements=list(items.primary_key),
             set_={c.name: insert.excluded[c.name] for c in items.c if not c.primary_key},
             where=items.c.outcome.is_(None),
         )
-    if rows:
-        connection.execute(_ITEM_UPSERTS[name], rows)
-    if taken:
-        connection.execute(upsert(connection, steps).on_conflict_do_nothing(), taken)
+    if item_rows:
+        connection.execute(_ITEM_UPSERTS[dialect], [row._asdict() for row in item_rows])
+    if step_rows:
+        add = upsert(connection, steps).on_conflict_do_nothing()
+        connection.execute(add, [row._asdict() for row in step_rows])
 
 
-def finish_run(
-    connection: sa.Connection, owner: int, run: int, verdict: Verdict | None, now: float
+def skip_unfinished_items(
+    connection: sa.Connection, run: int, seconds: float, positions: range | None = None
 ) -> None:
-    """Close a run. Its counts come from its rows, and without a `verdict` so does its status."""
+    """Mark as `skipped` the items that have no outcome, in a run that ended after `seconds`."""
     unfinished = items.update().where(items.c.run_id == run, items.c.outcome.is_(None))
-    ending = sa.case(
+    if positions:
+        unfinished = unfinished.where(items.c.position.between(positions[0], positions[-1]))
+    detail = sa.case(
         (items.c.start.is_(None), "the run ended before it finished"),
         else_="it was in progress when the run ended",
     )
-    row = connection.execute(
-        sa.select(runs.c.started_at, runs.c.redo).where(runs.c.id == run)
-    ).one()
-    elapsed = now - row.started_at
-    took = sa.case((items.c.start < elapsed, elapsed - items.c.start), else_=items.c.seconds)
+    took = sa.case((items.c.start < seconds, seconds - items.c.start), else_=items.c.seconds)
     connection.execute(
-        unfinished.values(outcome=Outcome.SKIPPED.value, detail=ending, seconds=took)
+        unfinished.values(outcome=Outcome.SKIPPED.value, detail=detail, seconds=took)
     )
-    counts = history.count_items(connection, run)
-    verdict = verdict or verdict_of(counts)
-    connection.execute(
-        runs.update().where(runs.c.id == run, runs.c.owner_id == owner, LIVE),
-        {
-            "status": str(verdict.status),
-            "reason": verdict.reason or None,
-            "success": is_success(verdict.status, counts, redo=row.redo),
-            "counts": counts,
-            "ended_at": now,
-        },
-    )
+
+
+def close_run(
+    connection: sa.Connection,
+    owner: int,
+    run: int,
+    ending: RunEnding,
+    counts: Mapping[str, int],
+    *,
+    now: float,
+    seconds: float | None = None,
+) -> None:
+    """Store how a live run of `owner` ended.
+
+    `seconds` is its length on a steady clock. If the wall clock was set meanwhile, `started_at` is
+    moved with it, so that the two instants still give that length.
+    """
+    values = {**ending._asdict(), "counts": counts, "ended_at": now}
+    values |= {"status": str(ending.status), "reason": ending.reason or None}
+    if seconds is not None and abs(now - _started_at(connection, run) - seconds) > CLOCK_TOLERANCE:
+        values["started_at"] = now - seconds
+    close = runs.update().where(runs.c.id == run, runs.c.owner_id == owner, IS_LIVE)
+    if connection.execute(close, values).rowcount != 1:
+        raise DatabaseError(f"the database did not keep the end of run {run}")
     connection.execute(cancel_requests.delete().where(cancel_requests.c.run_id == run))
 
 
-def interrupt_dead(connection: sa.Connection, me: owners.Owner, now: float) -> list[Record]:
-    """End the owners that are provably dead, and close their runs. Returns those runs."""
-    closed = []
-    for other in owners.others(connection, me):
-        proof = owners.proof_of_death(other, me, now)
-        left = sa.select(runs.c.id).where(runs.c.owner_id == other.id, LIVE)
-        if proof and _free_to_close(connection, left) and owners.end(connection, other, now):
-            verdict = Verdict(RunStatus.INTERRUPTED, proof)
-            for run in connection.scalars(left).all():
-                finish_run(connection, other.id, run, verdict, other.seen_at)
-                closed.append(history.summary(connection, run))
-    return closed
+def close_abandoned_run(
+    connection: sa.Connection, owner: int, run: int, ending: RunEnding, now: float
+) -> None:
+    """Close a run that nothing is working on any more, with the counts that its rows give."""
+    skip_unfinished_items(connection, run, now - _started_at(connection, run))
+    close_run(connection, owner, run, ending, history.count_items(connection, run), now=now)
 
 
-def _free_to_close(connection: sa.Connection, ids: sa.Select[Any]) -> bool:
-    """Waiting for a row that a panel has locked would cost us our own lease."""
-    parts = (sa.select(t.c.run_id).where(t.c.run_id.in_(ids)) for t in (items, cancel_requests))
-    return all(
-        len(connection.scalars(query.with_for_update(skip_locked=True)).all())
-        == len(connection.scalars(query).all())
-        for query in (ids, *parts)
-    )
+def _started_at(connection: sa.Connection, run: int) -> float:
+    query = sa.select(runs.c.started_at).where(runs.c.id == run)
+    started_at: float = connection.execute(query).scalar_one()
+    return started_at
 
 
-def open_runs(connection: sa.Connection, me: owners.Owner) -> dict[str, int]:
-    """By job."""
-    return {row.job: row.id for row in connection.execute(_OPEN, {"me": me.id})}
-
-
-def resign(connection: sa.Connection, me: owners.Owner, now: float) -> None:
-    """An owner that leaves a run open stays listed, so that the next one finds it dead."""
-    if not open_runs(connection, me):
-        owners.publish(connection, me, ended_at=now)
+def open_runs(connection: sa.Connection, owner: int) -> dict[str, int]:
+    """The ids of an owner's `running` rows, by job."""
+    # Filtered here: given the owner, SQLite would walk all of that owner's history.
+    return {row.job: row.id for row in connection.execute(_LIVE_RUNS) if row.owner_id == owner}

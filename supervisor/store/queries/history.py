@@ -1,115 +1,154 @@
-"""Reading runs, in the form that `--json` prints."""
+"""Reads runs, their items and their steps."""
 
-import time
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from supervisor.errors import InputError
-from supervisor.outcomes import Outcome, RunStatus
-from supervisor.store.schema import LIVE, SPEAKS_FOR_THE_JOB, items, owners, runs, steps
+from supervisor.outcomes import RunStatus
+from supervisor.records import (
+    ItemRecord,
+    ItemWithSteps,
+    RunSummary,
+    RunWithSteps,
+    StepRecord,
+    extend,
+)
+from supervisor.store.schema import COUNTS_FOR_HEALTH, IS_LIVE, items, owners, runs, steps
 from supervisor.text import iso
 
-Record = dict[str, Any]
-_RUNS = sa.select(runs, owners.c.host, owners.c.pid).join(owners).order_by(runs.c.id.desc())
+IDS_IN_A_QUERY = 1000
+MOST_REDOS = 1000  # that are searched for a job's last full run
+
+_RUNS = sa.select(runs, owners.c.host, owners.c.pid).join(owners)
+_BY_IDS = _RUNS.where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
+_LIVE_RUN = _RUNS.where(runs.c.job == sa.bindparam("job"), IS_LIVE)
+_PREVIOUS_RUN = (
+    _RUNS.where(runs.c.job == sa.bindparam("job"), runs.c.id < sa.bindparam("before"))
+    .where(COUNTS_FOR_HEALTH, runs.c.status != RunStatus.CANCELLED.value)
+    .order_by(runs.c.id.desc())
+    .limit(1)
+)
+_COUNTS = (
+    sa.select(items.c.outcome, sa.func.count())
+    .where(items.c.run_id == sa.bindparam("run"))
+    .group_by(items.c.outcome)
+)
 
 
-def list_runs(connection: sa.Connection, job: str | None, limit: int | None) -> list[Record]:
-    query = _RUNS if job is None else _RUNS.where(runs.c.job == job)
-    return list(_summaries(connection, query.limit(limit)))
+class StoredRun(NamedTuple):
+    summary: RunSummary  # with no counts while it is running
+    ended_at: float | None  # exactly, where the summary has whole seconds
 
 
-def summary(connection: sa.Connection, run: int) -> Record:
-    for found in _summaries(connection, _RUNS.where(runs.c.id == run)):
-        return found
-    raise InputError(f"there is no run {run}; `stepclock runs` lists them")
+def list_runs(
+    connection: sa.Connection, job: str | None, limit: int, before: int | None = None
+) -> list[RunSummary]:
+    """Runs with an id below `before`, newest first."""
+    query = _RUNS.order_by(runs.c.id.desc()).limit(limit)
+    if job is not None:
+        query = query.where(runs.c.job == job)
+    if before is not None:
+        query = query.where(runs.c.id < before)
+    return [_with_counts(connection, row) for row in connection.execute(query).all()]
 
 
-def live_run(connection: sa.Connection, job: str) -> Record | None:
-    return next(_summaries(connection, _RUNS.where(runs.c.job == job, LIVE)), None)
+def summary(connection: sa.Connection, run: int) -> RunSummary:
+    if (row := connection.execute(_BY_IDS, {"ids": [run]}).first()) is None:
+        raise InputError(f"there is no run {run}; `stepclock runs` lists them")
+    return _with_counts(connection, row)
 
 
-def last_settled(connection: sa.Connection, job: str, before: int) -> Record | None:
-    """The newest earlier run that says something of the job's health."""
-    query = _RUNS.where(runs.c.job == job, runs.c.id < before, SPEAKS_FOR_THE_JOB)
-    query = query.where(runs.c.status != RunStatus.CANCELLED.value).limit(1)
-    return next(_summaries(connection, query), None)
+def live_run(connection: sa.Connection, job: str) -> RunSummary | None:
+    """The job's running run, without counts."""
+    row = connection.execute(_LIVE_RUN, {"job": job}).first()
+    return _summarize(row) if row else None
 
 
-def whole_run(connection: sa.Connection, run: int, *, with_steps: bool = True) -> Record:
-    """A run with its items. A live item has no outcome, and its seconds are those so far."""
-    found = summary(connection, run)
-    by_position = {}
-    rows = connection.execute(
-        sa.select(items).where(items.c.run_id == run).order_by(items.c.position)
-    )
-    for row in rows.mappings():
-        keys = ("name", "outcome", "seconds", "step", "detail", "start", "stack")
-        by_position[row["position"]] = {key: row[key] for key in keys}
-    age = time.time() - datetime.fromisoformat(found["started_at"]).timestamp()
-    for item in by_position.values():
-        if item["outcome"] is None and item["start"] is not None:
-            item["seconds"] = round(max(age - item["start"], 0), 1)
-    if with_steps:
-        for item in by_position.values():
-            item["steps"] = []
-        query = sa.select(steps).where(steps.c.run_id == run).order_by(*steps.primary_key)
-        for row in connection.execute(query).mappings():
-            step = {key: row[key] for key in ("name", "start", "seconds", "ok")}
-            by_position[row["position"]]["steps"].append(step)
-    return {**found, "items": list(by_position.values())}
+def previous_run(connection: sa.Connection, job: str, before: int) -> RunSummary | None:
+    """The newest run before that one which says how the job was doing."""
+    row = connection.execute(_PREVIOUS_RUN, {"job": job, "before": before}).first()
+    return _summarize(row) if row else None
+
+
+def runs_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, StoredRun]:
+    wanted, found = list(ids), {}
+    for first in range(0, len(wanted), IDS_IN_A_QUERY):
+        for row in connection.execute(_BY_IDS, {"ids": wanted[first : first + IDS_IN_A_QUERY]}):
+            found[row.id] = StoredRun(_summarize(row), row.ended_at)
+    return found
 
 
 def count_items(connection: sa.Connection, run: int) -> dict[str, int]:
-    query = sa.select(items.c.outcome, sa.func.count()).where(items.c.run_id == run)
-    found = connection.execute(query.group_by(items.c.outcome))
-    return {outcome: count for outcome, count in found if outcome}
+    """How many of a run's items have each outcome."""
+    rows = connection.execute(_COUNTS, {"run": run})
+    return {outcome: count for outcome, count in rows if outcome}
 
 
-def not_ok(connection: sa.Connection, job: str, before: int) -> set[str]:
-    """The items whose latest outcome is not ok, from the last run of the whole job onwards."""
-    latest: dict[str, str] = {}
-    earlier = sa.select(runs.c.id, runs.c.redo).where(runs.c.job == job, runs.c.id < before)
-    with connection.execute(earlier.order_by(runs.c.id.desc()).limit(1000)) as result:
-        found = result.all()
-    for run, redo in found:
+def item_page(
+    connection: sa.Connection, run: int, after: int, limit: int | None
+) -> dict[int, ItemRecord]:
+    """A run's items past the position `after`, by position and in its order."""
+    fields = ItemRecord.__struct_fields__
+    query = sa.select(items).where(items.c.run_id == run, items.c.position > after)
+    rows = connection.execute(query.order_by(items.c.position).limit(limit)).mappings()
+    return {row["position"]: ItemRecord(**{key: row[key] for key in fields}) for row in rows}
+
+
+def run_with_steps(connection: sa.Connection, run: int, now: float) -> RunWithSteps:
+    """A run with all its items and steps. A live item's seconds are those so far."""
+    found = summary(connection, run)
+    age = now - connection.execute(sa.select(runs.c.started_at).where(runs.c.id == run)).one()[0]
+    by_position = defaultdict(list)
+    query = sa.select(steps).where(steps.c.run_id == run).order_by(*steps.primary_key)
+    for row in connection.execute(query):
+        by_position[row.position].append(StepRecord(row.name, row.start, row.seconds, row.ok))
+    with_steps = []
+    for position, item in item_page(connection, run, -1, None).items():
+        seconds = item.seconds
+        if found.status == RunStatus.RUNNING and item.outcome is None and item.start is not None:
+            seconds = round(max(age - item.start, 0), 1)
+        with_steps.append(extend(item, ItemWithSteps, seconds=seconds, steps=by_position[position]))
+    return extend(found, RunWithSteps, items=with_steps)
+
+
+def latest_outcomes(connection: sa.Connection, job: str, through: int) -> dict[str, str | None]:
+    """Each item's latest outcome by name, from the job's last full run up to the run `through`."""
+    latest: dict[str, str | None] = {}
+    earlier = sa.select(runs.c.id, runs.c.redo).where(runs.c.job == job, runs.c.id <= through)
+    for run, redo in connection.execute(earlier.order_by(runs.c.id.desc()).limit(MOST_REDOS)).all():
         query = sa.select(items.c.name, items.c.outcome).where(items.c.run_id == run)
         outcomes = {row.name: row.outcome for row in connection.execute(query)}
         latest = outcomes | latest
         if outcomes and not redo:
             break
-    return {name for name, outcome in latest.items() if outcome != Outcome.OK}
+    return latest
 
 
-def summaries_of(connection: sa.Connection, ids: Iterable[int]) -> dict[int, tuple[Record, float]]:
-    """Each run as it is stored, with the exact time of its end, or else of its start."""
-    rows = connection.execute(_RUNS.where(runs.c.id.in_(list(ids))))
-    return {row.id: (_summarize(row), row.ended_at or row.started_at) for row in rows}
+def _with_counts(connection: sa.Connection, row: sa.Row[Any]) -> RunSummary:
+    """A running run's row has no counts yet, so they are taken from its items."""
+    if row.status == RunStatus.RUNNING:
+        return extend(_summarize(row), RunSummary, counts=count_items(connection, row.id))
+    return _summarize(row)
 
 
-def _summaries(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Record]:
-    for found in map(_summarize, connection.execute(query).all()):
-        if found["status"] == RunStatus.RUNNING:
-            found["counts"] = count_items(connection, found["id"])
-        yield found
-
-
-def _summarize(row: sa.Row[Any]) -> Record:
-    return {
-        "id": row.id,
-        "job": row.job,
-        "status": row.status,
-        "reason": row.reason,
-        "kind": row.kind,
-        "counts": row.counts,
-        "success": row.success,
-        "redo": row.redo,
-        "scheduled": row.slot is not None,
-        "started_at": iso(row.started_at),
-        "ended_at": row.ended_at and iso(row.ended_at),
-        "seconds": row.ended_at and round(max(row.ended_at - row.started_at, 0), 3),
-        "host": row.host,
-        "pid": row.pid,
-    }
+def _summarize(row: sa.Row[Any]) -> RunSummary:
+    has_ended = row.ended_at is not None
+    return RunSummary(
+        id=row.id,
+        job=row.job,
+        status=row.status,
+        reason=row.reason,
+        kind=row.kind,
+        counts=row.counts,
+        success=row.success,
+        redo=row.redo,
+        scheduled=row.slot is not None,
+        started_at=iso(row.started_at),
+        ended_at=iso(row.ended_at) if has_ended else None,
+        seconds=round(max(row.ended_at - row.started_at, 0), 3) if has_ended else None,
+        host=row.host,
+        pid=row.pid,
+    )

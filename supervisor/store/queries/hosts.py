@@ -1,11 +1,12 @@
-"""A quick look at the supervisors that share a PostgreSQL database.
+"""Fetches the snapshots of the supervisors that share a PostgreSQL database.
 
-`status` has a second to answer in, so this goes without SQLAlchemy and gives up early.
+`status` has a second to answer in, so this does without SQLAlchemy and gives up early.
 """
 
-import json
+import contextlib
 import threading
-from typing import Any
+from concurrent.futures import Future
+from typing import NamedTuple
 
 from supervisor.errors import DatabaseError
 from supervisor.text import scrub
@@ -16,28 +17,29 @@ _QUERY = """
 """
 
 
-def glance(url: str, limit: float) -> list[tuple[dict[str, Any], float]]:
-    """Each live owner's snapshot, with its age in seconds."""
-    # Loading psycopg is no part of the time that the server has to answer in.
+class StoredSnapshot(NamedTuple):
+    text: str
+    age: float  # seconds
+
+
+def fetch_snapshots(url: str, limit: float) -> list[StoredSnapshot]:
+    """The snapshot of each owner that has not been ended. Raises DatabaseError."""
+    # Imported first, so that loading psycopg takes nothing from the server's time to answer.
     from supervisor.store.backends.pg_connection import open_connection
 
-    answer: list[list[tuple[dict[str, Any], float]] | Exception] = []
+    answer: Future[list[StoredSnapshot]] = Future()
 
-    def look() -> None:
+    def fetch() -> None:
         try:
             with open_connection(url, limit, write=False, lock_wait=limit) as connection:
-                made = connection.execute("SELECT to_regclass('run_owners')").fetchall()[0][0]
-                rows = connection.execute(_QUERY).fetchall() if made else []
-            answer.append([(json.loads(snapshot), age) for snapshot, age in rows])
+                exists = connection.execute("SELECT to_regclass('run_owners')").fetchall()[0][0]
+                rows = connection.execute(_QUERY).fetchall() if exists else []
+            answer.set_result([StoredSnapshot(*row) for row in rows])
         except Exception as error:
-            answer.append(error)
+            answer.set_exception(DatabaseError(scrub(str(error).strip().partition("\n")[0])))
 
-    # In a thread, because neither libpq's shortest connect nor a name lookup fits the limit.
-    thread = threading.Thread(target=look, daemon=True)
-    thread.start()
-    thread.join(limit)
-    if not answer:
-        raise DatabaseError(f"no answer in {limit:g} s")
-    if isinstance(answer[0], Exception):
-        raise DatabaseError(scrub(str(answer[0]).strip().partition("\n")[0]))
-    return answer[0]
+    # In a thread, because neither libpq's shortest connect timeout nor a name lookup fits `limit`.
+    threading.Thread(target=fetch, daemon=True).start()
+    with contextlib.suppress(TimeoutError):
+        return answer.result(limit)
+    raise DatabaseError(f"no answer in {limit:g} s")

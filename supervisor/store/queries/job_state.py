@@ -1,27 +1,30 @@
-"""Where each job stands, and what operators have asked of it."""
+"""Each job's state in the database: its schedule row, its notable runs, and operators' requests."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from supervisor.outcomes import RunStatus
+from supervisor.records import RunSummary
 from supervisor.store.columns import upsert
 from supervisor.store.queries import history
-from supervisor.store.schema import SPEAKS_FOR_THE_JOB, WHOLE, cancel_requests, runs, schedules
+from supervisor.store.schema import COUNTS_FOR_HEALTH, IS_FULL_RUN, cancel_requests, runs, schedules
 
 
 @dataclass(frozen=True)
-class Standing:
+class JobState:
+    """What the scheduler and `status` need to know of one job."""
+
     paused: bool = False
-    cron_since: float | None = None
-    live: dict[str, Any] | None = None
-    last: dict[str, Any] | None = None  # the newest run that has ended
-    last_whole: tuple[int, float] = (0, 0.0)  # the newest of those that was no redo, and its end
-    last_success: str | None = None
-    last_slot: str | None = None
-    judged: dict[str, Any] | None = None  # the newest that says how the job is doing
+    cron_since: float | None = None  # cron slots before this were not missed
+    last_slot: str | None = None  # the key of a cron job's newest scheduled start
+    live_run: int | None = None  # on any host
+    last: RunSummary | None = None  # the newest run that has ended
+    last_full_run: tuple[int, float] | None = None  # the newest that was no redo: its id and end
+    last_success: str | None = None  # when it ended
+    judged: RunSummary | None = None  # the newest run that counts for health
     interruptions: int = 0  # since that one
 
 
@@ -30,64 +33,76 @@ def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.Scala
     return query.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
 
 
-_NOT_JUDGED = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
-# Each of these is a short walk of an index, however long the history.
-_SURVEY = sa.select(
+_SAY_NOTHING = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
+# Each subquery is a short walk of an index, however long the history.
+_ALL_STATES = sa.select(
     schedules,
     _newest().label("newest"),
     _newest(runs.c.ended_at.is_not(None)).label("last"),
-    _newest(runs.c.ended_at.is_not(None), WHOLE).label("whole"),
+    _newest(runs.c.ended_at.is_not(None), IS_FULL_RUN).label("full"),
     _newest(runs.c.success == sa.true()).label("good"),
-    _newest(runs.c.status.not_in(_NOT_JUDGED), SPEAKS_FOR_THE_JOB).label("judged"),
-    _newest(runs.c.slot.is_not(None), column="slot").label("slot"),
+    _newest(runs.c.status.not_in(_SAY_NOTHING), COUNTS_FOR_HEALTH).label("judged"),
+    sa.case(
+        (schedules.c.cron.is_not(None), _newest(runs.c.slot.is_not(None), column="slot"))
+    ).label("slot"),
 )
-_REQUESTS = sa.select(cancel_requests)
+_SOME_STATES = _ALL_STATES.where(schedules.c.job.in_(sa.bindparam("jobs", expanding=True)))
+_CANCEL_REQUESTS = sa.select(cancel_requests)
 
 
-def survey(connection: sa.Connection) -> dict[str, Standing]:
-    rows = connection.execute(_SURVEY).all()
-    ids = {run for row in rows for run in (row.newest, row.last, row.whole, row.good, row.judged)}
-    found = history.summaries_of(connection, ids - {None})
-    standings = {}
+def load_job_states(connection: sa.Connection, jobs: Collection[str] | None) -> dict[str, JobState]:
+    """The states of `jobs`, or of all. A job with no schedule row has none."""
+    if jobs is None:
+        rows = connection.execute(_ALL_STATES).all()
+    else:
+        rows = connection.execute(_SOME_STATES, {"jobs": list(jobs)}).all()
+    ids = {run for row in rows for run in (row.last, row.full, row.good, row.judged) if run}
+    found = history.runs_by_id(connection, ids)
+    states = {}
     for row in rows:
-        standings[row.job] = Standing(
+        # Another host may have pruned a run between the two queries.
+        last, full, good, judged = map(found.get, (row.last, row.full, row.good, row.judged))
+        states[row.job] = JobState(
             paused=row.paused,
             cron_since=row.cron_since,
-            live=found[row.newest][0] if row.newest != row.last and row.newest in found else None,
-            last=found[row.last][0] if row.last in found else None,
-            last_whole=(row.whole, found[row.whole][1]) if row.whole in found else (0, 0.0),
-            last_success=found[row.good][0]["ended_at"] if row.good in found else None,
             last_slot=row.slot,
-            judged=found[row.judged][0] if row.judged in found else None,
-            interruptions=0 if row.judged == row.last else _interruptions(connection, row),
+            live_run=row.newest if row.newest != row.last else None,
+            last=last.summary if last else None,
+            last_full_run=(row.full, full.ended_at) if full and full.ended_at else None,
+            last_success=good.summary.ended_at if good else None,
+            judged=judged.summary if judged else None,
+            interruptions=0 if row.judged == row.last else _count_interruptions(connection, row),
         )
-    return standings
+    return states
 
 
-def _interruptions(connection: sa.Connection, row: sa.Row[Any]) -> int:
+def _count_interruptions(connection: sa.Connection, row: sa.Row[Any]) -> int:
     since = sa.select(sa.func.count()).where(runs.c.job == row.job, runs.c.id > (row.judged or 0))
     return connection.execute(
         since.where(runs.c.status == RunStatus.INTERRUPTED.value)
     ).scalar_one()
 
 
-def declare(connection: sa.Connection, jobs: Mapping[str, str | None], now: float) -> None:
-    """Record each job's cron expression, so that slots count as missed from now on."""
-    for job, cron in sorted(jobs.items()):
-        insert = upsert(connection, schedules).values(
-            job=job, paused=False, cron=cron, cron_since=now
-        )
-        connection.execute(
-            insert.on_conflict_do_update(
-                index_elements=["job"],
-                set_={"cron": cron, "cron_since": now},
-                where=schedules.c.cron.is_distinct_from(cron) | (schedules.c.cron_since > now),
-            )
-        )
+def sync_schedules(connection: sa.Connection, crons: Mapping[str, str | None], now: float) -> None:
+    """Record each job's cron expression. The slots of a new one count as missed from `now` on."""
+    insert = upsert(connection, schedules)
+    cron, since = insert.excluded.cron, insert.excluded.cron_since
+    sync = insert.on_conflict_do_update(
+        index_elements=["job"],
+        set_={"cron": cron, "cron_since": since},
+        where=schedules.c.cron.is_distinct_from(cron) | (schedules.c.cron_since > since),
+    )
+    # In one order on every host, so that two of them can't deadlock.
+    rows = [
+        {"job": job, "paused": False, "cron": crons[job], "cron_since": now}
+        for job in sorted(crons)
+    ]
+    if rows:
+        connection.execute(sync, rows)
 
 
-def introduce(connection: sa.Connection, jobs: list[str]) -> None:
-    """Have the jobs surveyed, and leave their schedules alone."""
+def ensure_rows(connection: sa.Connection, jobs: Iterable[str]) -> None:
+    """Give each job a schedule row, and change none that exists."""
     if rows := [{"job": job, "paused": False} for job in sorted(jobs)]:
         connection.execute(upsert(connection, schedules).on_conflict_do_nothing(), rows)
 
@@ -99,10 +114,12 @@ def set_paused(connection: sa.Connection, job: str, paused: bool) -> None:
     )
 
 
-def ask_to_cancel(connection: sa.Connection, run: int, reason: str) -> None:
+def request_cancel(connection: sa.Connection, run: int, reason: str) -> None:
+    """Ask the owner of a run, on another host, to cancel it at its next heartbeat."""
     insert = upsert(connection, cancel_requests).values(run_id=run, reason=reason)
     connection.execute(insert.on_conflict_do_nothing())
 
 
-def cancels_asked(connection: sa.Connection) -> dict[int, str]:
-    return {row.run_id: row.reason for row in connection.execute(_REQUESTS)}
+def cancels_requested(connection: sa.Connection) -> dict[int, str]:
+    """The reason for each, by run."""
+    return {row.run_id: row.reason for row in connection.execute(_CANCEL_REQUESTS)}

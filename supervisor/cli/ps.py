@@ -1,0 +1,74 @@
+"""`ps`: the process tree of each live child."""
+
+import contextlib
+import socket
+
+import click
+import msgspec
+import psutil
+
+from supervisor.cli.common import json_option, pass_lenient_config
+from supervisor.cli.output import print_json, table_lines
+from supervisor.config.file import Config
+from supervisor.processes.linux.tree import descendants
+from supervisor.service.monitoring.status import read_status
+from supervisor.text import printable
+
+
+class ProcessInfo(msgspec.Struct, frozen=True):
+    pid: int
+    depth: int
+    name: str  # without its arguments, which may hold secrets
+    state: str
+    threads: int
+    memory: int
+
+
+class ChildTree(msgspec.Struct, frozen=True):
+    run: int
+    job: str
+    name: str
+    step: str
+    processes: list[ProcessInfo]
+
+
+@click.command("ps")
+@json_option
+@pass_lenient_config
+def ps_command(config: Config, as_json: bool) -> None:
+    """Show the process tree of each live child on this host."""
+    trees = [
+        ChildTree(run.id, run.job, item.name, item.step, _processes_below(item.keeper))
+        for run in read_status(config).live
+        if run.host == socket.gethostname()
+        for item in run.items
+    ]
+    if as_json:
+        print_json(trees)
+        return
+    for tree in trees:
+        click.echo(printable(f"run {tree.run} of {tree.job}: {tree.name}, step {tree.step}"))
+        rows = [
+            (p.pid, p.state, p.threads, f"{p.memory >> 20} MiB", "  " * p.depth + p.name)
+            for p in tree.processes
+        ]
+        for line in table_lines(("PID", "STATE", "THREADS", "RESIDENT", "PROGRAM"), rows):
+            click.echo(f"  {line}")
+    if not trees:
+        click.echo("No child is running.")
+
+
+def _processes_below(keeper: int) -> list[ProcessInfo]:
+    """Depth first."""
+    found, listed = descendants(keeper), []
+    stack = [(0, process) for process in reversed(found) if process.parent == keeper]
+    while stack:
+        depth, process = stack.pop()
+        pid = process.identity.pid
+        with contextlib.suppress(psutil.Error):
+            name = psutil.Process(pid).name()
+            listed.append(
+                ProcessInfo(pid, depth, name, process.state, process.threads, process.resident)
+            )
+        stack += [(depth + 1, child) for child in reversed(found) if child.parent == pid]
+    return listed

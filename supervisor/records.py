@@ -1,0 +1,123 @@
+"""Runs, items and steps as typed records. Their fields are the JSON that `--json` prints."""
+
+import json
+from typing import Any, TypeVar
+
+import msgspec
+
+from supervisor.outcomes import RunStatus, describe_counts
+
+T = TypeVar("T")
+
+
+class RunSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """One row of the run table. Instants are ISO 8601, in UTC."""
+
+    id: int
+    job: str
+    status: str
+    reason: str | None
+    kind: str
+    counts: dict[str, int]  # items, by outcome
+    success: bool  # decided once, by `success.judge_run`
+    redo: bool  # run with --only or --failed
+    scheduled: bool
+    started_at: str
+    ended_at: str | None
+    seconds: float | None
+    host: str
+    pid: int
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether the work went wrong. A run that was cancelled or interrupted doesn't say."""
+        if self.status == RunStatus.SUCCEEDED:
+            # A redo may do all that it was asked, and still not vouch for the whole job.
+            return not (self.success or self.redo)
+        judged = (RunStatus.FAILED, RunStatus.TIMED_OUT, RunStatus.PARTIAL)
+        return self.status in judged and not self.success
+
+    def reason_beyond_counts(self) -> str | None:
+        """The reason, unless it only repeats the counts."""
+        return None if self.reason == describe_counts(self.counts) else self.reason
+
+    def describe_result(self) -> str:
+        counts, reason = describe_counts(self.counts, self.status), self.reason_beyond_counts()
+        return f"{counts} ({reason})" if reason else counts
+
+
+class ItemRecord(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    outcome: str | None  # None while it has none
+    seconds: float
+    step: str | None
+    detail: str | None
+    start: float | None  # seconds into the run; None if it never started
+    stack: str | None
+
+
+class StepRecord(msgspec.Struct, frozen=True):
+    name: str
+    start: float  # seconds into the run
+    seconds: float
+    ok: bool
+
+
+class ItemWithSteps(ItemRecord, frozen=True, kw_only=True):
+    steps: list[StepRecord]
+
+
+class RunWithItems(RunSummary, frozen=True, kw_only=True):
+    items: list[ItemRecord] = []
+
+
+class RunWithSteps(RunSummary, frozen=True, kw_only=True):
+    items: list[ItemWithSteps]
+
+
+class ItemProgress(msgspec.Struct, frozen=True, kw_only=True):
+    """An item that has a child running."""
+
+    name: str
+    step: str
+    seconds: float  # in that step
+    seconds_left: float
+    keeper: int  # a pid
+
+
+class RunProgress(msgspec.Struct, frozen=True, kw_only=True):
+    """A live run, as `status` and the progress bar show it."""
+
+    id: int
+    job: str
+    seconds: float
+    seconds_left: float | None
+    done: int | float
+    ended: int | float
+    total: int | float | None
+    counts: dict[str, int]
+    note: str
+    waiting: int  # tasks that wait for a slot
+    items: list[ItemProgress]
+
+
+def extend(record: msgspec.Struct, kind: type[T], **more: Any) -> T:
+    """A `kind` with the fields of `record`, and `more`."""
+    return kind(**{**msgspec.structs.asdict(record), **more})
+
+
+def to_json(value: object) -> str:
+    """Through `json`, which escapes the lone surrogates that msgspec's own codec refuses."""
+    return json.dumps(msgspec.to_builtins(value, enc_hook=_as_builtin))
+
+
+def _as_builtin(value: object) -> object:
+    """A subclass of a number, such as `Duration`, or anything else as its text."""
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    return str(value)
+
+
+def from_json(text: str | bytes, kind: type[T]) -> T:
+    """Raises ValueError if `text` is not JSON of that kind."""
+    return msgspec.convert(json.loads(text), kind)

@@ -1,0 +1,100 @@
+"""Closes a run's row, with the verdict that the stored evidence supports (G8)."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from supervisor.clocks.boottime import uptime
+from supervisor.config.share import Share
+from supervisor.errors import DatabaseError
+from supervisor.outcomes import Verdict
+from supervisor.records import RunSummary
+from supervisor.runs.state import RunState
+from supervisor.runs.trace import LONGEST_DETAIL
+from supervisor.store.ownership import run_writes
+from supervisor.store.ownership.owners import Fenced
+from supervisor.store.queries import history
+from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done
+
+T = TypeVar("T")
+# A run that leaves more items unfinished has them marked in steps, between other runs' writes.
+ITEMS_AT_ONCE = 5000
+
+
+async def close_run(
+    state: RunState,
+    verdict: Verdict | None,
+    *,
+    opened_at: float,
+    is_redo: bool,
+    also: Callable[[sa.Connection], T],
+) -> tuple[RunSummary, T]:
+    """Wait for the run's writes, read its items back, and store its ending.
+
+    `opened_at` is when its row was written, on `uptime`'s clock. `also` shares the transaction.
+    """
+    recorder, items = state.recorder, state.items
+    now, seconds = recorder.writer.now(), uptime() - opened_at
+    items.save_open_items()
+    await recorder.drain()
+    recorder.stop_recording()  # The job may have left tasks running.
+    expected, never_finished = dict(items.counts), items.never_finished()
+
+    def close(connection: sa.Connection, *, items_readable: bool) -> tuple[RunSummary, T]:
+        stored: dict[str, int] = {}
+        latest: dict[str, str | None] = {}
+        if items_readable:
+            if 0 < never_finished <= ITEMS_AT_ONCE or recorder.lost_write:
+                run_writes.skip_unfinished_items(connection, state.id, seconds)
+            stored = history.count_items(connection, state.id)
+            latest = history.latest_outcomes(connection, state.job, state.id) if is_redo else {}
+        evidence = RunEvidence(
+            stored=stored,
+            expected=expected,
+            never_finished=never_finished,
+            lost_write=recorder.lost_write,
+            own_count=state.own_count,
+            whole_job=work_done(Counter(map(str, latest.values()))) if is_redo else None,
+        )
+        ending = judge_run(verdict, evidence, _min_success(state))
+        reason = state.log.secrets.for_row(ending.reason, LONGEST_DETAIL) or ""
+        owner = recorder.writer.session.owner.id
+        run_writes.close_run(
+            connection,
+            owner,
+            state.id,
+            ending._replace(reason=reason),
+            stored,
+            now=now,
+            seconds=seconds,
+        )
+        return history.summary(connection, state.id), also(connection)
+
+    try:
+        if never_finished > ITEMS_AT_ONCE:
+            await _skip_in_steps(state, seconds)
+        return await recorder.submit(partial(close, items_readable=True), "finish")
+    except Fenced:
+        raise
+    except DatabaseError as error:
+        # The table of items may be what is damaged. The run must still read `failed`.
+        recorder.note_lost_write(error)
+        return await recorder.submit(partial(close, items_readable=False), "finish")
+
+
+async def _skip_in_steps(state: RunState, seconds: float) -> None:
+    for first in range(1, state.items.last_position + 1, ITEMS_AT_ONCE):
+        positions = range(first, first + ITEMS_AT_ONCE)
+        skip = partial(
+            run_writes.skip_unfinished_items, run=state.id, seconds=seconds, positions=positions
+        )
+        await state.recorder.submit(skip, "finish")
+
+
+def _min_success(state: RunState) -> float:
+    # A plug-in may have a key of its own by this name, from before every job had one.
+    share: object = state.settings.min_success
+    return share if isinstance(share, Share) else DEFAULT_MIN_SUCCESS

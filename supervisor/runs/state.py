@@ -1,0 +1,160 @@
+"""The internal state of one live run, behind the public `Run` and `Item`."""
+
+import asyncio
+import dataclasses
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from supervisor.clocks.boottime import uptime
+from supervisor.config.file import Config
+from supervisor.config.sections import JobSettings
+from supervisor.errors import DatabaseError, InputError, StepTimeout
+from supervisor.outcomes import Outcome
+from supervisor.processes.pool.pool import Pool
+from supervisor.processes.protocol.messages import TaskRequest, TaskResult
+from supervisor.processes.protocol.task import Task, request_for
+from supervisor.records import RunProgress
+from supervisor.runs.ledger import ItemLedger
+from supervisor.runs.log import LabelledLog
+from supervisor.runs.recorder import Recorder
+from supervisor.runs.trace import ItemTrace
+from supervisor.store.queries import history
+from supervisor.success import WorkDone
+from supervisor.text import suggest
+
+T = TypeVar("T")
+
+
+class UnknownItem(InputError):
+    """`--only` names an item that the job does not have."""
+
+
+@dataclasses.dataclass(frozen=True)
+class _ReportedProgress:
+    done: float
+    total: float | None
+    note: str
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class RunState:
+    """One live run: its clock, its items, and its way to the pool and the database.
+
+    It is used on the event loop only. `RunLifecycle` makes it, starts its clock and stops it. The
+    run keeps the `settings` and `config` that it started with, through any reload.
+    """
+
+    id: int
+    job: str
+    options: Mapping[str, Any]
+    settings: JobSettings
+    config: Config
+    pool: Pool
+    recorder: Recorder
+    log: LabelledLog
+
+    def __post_init__(self) -> None:
+        self.began = uptime()
+        self.items = ItemLedger(self.id, self.began, self.recorder, self.log)
+        self.stop_reason: str | None = None  # set once the run is being stopped
+        self.own_count: WorkDone | None = None
+        self._deadline: float | None = None
+        self._stopping = asyncio.Event()
+        self._to_redo: set[str] | None = None
+        self._reported: _ReportedProgress | None = None
+
+    def start_clock(self, timeout: float | None) -> None:
+        self._deadline = None if timeout is None else self.began + timeout
+
+    def time_left(self) -> float:
+        return math.inf if self._deadline is None else max(self._deadline - uptime(), 0.0)
+
+    def stop(self, reason: str) -> None:
+        self.stop_reason = reason
+        self._stopping.set()
+
+    async def find_failed_items(self) -> None:
+        """For --failed: look up the items whose latest outcome is not `ok`."""
+
+        def find(connection: sa.Connection) -> set[str]:
+            latest = history.latest_outcomes(connection, self.job, self.id - 1)
+            return {name for name, outcome in latest.items() if outcome != Outcome.OK}
+
+        self._to_redo = await self.transact(find, "find-failed", writes=False)
+
+    def select(self, names: Iterable[str]) -> list[str]:
+        chosen = list(names)
+        if only := self.options.get("only"):
+            wanted = {name.casefold() for name in only}
+            every, chosen = chosen, [name for name in chosen if name.casefold() in wanted]
+            found = {name.casefold() for name in chosen}
+            for name in only:
+                if name.casefold() not in found:
+                    raise UnknownItem(f'--only: no item is named "{name}"; {suggest(name, every)}')
+        if self._to_redo is not None:
+            chosen = [name for name in chosen if self.items.stored_name(name) in self._to_redo]
+        return chosen
+
+    def request_for(self, task: Task, time_left: float) -> TaskRequest:
+        """What the pool is asked for: `task`, with the job's own allowance and the run's clock."""
+        settings, need = self.settings, task.need
+        processes = settings.processes or need.processes
+        need = dataclasses.replace(
+            need,
+            processes=processes,
+            # Every process is a thread too, so more processes call for more threads.
+            threads=settings.threads or max(need.threads, processes),
+            memory=settings.memory or need.memory,
+        )
+        task = dataclasses.replace(task, need=need, timeout=min(task.timeout, time_left))
+        return request_for(task, self.config.grace)._replace(run_deadline=self._deadline)
+
+    async def call(self, request: TaskRequest, trace: ItemTrace) -> TaskResult:
+        """Wait for a slot, and for the task's end.
+
+        If the run's clock ends the task, the caller is cancelled with the rest of the job. It gets
+        no StepTimeout, which it would record as the item's own fault.
+        """
+        result = await self.pool.call(request, self, trace)
+        if result.kind == "timed_out" and result.run_timed_out:
+            await self._stopping.wait()
+            raise asyncio.CancelledError
+        return result
+
+    async def transact(self, work: Callable[[sa.Connection], T], step: str, *, writes: bool) -> T:
+        """Run a job's own `work` on the database thread. It goes ahead even if we are cancelled."""
+        began, future = uptime(), self.recorder.submit(work, step, self.config.hold)
+        if writes:
+            future.add_done_callback(self._check_write)
+        value = await asyncio.shield(future)
+        self.log.step(step, uptime() - began)
+        return value
+
+    def _check_write(self, future: asyncio.Future[Any]) -> None:
+        # Any other error is one that the job's own code raised, to roll its work back.
+        if isinstance(error := future.exception(), DatabaseError | StepTimeout):
+            self.recorder.note_lost_write(error)
+
+    def report(self, done: float, total: float | None, note: str) -> None:
+        self._reported = _ReportedProgress(done, total, note)
+
+    def progress(self, now: float, *, clock_runs: bool) -> RunProgress:
+        counts, reported = self.items.counts, self._reported
+        planned = self.items.last_position if self.items.has_plan else None
+        deadline = self._deadline if clock_runs else None
+        return RunProgress(
+            id=self.id,
+            job=self.job,
+            seconds=round(now - self.began, 1),
+            seconds_left=None if deadline is None else round(deadline - now, 1),
+            done=reported.done if reported else counts[Outcome.OK],
+            ended=reported.done if reported else counts.total(),
+            total=reported.total if reported else planned,
+            counts=dict(counts),
+            note=self.log.secrets.hide(reported.note) if reported else "",
+            waiting=self.pool.waiting_count(self),
+            items=[item for trace in self.items.open_items() if (item := trace.progress(now))],
+        )

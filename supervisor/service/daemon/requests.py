@@ -1,0 +1,197 @@
+"""Carries out the requests of `operations`: run, cancel, pause and resume."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from supervisor.clocks.boottime import uptime
+from supervisor.clocks.durations import roughly
+from supervisor.errors import ConfigError, DatabaseError, InputError, StepclockError
+from supervisor.outcomes import RunStatus
+from supervisor.records import ItemRecord, RunSummary, RunWithItems, extend
+from supervisor.runs.log import LabelledLog
+from supervisor.runs.state import UnknownItem
+from supervisor.service.control.protocol import (
+    AcceptedReply,
+    ControlRequest,
+    ErrorReply,
+    LineReply,
+    ProgressReply,
+    ResultReply,
+    RunResult,
+    Verbosity,
+    fingerprint,
+)
+from supervisor.service.control.server import Requester
+from supervisor.service.daemon.active_config import ActiveConfig
+from supervisor.service.daemon.database import Database, Jobs
+from supervisor.service.daemon.publisher import Publisher
+from supervisor.service.daemon.runner import LiveRun, Runner
+from supervisor.service.daemon.stopping import StopRequest
+from supervisor.store.queries import history, job_state
+from supervisor.text import suggest
+
+T = TypeVar("T")
+MOST_FOLLOWERS = 128  # `run` commands at once. Nothing else counts against it.
+PROGRESS_EVERY = 0.25
+ITEMS_AT_ONCE = 2000
+
+
+class RequestHandler:
+    """Answers each request with replies. `status` shows its effect by the time of the last one."""
+
+    def __init__(
+        self,
+        active: ActiveConfig,
+        database: Database,
+        runner: Runner,
+        publisher: Publisher,
+        stop: StopRequest,
+        log: LabelledLog,
+    ) -> None:
+        self.in_progress = 0
+        self._followers = 0
+        self._active = active
+        self._database = database
+        self._runner = runner
+        self._publisher = publisher
+        self._stop = stop
+        self._log = log
+
+    async def answer(self, request: ControlRequest, requester: Requester) -> None:
+        """A supervisor that is stopping says nothing, so the client tries again with the next."""
+        if self._stop.reason:
+            return
+        requester.send(AcceptedReply())
+        carry_out = {"run": self._run, "cancel": self._cancel}.get(request.command, self._pause)
+        self.in_progress += 1
+        try:
+            result = await carry_out(request, requester)
+        except StepclockError as error:
+            is_usage = isinstance(error, ConfigError | InputError)
+            requester.send(ErrorReply((self._log.secrets.hide(str(error)), is_usage)))
+        else:
+            self._publisher.publish()
+            requester.send(ResultReply(msgspec.to_builtins(result)))
+        finally:
+            self.in_progress -= 1
+
+    async def _run(self, request: ControlRequest, requester: Requester) -> object:
+        self._require_job(request.job)
+        if self._followers >= MOST_FOLLOWERS:
+            raise StepclockError(
+                f"{MOST_FOLLOWERS} `run` commands are attached already, which is the limit; "
+                "wait for one, or give the job a schedule"
+            )
+        if request.fingerprint != fingerprint(self._active.config, request.job):
+            stale = "the supervisor is using the job as it loaded it; SIGHUP makes it read the file"
+            requester.send(LineReply(("WARNING", stale)))
+        live = self._runner.start(request.job, request.options, None)
+        live.lifecycle.add_listener(partial(_pass_line_on, requester, request.verbosity))
+        listening = asyncio.create_task(_cancel_if_interrupted(live, requester))
+        self._followers += 1
+        try:
+            summary = await self._follow(live, requester)
+            items = await self._read_items(summary, requester) if request.with_items else []
+        finally:
+            self._followers -= 1
+            listening.cancel()
+        unknown_item = isinstance(live.lifecycle.job_error, UnknownItem)
+        return RunResult(extend(summary, RunWithItems, items=items), unknown_item)
+
+    async def _cancel(self, request: ControlRequest, requester: Requester) -> object:
+        reason = f"cancelled by {request.by}"
+        if live := self._runner.find(request.run):
+            live.lifecycle.cancel(reason)
+            return await self._follow(live, requester)
+
+        def pass_to_owner(connection: sa.Connection) -> RunSummary:
+            run = history.summary(connection, request.run)
+            if run.status != RunStatus.RUNNING:
+                raise StepclockError(f"run {run.id} has ended already: {run.status}")
+            if not self._active.config.shared:
+                raise StepclockError(f"run {run.id} belongs to pid {run.pid}, of another state_dir")
+            job_state.request_cancel(connection, run.id, reason)
+            return run
+
+        return await self._transact(pass_to_owner, "cancel", requester)
+
+    async def _pause(self, request: ControlRequest, requester: Requester) -> object:
+        self._require_job(request.job)
+        work = partial(job_state.set_paused, job=request.job, paused=request.command == "pause")
+        await self._transact(work, request.command, requester, changes=[request.job])
+        self._log.bind(job=request.job).info("{}d by {}", request.command, request.by)
+        return None
+
+    def _require_job(self, name: str) -> None:
+        if name not in (jobs := self._active.jobs):
+            raise InputError(
+                f'the running supervisor has no job "{name}" ({suggest(name, jobs)}); '
+                f"if {self._active.config.path} has changed, reload it with SIGHUP"
+            )
+
+    async def _follow(self, live: LiveRun, requester: Requester) -> RunSummary:
+        """Send a run's progress until it ends, or its start or end has waited too long."""
+        config, lifecycle = self._active.config, live.lifecycle
+        while not (await asyncio.wait([live.finished], timeout=PROGRESS_EVERY))[0]:
+            requester.send(ProgressReply(lifecycle.progress(uptime())))
+            writer = self._database.writer
+            waited = uptime() - writer.last_progress()
+            patience = config.hold if lifecycle.state else config.db_clock
+            if writer.trouble and not lifecycle.is_working and waited > patience:
+                lifecycle.cancel("the database was away")
+                raise DatabaseError(
+                    f"the database has kept a write waiting for {roughly(waited)}: {writer.trouble}"
+                )
+        return live.finished.result()
+
+    async def _read_items(self, run: RunSummary, requester: Requester) -> list[ItemRecord]:
+        """In pages, so that a large run holds up no other run's writes."""
+        items: list[ItemRecord] = []
+        position = -1
+        while True:
+            read = partial(history.item_page, run=run.id, after=position, limit=ITEMS_AT_ONCE)
+            try:
+                page = await self._transact(read, "read-run", requester)
+            except DatabaseError:
+                if run.status != RunStatus.FAILED:
+                    raise
+                return items  # It may have failed for this very reason, and must get to say so.
+            items += page.values()
+            if len(page) < ITEMS_AT_ONCE:
+                return items
+            position = max(page)
+
+    async def _transact(
+        self,
+        work: Callable[[sa.Connection], T],
+        step: str,
+        requester: Requester,
+        changes: Jobs = (),
+    ) -> T:
+        """Run `work`, and meanwhile show the requester that we are still here."""
+        patience = self._active.config.db_clock
+        task = asyncio.create_task(
+            self._database.transact(work, step, changes=changes, patience=patience)
+        )
+        while not (await asyncio.wait([task], timeout=1))[0]:
+            requester.send(ProgressReply())
+        return task.result()
+
+
+def _pass_line_on(
+    requester: Requester, verbosity: Verbosity, level: str, text: str, is_step: bool
+) -> None:
+    needed = Verbosity.STEPS if is_step else Verbosity.LINES
+    if verbosity >= needed or level in ("WARNING", "ERROR"):
+        requester.send(LineReply((level, text)))
+
+
+async def _cancel_if_interrupted(live: LiveRun, requester: Requester) -> None:
+    # A client that merely goes away leaves its run to the supervisor.
+    if await requester.interrupted():
+        live.lifecycle.cancel("interrupted at the command line")

@@ -1,0 +1,159 @@
+"""The operations on jobs and runs: run, cancel, pause and resume.
+
+Each is carried out by the supervisor of the `state_dir`, since only an owner may write a run (G4).
+Nothing here prints or knows of click, so the commands and any other front end share it.
+"""
+
+import contextlib
+import socket
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from supervisor.clocks.limits import ANSWER_LIMIT
+from supervisor.config.file import Config
+from supervisor.errors import InputError, StepclockError
+from supervisor.records import RunSummary, RunWithItems, to_json
+from supervisor.service import state_dir
+from supervisor.service.control import client
+from supervisor.service.control.protocol import (
+    LARGEST_REQUEST,
+    ControlRequest,
+    ErrorReply,
+    LineReply,
+    ProgressReply,
+    Reply,
+    ResultReply,
+    RunResult,
+    Verbosity,
+    fingerprint,
+)
+
+if TYPE_CHECKING:
+    from supervisor.runs.job import Job
+
+T = TypeVar("T")
+RunListener = Callable[[LineReply | ProgressReply], None]
+Display = Callable[[], AbstractContextManager[RunListener]]
+
+
+def _no_display() -> AbstractContextManager[RunListener]:
+    return contextlib.nullcontext(lambda reply: None)
+
+
+@dataclass(frozen=True)
+class Operations:
+    """Asks the supervisor of `config` to act, in the name of the user `by`.
+
+    Each operation raises InputError if the request is at fault, and StepclockError if it could not
+    be carried out. With `foreground`, for a command on its main thread, Ctrl-C cancels a run, and
+    if no supervisor is up, this process becomes one. It may then have to stay for other commands'
+    runs, so each operation passes its result to `then` as soon as it is known.
+    """
+
+    config: Config
+    by: str = ""
+    foreground: bool = False
+
+    def run(
+        self,
+        job: str,
+        options: Mapping[str, Any],
+        then: Callable[[RunWithItems], T],
+        *,
+        with_items: bool = False,
+        verbosity: Verbosity = Verbosity.LINES,
+        display: Display = _no_display,
+    ) -> T:
+        """Run `job` to its end. The listener that `display` gives gets its lines and progress."""
+        self.config.require_job(job)
+        if options:
+            self._load_job(job, options)
+
+        def finish(value: object) -> T:
+            result = msgspec.convert(value, RunResult)
+            if result.unknown_item:
+                raise InputError(result.run.reason)
+            return then(result.run)
+
+        request = ControlRequest(
+            "run",
+            job,
+            options=dict(options),
+            fingerprint=fingerprint(self.config, job),
+            with_items=with_items,
+            verbosity=verbosity,
+        )
+        return self._ask(request, finish, display)
+
+    def dry_run(self, job: str, options: Mapping[str, Any]) -> str:
+        """What a run would do. No supervisor is asked."""
+        return self._load_job(job, options).dry_run(options)
+
+    def cancel(self, run: int, then: Callable[[RunSummary], T]) -> T:
+        """Stop a run. One on another host is still `running` when `then` gets it."""
+        request = ControlRequest("cancel", run=run, by=self.by)
+        return self._ask(request, lambda value: then(msgspec.convert(value, RunSummary)))
+
+    def set_paused(self, job: str, paused: bool, then: Callable[[], T]) -> T:
+        """Pause a job's schedule, or resume it. A live run goes on."""
+        self.config.require_job(job)
+        request = ControlRequest("pause" if paused else "resume", job, by=self.by)
+        return self._ask(request, lambda _: then())
+
+    def _load_job(self, name: str, options: Mapping[str, Any]) -> "Job[Any]":
+        """The job, if its kind takes all of `options`."""
+        from supervisor.runs.kinds import load_job  # Importing a kind is slow.
+
+        job = load_job(self.config, name)
+        accepted = {option.name for option in job.options}
+        accepted |= {"only", "failed"} if job.selectable else set()
+        if unknown := options.keys() - accepted:
+            raise InputError(f"a {job.settings.kind} job has no --{min(unknown).replace('_', '-')}")
+        return job
+
+    def _ask(
+        self, request: ControlRequest, then: Callable[[object], T], display: Display = _no_display
+    ) -> T:
+        folder = self.config.state_dir
+
+        def follow(replies: Iterator[Reply]) -> T:
+            with display() as listener:
+                value = self._result_of(replies, listener)
+            return then(value)
+
+        if len(to_json(request)) > LARGEST_REQUEST - 100:
+            raise InputError(f"the arguments may take {LARGEST_REQUEST >> 10} KiB at most")
+        deadline = time.monotonic() + ANSWER_LIMIT
+        while time.monotonic() < deadline:
+            if self.foreground and (lock := state_dir.try_lock(folder, service=False)):
+                from supervisor.service.daemon.foreground import supervise_one_request
+
+                return supervise_one_request(self.config, lock, request, follow)
+            with contextlib.suppress(client.NoAnswer), socket.socket(socket.AF_UNIX) as connection:
+                if self.foreground:
+                    client.cancel_on_interrupt(connection)
+                return follow(client.send_request(connection, folder, request, deadline))
+            time.sleep(0.05)
+        raise StepclockError(
+            f"{state_dir.describe_holder(folder)} gave no answer in {ANSWER_LIMIT:g} s, "
+            "so nothing was done; see `stepclock status`"
+        )
+
+    def _result_of(self, replies: Iterator[Reply], listener: RunListener) -> object:
+        for reply in replies:
+            if isinstance(reply, ResultReply):
+                return reply.value
+            if isinstance(reply, ErrorReply):
+                message, is_usage = reply.error
+                raise InputError(message) if is_usage else StepclockError(message)
+            if isinstance(reply, LineReply | ProgressReply):
+                listener(reply)
+        raise StepclockError(
+            f"{state_dir.describe_holder(self.config.state_dir)} has died or stopped answering; "
+            "see `stepclock status`"
+        )

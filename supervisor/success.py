@@ -1,0 +1,100 @@
+"""Decides whether a run was a success (G8).
+
+This is the only place that does. The answer is stored with the run, and the exit status, health,
+the metrics, the notifications and the dead-man ping all read it from there.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_counts
+
+DEFAULT_MIN_SUCCESS = 0.5
+
+
+class WorkDone(NamedTuple):
+    """How much of a run's work came off."""
+
+    worked: int
+    total: int
+    unit: str = "items"
+
+    def is_below(self, share: float) -> bool:
+        return self.total > 0 and round(self.worked / self.total, 9) < round(share, 9)
+
+
+def work_done(counts: Mapping[str, int]) -> WorkDone:
+    """An item has worked if it gave a result: `ok`, or `incomplete`."""
+    worked = counts.get(Outcome.OK, 0) + counts.get(Outcome.INCOMPLETE, 0)
+    return WorkDone(worked, sum(counts.values()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEvidence:
+    """What is known of a run at its end."""
+
+    stored: Mapping[str, int]  # its items by outcome, read back from the database
+    expected: Mapping[str, int]  # the same, as the supervisor saw them end
+    never_finished: int = 0  # items that the job planned or opened, and gave no outcome
+    lost_write: str | None = None  # the error of the first write that was not committed
+    own_count: WorkDone | None = None  # from a job whose items are no measure of its work
+    whole_job: WorkDone | None = None  # for a redo only: the latest outcome of each of its items
+
+
+class RunEnding(NamedTuple):
+    status: RunStatus
+    reason: str
+    success: bool = False
+
+
+def judge_run(verdict: Verdict | None, evidence: RunEvidence, min_success: float) -> RunEnding:
+    """The status, reason and success to store. `verdict` is the job's own word, if it gave one.
+
+    A success got to its end, has every item and every write in the database, and did at least
+    `min_success` of its work.
+    """
+    status, reason = (verdict.status, verdict.reason) if verdict else (RunStatus.SUCCEEDED, "")
+    got_to_its_end = status in (RunStatus.SUCCEEDED, RunStatus.PARTIAL)
+    if not_stored := _not_stored(evidence):
+        return RunEnding(RunStatus.FAILED if got_to_its_end else status, _join(not_stored, reason))
+    if not got_to_its_end:
+        return RunEnding(status, reason)
+
+    all_ok = evidence.stored.get(Outcome.OK, 0) == sum(evidence.stored.values())
+    if evidence.never_finished or not (verdict or all_ok):
+        status = RunStatus.PARTIAL
+    done = evidence.own_count or work_done(evidence.stored)
+    if shortfall := _shortfall(done, evidence.whole_job, min_success):
+        return RunEnding(status, _join(shortfall, reason))
+    if status == RunStatus.PARTIAL:
+        reason = reason or describe_counts(evidence.stored)
+    # A full run may have had nothing to do. A redo that did nothing vouches for nothing.
+    had_nothing_to_do = status == RunStatus.SUCCEEDED and evidence.whole_job is None
+    return RunEnding(status, reason, success=done.worked > 0 or had_nothing_to_do)
+
+
+def _not_stored(evidence: RunEvidence) -> str | None:
+    if evidence.lost_write:
+        return f"not all of its work was stored: {evidence.lost_write}"
+    expected = Counter(evidence.expected) + Counter({Outcome.SKIPPED: evidence.never_finished})
+    if Counter(evidence.stored) != expected:
+        return (
+            f"not all of its work was stored: the database has {describe_counts(evidence.stored)}, "
+            f"where the run had {describe_counts(expected)}"
+        )
+    return None
+
+
+def _shortfall(done: WorkDone, whole_job: WorkDone | None, min_success: float) -> str | None:
+    rule = f"min_success is {min_success * 100:g}%"
+    if done.is_below(min_success):
+        return f"{done.worked:,} of {done.total:,} {done.unit} worked, and {rule}"
+    if whole_job and whole_job.is_below(min_success):
+        return f"{whole_job.worked:,} of the job's {whole_job.total:,} items work now, and {rule}"
+    return None
+
+
+def _join(*reasons: str) -> str:
+    return "; ".join(filter(None, reasons))
