@@ -1,19 +1,22 @@
-"""One company, start to finish, in one child."""
+"""`scrapers.scrape`: reads one company from start to finish in one child, and stores nothing."""
 
 import time
 from dataclasses import dataclass, replace
 
 from scrapers.catalog.company import Company, company_at
-from scrapers.crawl.source_selection import Search
-from scrapers.crawl.tasks import single_task
+from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.pacing import HostPacing
+from scrapers.crawl.run_limits import RunLimits
+from scrapers.crawl.runners import InlineRunner
+from scrapers.crawl.source_selection import SourceSelector
 from scrapers.evidence import Evidence
-from scrapers.fetch import http
-from scrapers.fetch.addresses import origin_of
 from scrapers.history import CompanyHistory
 from scrapers.postings.closing import judge
 from scrapers.postings.posting import Posting
-from scrapers.protocol import FetchSettings, PageRequest, PageResult
-from supervisor import Outcome, in_child, run_task, step
+from scrapers.protocol import FetchSettings
+from scrapers.result import ScrapeResult
+from supervisor import Outcome, Task, in_child, run_task
+from supervisor.shared import BROWSER_NEED, BrowserSettings
 
 
 @dataclass(frozen=True)
@@ -45,58 +48,47 @@ def scrape(
     or else one of its own. Raises InputError, StepTimeout, OverLimit, HostError or ChildCrashed.
     """
     company = replace(company_at(url, selector), browser=browser, robots=robots)
-    rules = FetchSettings(chromium=chromium, sandbox=sandbox)
-    found: Scraped = read(company, rules) if in_child() else run_task(single_task(company, rules))
+    settings = FetchSettings(chromium=BrowserSettings(chromium, sandbox))
+    if in_child():
+        return read(company, settings)
+    task = Task(
+        target="scrapers.api:read",
+        args=(company, settings),
+        name="company",
+        timeout=settings.company,
+        need=BROWSER_NEED,
+    )
+    found: Scraped = run_task(task)
     return found
 
 
-def read(company: Company, rules: FetchSettings) -> Scraped:
-    search = Search(company, CompanyHistory(), rules, _InProcess(rules)).run()
-    try:
-        # Nothing in it ever suspends, and Playwright refuses to run inside an event loop.
-        search.send(None)
-    except StopIteration as finished:
-        reading = finished.value
-    judgement = judge(reading, CompanyHistory())
+def read(company: Company, settings: FetchSettings) -> Scraped:
+    """Scrape in this process, with the same selector and dispatcher as a job."""
+    history = CompanyHistory()
+    result = _run_inline(company, history, settings)
+    judgement = judge(result, history)
     return Scraped(
         judgement.outcome,
         judgement.detail,
-        reading.url,
-        reading.source,
-        reading.how,
-        reading.pages,
-        list(reading.postings.values()),
+        result.url,
+        result.source,
+        result.how,
+        result.pages,
+        list(result.postings.values()),
         judgement.evidence,
     )
 
 
-class _InProcess:
-    def __init__(self, rules: FetchSettings) -> None:
-        self._deadline = time.monotonic() + rules.company
-        self._robots: dict[str, str] = {}
+def _run_inline(company: Company, history: CompanyHistory, settings: FetchSettings) -> ScrapeResult:
+    """Drive the scrape without an event loop, inside which Playwright refuses to run.
 
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    async def wait(self, seconds: float) -> bool:
-        if seconds >= self.seconds_left():
-            return False
-        with step("wait"):
-            time.sleep(seconds)
-        return True
-
-    async def send(self, order: PageRequest) -> PageResult:
-        if order.robots is None:
-            origin = origin_of(order.url)
-            if origin not in self._robots:
-                report = http.read_robots(order)
-                if report.robots is None:
-                    return report
-                self._robots[origin] = report.robots
-            order = replace(order, robots=self._robots[origin])
-        if not order.browser:
-            return http.read(order)
-        from scrapers.browser import render  # Most pages never need Playwright.
-
-        with step("browser", order.settings.browser):
-            return render.read(order)
+    It never suspends: the runner blocks, and no other company competes for these limits.
+    """
+    limits = RunLimits(HostPacing(), children=1, browsers=1)
+    dispatcher = Dispatcher(InlineRunner(settings.company), limits)
+    try:
+        SourceSelector(company, history, settings, dispatcher).run(time.time()).send(None)
+    except StopIteration as finished:
+        result: ScrapeResult = finished.value
+        return result
+    raise RuntimeError("an inline scrape was suspended")

@@ -6,27 +6,29 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 
 from scrapers import protocol
-from scrapers.boards.registry import boards, recognise
+from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filters
 from scrapers.catalog.company import Company
 from scrapers.catalog.loading import load_catalog
 from scrapers.catalog.reading import Catalog, read_catalog
-from scrapers.crawl import tasks
-from scrapers.crawl.dispatcher import ItemCourier, Traffic
-from scrapers.crawl.source_selection import Search
-from scrapers.history import CompanyHistory
+from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.pacing import HostPacing
+from scrapers.crawl.run_limits import RunLimits
+from scrapers.crawl.runners import ItemRunner
+from scrapers.crawl.source_selection import SourceSelector, unapplied_filter_note
 from scrapers.postings import store
 from scrapers.postings.closing import judge, judge_failure
+from scrapers.postings.companies import StoredCompany
 from scrapers.postings.retention import prune_closed_postings
 from scrapers.protocol import FetchSettings
 from supervisor import (
     Clock,
     Duration,
     Finding,
+    HostError,
     InputError,
     Job,
     JobSettings,
@@ -40,7 +42,14 @@ from supervisor import (
     printable,
     run_task,
 )
-from supervisor.shared import check_encoding
+from supervisor.shared import (
+    BARE_PAGE_NEED,
+    BrowserSettings,
+    browser_probe_task,
+    check_encoding,
+    passwords_in,
+    without_logins,
+)
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 CLOCKS = {
@@ -49,9 +58,13 @@ CLOCKS = {
     "browser": protocol.BROWSER_CLOCK,
     "company": protocol.COMPANY_CLOCK,
 }
+# One for the whole supervisor, so that each job honours the others' requests and pauses at a host.
+HOST_PACING = HostPacing()
 
 
 class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
+    """The keys of a `scrape` job, which docs/scraping.md describes."""
+
     catalog: Path
     country: str | None = None
     encoding: str | None = None
@@ -63,7 +76,7 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     user_agent: str = protocol.USER_AGENT
     chromium: str | None = None
     sandbox: bool = True
-    pages_per_browser: Count = 25
+    pages_per_browser: Count = protocol.PAGES_PER_BROWSER
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
@@ -74,6 +87,8 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
 
 
 class ScrapeJob(Job[ScrapeSettings]):
+    """Each company is one item, whose outcome and postings are written in one transaction."""
+
     settings_type = ScrapeSettings
     clock_names = tuple(CLOCKS)
     selectable = True
@@ -89,7 +104,7 @@ class ScrapeJob(Job[ScrapeSettings]):
         clocks: list[Clock] = [self.clock(name, default) for name, default in CLOCKS.items()]
         return fit_ladder([*clocks, self.run_clock()])
 
-    def rules(self) -> FetchSettings:
+    def fetch_settings(self) -> FetchSettings:
         settings, chromium = self.settings, self.settings.chromium
         if chromium and "/" in chromium:
             chromium = str(self.config.path.parent / os.path.expanduser(chromium))
@@ -103,30 +118,31 @@ class ScrapeJob(Job[ScrapeSettings]):
             max_body=int(settings.max_body),
             max_pages=settings.max_pages,
             user_agent=settings.user_agent,
-            chromium=chromium,
-            sandbox=settings.sandbox,
+            per_host=settings.per_host,
+            chromium=BrowserSettings(chromium, settings.sandbox),
+            pages_per_browser=settings.pages_per_browser,
         )
 
     def secrets(self) -> Iterable[str]:
         for name, value in os.environ.items():
-            if name.lower() in ("http_proxy", "https_proxy", "all_proxy") and "@" in value:
-                credentials = value.rpartition("@")[0].rpartition("://")[2]
-                if password := credentials.partition(":")[2]:
-                    yield from (password, unquote(password))
+            if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
+                yield from passwords_in(value)
 
     def _catalog(self) -> Catalog:
         return read_catalog(self.settings.catalog, self.settings.country, self.settings.encoding)
 
     def check(self) -> list[str]:
         boards()
+        catalog = self._catalog()
+        problems = [*catalog.problems, *filter(None, map(_filter_warning, catalog.companies))]
         name = self.settings.catalog.name
-        return [f"{name}: {problem}" for problem in self._catalog().problems] + self._too_tight()
+        return [f"{name}: {problem}" for problem in problems] + self._limit_warnings()
 
-    def _too_tight(self) -> list[str]:
-        limits, (processes, threads) = self.config.limits, tasks.BARE_PAGE
+    def _limit_warnings(self) -> list[str]:
+        limits, need = self.config.limits, BARE_PAGE_NEED
         room = {
-            "processes": (self.settings.processes or limits.all_processes, processes),
-            "threads": (self.settings.threads or limits.all_threads, threads),
+            "processes": (self.settings.processes or limits.all_processes, need.processes),
+            "threads": (self.settings.threads or limits.all_threads, need.threads),
         }
         return [
             f"with {given} {what}, pages that need the browser may end over_limit; it takes {taken}"
@@ -135,19 +151,27 @@ class ScrapeJob(Job[ScrapeSettings]):
         ]
 
     def diagnose(self) -> list[Finding]:
+        remedy = "raise that key in [limits] or in the job"
+        limits = [Finding("limits", False, text, remedy) for text in self._limit_warnings()]
+        return [self._diagnose_catalog(), self._diagnose_browser(), *limits]
+
+    def _diagnose_catalog(self) -> Finding:
         try:
             count = len(self._catalog().companies)
-            catalog = Finding("catalog", True, f"{count:,} companies in {self.settings.catalog}")
         except InputError as error:
-            catalog = Finding("catalog", False, str(error), "correct `catalog` or the file")
+            return Finding("catalog", False, str(error), "correct `catalog` or the file")
+        return Finding("catalog", True, f"{count:,} companies in {self.settings.catalog}")
+
+    def _diagnose_browser(self) -> Finding:
+        settings = self.fetch_settings()
+        remedy = "check that this user can start it, with enough threads and memory"
         try:
-            browser = Finding("browser", True, run_task(tasks.probe_task(self.rules())))
+            found = run_task(browser_probe_task(settings.chromium, settings.render))
+        except HostError as error:
+            return Finding("browser", False, error.problem, error.remedy or remedy)
         except StepclockError as error:
-            problem, _, remedy = str(error).partition(protocol.REMEDY)
-            remedy = remedy or "check that this user can start it, with enough threads and memory"
-            browser = Finding("browser", False, problem, remedy)
-        remedy = "raise that key in [limits] or in the job"
-        return [catalog, browser, *(Finding("limits", False, t, remedy) for t in self._too_tight())]
+            return Finding("browser", False, str(error), remedy)
+        return Finding("browser", True, found)
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         if options.get("failed"):
@@ -162,61 +186,56 @@ class ScrapeJob(Job[ScrapeSettings]):
         return "\n".join(map(printable, lines))
 
     async def run(self, run: Run) -> Verdict | None:
-        settings, limits = self.settings, self.config.limits
-        boards()
+        settings, caps = self.settings, self.config.limits
+        boards()  # A board that can't be loaded fails the run, and not each company.
         catalog = await load_catalog(run, settings.catalog, settings.country, settings.encoding)
-        traffic = Traffic(
-            children=limits.children,
-            browsers=min(limits.browsers, limits.children),
-            per_host=settings.per_host,
-            pages_per_browser=settings.pages_per_browser,
-        )
-        rules = self.rules()
-        rank = 0
+        limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
+        fetch_settings, rank = self.fetch_settings(), 0
         async with asyncio.TaskGroup() as group:
-            async for company, company_id, history in catalog.chosen():
-                await traffic.window.begin()
-                traffic.note(company)
+            async for stored in catalog.chosen():
+                await limits.begin(stored.company.url)
                 rank += 1
-                scrape = _scrape(run, traffic, rules, rank, company, company_id, history)
-                group.create_task(scrape).add_done_callback(lambda _: traffic.window.end())
+                group.create_task(_scrape(run, stored, fetch_settings, limits, rank))
         await prune_closed_postings(run, settings.keep_closed)
         return None
 
 
 async def _scrape(
-    run: Run,
-    traffic: Traffic,
-    rules: FetchSettings,
-    rank: int,
-    company: Company,
-    number: int,
-    known: CompanyHistory,
+    run: Run, stored: StoredCompany, settings: FetchSettings, limits: RunLimits, rank: int
 ) -> None:
-    async with run.item(company.name, rules.company) as item:
-        search = Search(company, known, rules, ItemCourier(traffic, run, item, rank))
-        error = None
-        try:
-            judgement = judge(await search.run(), known)
-        except Exception as raised:
-            error = raised
-            judgement = judge_failure(outcome_of(error), str(error), search.reading, known)
-        write = partial(
-            store.save_result,
-            company_id=number,
-            company=company,
-            result=search.reading,
-            judgement=judgement,
-            now=run.now(),
-        )
-        if error:
-            await item.fail(error, write)
-        else:
-            await item.finish(judgement.outcome, judgement.detail, write=write)
+    """Read, judge and save one company that has begun in `limits`."""
+    company, company_id, history = stored
+    try:
+        async with run.item(company.name, settings.company) as item:
+            dispatcher = Dispatcher(ItemRunner(run, item), limits, rank)
+            selector = SourceSelector(company, history, settings, dispatcher)
+            save = partial(store.save_result, company_id=company_id, company=company)
+            try:
+                result = await selector.run(run.now())
+            except Exception as error:
+                result = selector.result
+                judgement = judge_failure(outcome_of(error), str(error), result, selector.history)
+                write = partial(save, result=result, judgement=judgement, now=run.now())
+                await item.fail(error, write)
+            else:
+                judgement = judge(result, selector.history)
+                write = partial(save, result=result, judgement=judgement, now=run.now())
+                await item.finish(judgement.outcome, judgement.detail, write=write)
+    finally:
+        limits.end(company.url)
+
+
+def _board_of(company: Company) -> BoardRef | None:
+    """The board that is read for the company, if its address alone shows that."""
+    return None if company.selector or company.browser else recognise(company.url)
+
+
+def _filter_warning(company: Company) -> str | None:
+    if "?" in company.url and _board_of(company) and (names := unapplied_filters(company.url)):
+        return f"{company.name}: {unapplied_filter_note(names)}; set `browser` to read it as shown"
+    return None
 
 
 def _first_source(company: Company) -> str:
-    board = None if company.selector or company.browser else recognise(company.url)
-    address = urlsplit(company.url)
-    url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return str(board or f"{'browser' if company.browser else 'page'} {url}")
+    page = f"{'browser' if company.browser else 'page'} {without_logins(company.url)}"
+    return str(_board_of(company) or page)

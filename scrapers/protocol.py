@@ -7,6 +7,7 @@ from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
 from scrapers.pages.listing import Listing
 from supervisor import StepclockError
+from supervisor.shared import BrowserSettings
 
 ROBOT_NAME = "stepclock"
 USER_AGENT = f"Mozilla/5.0 (compatible; {ROBOT_NAME}/{version('stepclock')}; job postings reader)"
@@ -18,7 +19,8 @@ MAX_BODY = 40 << 20
 MAX_PAGES = 1000
 MAX_REDIRECTS = 10
 RETRIES = 2
-REMEDY = "; to mend it, "  # parts a host's fault from the advice, which `doctor` shows apart
+PAGES_PER_BROWSER = 25
+MAX_POSTINGS = 50_000  # for one company
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ class FetchSettings:
     max_body: int = MAX_BODY
     max_pages: int = MAX_PAGES
     user_agent: str = USER_AGENT
-    chromium: str | None = None
-    sandbox: bool = True
+    per_host: int | None = None
+    chromium: BrowserSettings = field(default_factory=BrowserSettings)
+    pages_per_browser: int = PAGES_PER_BROWSER
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class PageRequest:
     url: str
     named_host: str  # the one host that may have a private address, as the catalog names it
     settings: FetchSettings
-    robots: str | None = ""  # the origin's robots.txt; None has the child fetch it first
+    robots: str | None = ""  # the origin's robots.txt; None if it has yet to be fetched
     selector: str | None = None
     browser: bool = False
     seeks_boards: bool = True  # the browser may stop as soon as it sees a board's API
@@ -98,6 +101,7 @@ class PageResult:
     listing: Listing = field(default_factory=Listing)
     boards: list[BoardRef] = field(default_factory=list)  # that the page names or calls
     next: Request | None = None  # for the list's next page
+    skipped: int = 0  # a board's rows that count towards its total, but are no postings
     incomplete_reason: str | None = None  # why the listing lacks postings that the page has
     batches: list[int] = field(default_factory=list)  # new postings: at first, then on each click
     robots: str | None = None  # the origin's robots.txt, if the child fetched it

@@ -6,12 +6,11 @@ from scrapers.boards.registry import BoardRef
 from scrapers.pages.listing import Listing
 from scrapers.postings.posting import Posting
 from scrapers.postings.tokens import repeated_keys
-from scrapers.protocol import FetchFailure, PageResult, Validators
+from scrapers.protocol import MAX_POSTINGS, FetchFailure, PageRequest, PageResult, Validators
 
 PAGE = "page"
 BROWSER = "browser"
 # The supervisor holds a company's postings until they are written.
-MAX_POSTINGS = 50_000
 MAX_TEXT = 64 << 20
 
 
@@ -27,16 +26,19 @@ class ScrapeResult:
     browser: bool = False
     failure: FetchFailure | None = None  # of the first page; a later one's is `incomplete_reason`
     postings: dict[str, Posting] = field(default_factory=dict)
+    request: PageRequest | None = None  # for the first page, once the list has been followed
     first: PageResult | None = None
     last: PageResult | None = None
     pages: int = 0
     batches: list[int] = field(default_factory=list)  # new postings of each page, click or scroll
     total: int | None = None  # the highest that any page stated
     repeats: int = 0  # postings that an earlier page had shown
+    skipped: int = 0  # a board's rows that count towards its total, but are no postings
+    made_progress: bool = False  # the last page brought rows that are new
     only_open_application: bool = False  # on every page
     redirected_to_home: bool = False  # the careers page led to its site's home page
     incomplete_reason: str | None = None  # the first thing that kept the list from being read
-    note: str = ""
+    notes: list[str] = field(default_factory=list)  # for the user; they change no outcome
     _text_size: int = 0
 
     @property
@@ -54,8 +56,20 @@ class ScrapeResult:
         return self.listing.how
 
     @property
+    def is_convincing(self) -> bool:
+        """Whether it has postings that are, on good evidence, a list of real jobs."""
+        listing = self.listing
+        is_list = listing.evidence.strong and not (listing.single_job or self.only_open_application)
+        return bool(self.postings and (self.board or is_list))
+
+    @property
+    def shortfall(self) -> int:
+        """How many rows of the stated total were not found."""
+        return max((self.total or 0) - len(self.postings) - self.skipped, 0)
+
+    @property
     def says_empty(self) -> bool:
-        return self.listing.says_empty and not self.postings
+        return self.end_explained and not self.postings
 
     @property
     def unchanged(self) -> bool:
@@ -81,8 +95,8 @@ class ScrapeResult:
         """Keep the first reason, as later ones tend to follow from it."""
         self.incomplete_reason = self.incomplete_reason or reason
 
-    def add(self, page: PageResult) -> int:
-        """Take in the next page, and return how many of its postings are new."""
+    def add(self, page: PageResult) -> None:
+        """Take in the list's next page."""
         listing = page.listing
         if self.first is None:
             self.first, self.url, self.only_open_application = page, page.url, True
@@ -96,10 +110,14 @@ class ScrapeResult:
         if listing.broken and (self.postings or listing.postings):
             self.mark_incomplete(f"page {self.pages} shows an error message")
         added = self._merge(listing.postings)
-        self.batches += page.batches if added and page.batches else [added]
-        return added
+        self.made_progress = bool(added or (page.skipped and not listing.postings))
+        if self.made_progress:
+            self.skipped += page.skipped
+        if added or not self.ends_blank:
+            self.batches += page.batches if added and page.batches else [added]
 
     def _merge(self, postings: list[Posting]) -> int:
+        """Returns how many of the postings are new."""
         before = len(self.postings)
         earlier = reversed(self.postings.values())
         repeated = set() if self.board else repeated_keys(earlier, postings)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
+    "browser.launch": "Chromium running_chromium",
+    "browser.settings": "BARE_PAGE_NEED BROWSER_NEED BrowserSettings browser_probe_task",
     "cli.output": "print_json_list",
     "clocks.durations": "parse_duration",
     "files.decoding": "check_encoding open_text",
@@ -21,6 +23,7 @@ _HOMES = {
         "BodyTooLarge ConnectionFailed HttpError InvalidUrl PrivateAddress "
         "RequestTimeout TooManyRedirects TunnelRefused"
     ),
+    "http.proxies": "PROXY_LOGIN_REQUIRED proxy_login_refused",
     "http.retries": "TRANSIENT_STATUSES backoff retry_after",
     "passwords": "passwords_in without_logins",
     "http.tls": "preload_tls",
@@ -33,6 +36,12 @@ if TYPE_CHECKING:
     from supervisor.blame import connection_fault as connection_fault
     from supervisor.blame import is_shortage as is_shortage
     from supervisor.blame import proxy_fault as proxy_fault
+    from supervisor.browser.launch import Chromium as Chromium
+    from supervisor.browser.launch import running_chromium as running_chromium
+    from supervisor.browser.settings import BARE_PAGE_NEED as BARE_PAGE_NEED
+    from supervisor.browser.settings import BROWSER_NEED as BROWSER_NEED
+    from supervisor.browser.settings import BrowserSettings as BrowserSettings
+    from supervisor.browser.settings import browser_probe_task as browser_probe_task
     from supervisor.cli.output import print_json_list as print_json_list
     from supervisor.clocks.durations import parse_duration as parse_duration
     from supervisor.files.decoding import check_encoding as check_encoding
@@ -52,6 +61,8 @@ if TYPE_CHECKING:
     from supervisor.http.errors import RequestTimeout as RequestTimeout
     from supervisor.http.errors import TooManyRedirects as TooManyRedirects
     from supervisor.http.errors import TunnelRefused as TunnelRefused
+    from supervisor.http.proxies import PROXY_LOGIN_REQUIRED as PROXY_LOGIN_REQUIRED
+    from supervisor.http.proxies import proxy_login_refused as proxy_login_refused
     from supervisor.http.retries import TRANSIENT_STATUSES as TRANSIENT_STATUSES
     from supervisor.http.retries import backoff as backoff
     from supervisor.http.retries import retry_after as retry_after

@@ -1,1 +1,1 @@
-"""Runs in the supervisor: chooses each company's source, and paces the requests."""
+"""Runs in the supervisor: chooses each company's source, pages through it and paces requests."""

@@ -1,139 +1,140 @@
-"""Getting a run's orders to children, with the manners that no single child can keep."""
+"""Sends one company's requests to children, with redirects, retries, robots.txt and pacing.
 
-import asyncio
+Each of those is one method here, and each wraps the next.
+"""
+
 import time
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
-from scrapers.catalog.company import Company
-from scrapers.crawl import tasks
-from scrapers.crawl.pacing import Gate, Pauses, Window, gate_of, host_limit
-from scrapers.crawl.source_selection import backoff
-from scrapers.fetch.addresses import host_of, origin_of
-from scrapers.protocol import FetchFailure, PageRequest, PageResult, ScrapeError
-from supervisor import Item, Run, StepTimeout, Task
-
-MOST_ROBOTS_TEXT = 16 << 20
+from scrapers.crawl.pacing import host_limit
+from scrapers.crawl.run_limits import RobotsAnswer, RunLimits
+from scrapers.crawl.runners import TaskRunner
+from scrapers.crawl.tasks import page_task, robots_task
+from scrapers.protocol import MAX_REDIRECTS, FetchFailure, PageRequest, PageResult
+from supervisor import StepTimeout, Task
+from supervisor.shared import InvalidUrl, backoff, host_of, origin_of
 
 
-class Traffic:
-    """What the companies of one run share."""
+class Dispatcher:
+    """Reads pages for one company, and carries its cookies from each request to the next.
 
-    def __init__(
-        self,
-        *,
-        children: int,
-        browsers: int,
-        per_host: int | None,
-        pages_per_browser: int,
-    ) -> None:
-        # While one company is being saved, the next one's order is already waiting for its slot.
-        self.window = Window(3 * children)
-        self.browser_gate = Gate()
-        self.browsers = browsers
-        self.per_host = per_host
-        self.pages_per_browser = pages_per_browser
-        self.pauses = Pauses()
-        self.robots: dict[str, str | FetchFailure | StepTimeout] = {}
-        self.robots_gates: WeakValueDictionary[str, Gate] = WeakValueDictionary()
-        self._robots_text = 0
-        self._origins: set[str] = set()
-        self.shared_origins: set[str] = set()
+    A site's failure is returned in the result. A timeout, a crash or a host's fault is raised.
+    All waiting happens outside any slot. A lower `rank` gets its turn first.
+    """
 
-    def note(self, company: Company) -> None:
-        with suppress(ScrapeError):  # Its own scrape will say what is wrong.
-            origin = origin_of(company.url)
-            (self.shared_origins if origin in self._origins else self._origins).add(origin)
-
-    def keep_robots(self, origin: str, text: str) -> None:
-        self.robots[origin] = text
-        self._robots_text += len(text)
-        while self._robots_text > MOST_ROBOTS_TEXT:
-            oldest = self.robots.pop(next(iter(self.robots)))
-            self._robots_text -= len(oldest) if isinstance(oldest, str) else 0
-
-
-class ItemCourier:
-    """One company's orders. Whatever it waits for, it waits for outside any slot."""
-
-    def __init__(self, traffic: Traffic, run: Run, item: Item, rank: int) -> None:
-        self._traffic = traffic
-        self._run = run
-        self._item = item
+    def __init__(self, runner: TaskRunner, limits: RunLimits, rank: int = 0) -> None:
+        self._runner = runner
+        self._limits = limits
         self._rank = rank
-        self._waited = 0.0
+        self._cookies = b""
 
-    def seconds_left(self) -> float:
-        return self._item.time_left() - self._waited
+    def has_time_for(self, request: PageRequest) -> bool:
+        """Whether the company's clock has room for this request to use all of its own."""
+        clock = request.settings.browser if request.browser else request.settings.http
+        return self._runner.time_left() > clock
 
-    async def wait(self, seconds: float) -> bool:
-        if seconds >= min(self.seconds_left(), self._run.time_left()):
-            return False
-        self._item.log.info("waiting {:.1f} s before the next request", seconds)
-        self._waited += seconds
-        await self._traffic.window.park(asyncio.sleep(seconds))
-        return True
-
-    async def send(self, order: PageRequest) -> PageResult:
-        if order.robots is not None:
-            return await self._page(order)
-        traffic, origin = self._traffic, origin_of(order.url)
-        if (robots := traffic.robots.get(origin)) is None:
-            gate = traffic.robots_gates.setdefault(origin, Gate())
-            async with traffic.window.through(gate, 1, self._rank):
-                if (robots := traffic.robots.get(origin)) is None:
-                    # With nobody else waiting for them, the rules need no child of their own.
-                    if origin not in traffic.shared_origins and not order.browser:
-                        return await self._page(order)
-                    robots = await self._fetch_robots(order, origin)
-        if isinstance(robots, StepTimeout):
-            raise StepTimeout(robots.step, robots.seconds, note=f"for another company on {origin}")
-        if isinstance(robots, FetchFailure):
-            return PageResult(order.url, robots)
-        return await self._page(replace(order, robots=robots))
-
-    async def _fetch_robots(self, order: PageRequest, origin: str) -> str | FetchFailure:
-        """Its failure is kept too, or each company of the origin would wait for it in turn."""
-        order = replace(order, browser=False)
-        for attempt in range(order.settings.retries + 1):
+    async def read(
+        self, request: PageRequest, stop_at: Callable[[str], object] = lambda url: False
+    ) -> PageResult:
+        """Follow redirects to a page. An address that `stop_at` accepts gives an empty result."""
+        first_url = request.url
+        for _ in range(MAX_REDIRECTS + 1):
             try:
-                report = await self._call(order, tasks.robots_task(order))
-            except StepTimeout as error:
-                self._traffic.robots[origin] = StepTimeout(error.step, error.seconds)
-                raise
-            if not (failure := report.failure):
-                return report.robots or ""
-            again = failure.transient and attempt < order.settings.retries
-            if not (again and await self.wait(backoff(attempt, failure, order.settings))):
-                break
-        assert failure
-        self._traffic.robots[origin] = final = replace(failure, transient=False)
-        return final
+                host_of(request.url)
+            except InvalidUrl as error:
+                return PageResult(request.url, FetchFailure(str(error)))
+            if stop_at(request.url):
+                return PageResult(request.url)
+            result = await self._with_retries(self._with_robots, request)
+            if not result.moved_to:
+                return result
+            request = replace(request, url=result.moved_to)
+        detail = f"more than {MAX_REDIRECTS} redirects from {first_url}"
+        return PageResult(first_url, FetchFailure(detail))
 
-    async def _page(self, order: PageRequest) -> PageResult:
-        return await self._call(order, tasks.page_task(order, self._traffic.pages_per_browser))
-
-    async def _call(self, order: PageRequest, task: Task) -> PageResult:
-        traffic, host, origin = self._traffic, host_of(order.url), origin_of(order.url)
+    async def _with_retries(
+        self, send: Callable[[PageRequest], Awaitable[PageResult]], request: PageRequest
+    ) -> PageResult:
+        """Send again after a transient failure, while the company's clock has room."""
+        settings, attempt = request.settings, 0
         while True:
-            async with AsyncExitStack() as turns:
-                # The browser first: those who queue for one must not hold the host's places.
-                gates = [(traffic.browser_gate, traffic.browsers)] if order.browser else []
-                for gate, limit in (*gates, (gate_of(host), host_limit(host, traffic.per_host))):
-                    await turns.enter_async_context(traffic.window.through(gate, limit, self._rank))
-                if not (pause := traffic.pauses.left(origin, time.monotonic())):
-                    report: PageResult = await self._item.call(task)
-                    self._learn(order, origin, report)
-                    return report
-            if not await self.wait(pause):
-                detail = f"{host} has asked for a pause of {pause:.0f} s more, which is too long"
-                return PageResult(order.url, FetchFailure(detail, status=429))
+            result = await send(replace(request, cookies=self._cookies))
+            self._cookies = result.cookies or self._cookies
+            failure = result.failure
+            if not (failure and failure.transient):
+                return result
+            if attempt == settings.retries or not self.has_time_for(request):
+                return result
+            pause = backoff(attempt, settings.http, failure.retry_after)
+            if not await self._wait(pause):
+                detail = f"{failure.detail}; there is no time to wait {pause:.0f} s for another try"
+                return PageResult(result.url, replace(failure, detail=detail))
+            attempt += 1
 
-    def _learn(self, order: PageRequest, origin: str, report: PageResult) -> None:
-        if report.robots is not None:
-            self._traffic.keep_robots(origin, report.robots)
-        if report.failure and report.failure.transient and (pause := report.failure.retry_after):
-            self._traffic.pauses.note(
-                origin, self._item.name, time.monotonic(), pause, for_all=bool(order.board)
+    async def _with_robots(self, request: PageRequest) -> PageResult:
+        """Send the request with its origin's robots.txt, which a run fetches once."""
+        if request.robots is not None:
+            return await self._paced(request, page_task(request))
+        limits, origin = self._limits, origin_of(request.url)
+        if (answer := limits.robots.get(origin)) is None:
+            async with limits.holding(limits.robots.lock(origin), 1, self._rank):
+                if (answer := limits.robots.get(origin)) is None:
+                    # If no other company waits for the file, it needs no task of its own.
+                    if not (limits.is_shared(origin) or request.browser):
+                        return await self._paced(request, page_task(request))
+                    answer = await self._fetch_robots(replace(request, browser=False))
+        if isinstance(answer, StepTimeout):
+            raise StepTimeout(answer.step, answer.seconds, note=f"for another company on {origin}")
+        if isinstance(answer, FetchFailure):
+            return PageResult(request.url, answer)
+        return await self._with_robots(replace(request, robots=answer))
+
+    async def _fetch_robots(self, request: PageRequest) -> RobotsAnswer:
+        cache, origin = self._limits.robots, origin_of(request.url)
+        try:
+            result = await self._with_retries(lambda r: self._paced(r, robots_task(r)), request)
+        except StepTimeout as error:
+            cache.put(origin, StepTimeout(error.step, error.seconds))
+            raise
+        if not result.failure:
+            return result.robots or ""
+        failure = replace(result.failure, transient=False)  # It has had its retries.
+        cache.put(origin, failure)
+        return failure
+
+    async def _paced(self, request: PageRequest, task: Task) -> PageResult:
+        """Run the task once the host has a free place, and any pause that it asked for is over."""
+        limits, host = self._limits, host_of(request.url)
+        # The browser first: a company that queues for one must not hold a place at the host.
+        places = [(limits.browser_semaphore, limits.browsers)] if request.browser else []
+        places.append((limits.hosts.semaphore(host), host_limit(host, request.settings.per_host)))
+        while True:
+            async with AsyncExitStack() as held:
+                for semaphore, limit in places:
+                    await held.enter_async_context(limits.holding(semaphore, limit, self._rank))
+                if not (pause := limits.hosts.pause_left(request.url, time.monotonic())):
+                    result = await self._runner.call(task)
+                    self._share(request, result)
+                    return result
+            if not await self._wait(pause):
+                detail = f"{host} has asked for a pause of {pause:.0f} s more, which is too long"
+                return PageResult(request.url, FetchFailure(detail, status=429))
+
+    def _share(self, request: PageRequest, result: PageResult) -> None:
+        """Pass on what other companies must know: robots.txt, and a Retry-After."""
+        if result.robots is not None:
+            self._limits.robots.put(origin_of(request.url), result.robots)
+        failure = result.failure
+        if failure and failure.transient and failure.retry_after:
+            self._limits.hosts.pause(
+                request.url, time.monotonic(), failure.retry_after, whole_origin=bool(request.board)
             )
+
+    async def _wait(self, seconds: float) -> bool:
+        """Sleep, or return False at once if the clocks have no room for that."""
+        if seconds >= self._runner.longest_sleep():
+            return False
+        await self._limits.idle(self._runner.sleep(seconds))
+        return True

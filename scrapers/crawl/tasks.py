@@ -1,63 +1,38 @@
-"""The child that each kind of order gets: its code, its clock and its allowance."""
+"""The task for each kind of request: the function that a child runs, its clock and allowance."""
 
-from scrapers.catalog.company import Company
-from scrapers.protocol import FetchSettings, PageRequest
-from supervisor import Need, Task
+from scrapers.protocol import PageRequest
+from supervisor import Task
+from supervisor.shared import BROWSER_NEED
 
-# The processes and threads that a full Chromium takes for a bare page. Each frame adds more.
-BARE_PAGE = (13, 125)
-BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
 # A fresh child spends four times as long copying pages of memory as it does on a fetch. Each fetch
 # still has its own clock, connections and cookies, and a timeout or a crash ends the child.
 FETCHES_PER_CHILD = 50
 
 
-def page_task(order: PageRequest, pages_per_browser: int = 1) -> Task:
-    if order.browser:
+def page_task(request: PageRequest) -> Task:
+    settings = request.settings
+    if request.browser:
         return Task(
-            target="scrapers.browser.render:read",
-            args=(order,),
+            target="scrapers.fetch.browser.render:read",
+            args=(request,),
             name="browser",
-            timeout=order.settings.browser,
+            timeout=settings.browser,
             need=BROWSER_NEED,
-            reuse=pages_per_browser,
+            reuse=settings.pages_per_browser,
         )
-    # Each request in it has the http clock. This one bounds the parsing.
-    timeout = min(4 * order.settings.http + 5, order.settings.company)
+    return _http_task("read", request)
+
+
+def robots_task(request: PageRequest) -> Task:
+    return _http_task("read_robots", request)
+
+
+def _http_task(function: str, request: PageRequest) -> Task:
+    """It needs no clock inside the company's: each of its steps has `http` or `render`."""
     return Task(
-        target="scrapers.fetch.http:read",
-        args=(order,),
+        target=f"scrapers.fetch.http:{function}",
+        args=(request,),
         name="http",
-        timeout=timeout,
+        timeout=request.settings.company,
         reuse=FETCHES_PER_CHILD,
-    )
-
-
-def robots_task(order: PageRequest) -> Task:
-    return Task(
-        target="scrapers.fetch.http:read_robots",
-        args=(order,),
-        name="http",
-        timeout=order.settings.company,
-    )
-
-
-def probe_task(rules: FetchSettings) -> Task:
-    return Task(
-        target="scrapers.browser.launch:probe",
-        args=(rules,),
-        name="browser",
-        timeout=rules.render,
-        need=BROWSER_NEED,
-        repeatable=False,
-    )
-
-
-def single_task(company: Company, rules: FetchSettings) -> Task:
-    return Task(
-        target="scrapers.api:read",
-        args=(company, rules),
-        name="company",
-        timeout=rules.company,
-        need=BROWSER_NEED,
     )

@@ -1,49 +1,91 @@
 """Sends one request to a board's API, and has the board parse the answer."""
 
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
+from scrapers.boards import Board, Page, Request
 from scrapers.boards.registry import boards
-from scrapers.fetch.client import Client
-from scrapers.fetch.documents import challenged, is_new, refusal
+from scrapers.fetch.failures import challenge_failure
+from scrapers.fetch.responses import conditional_headers, has_new_body, response_failure
 from scrapers.pages.listing import Listing
 from scrapers.pages.reader import read_page
 from scrapers.protocol import FetchFailure, PageRequest, PageResult, ScrapeError
 from supervisor import step
+from supervisor.shared import HttpClient, HttpError, HttpRequest, origin_of
 
 API_TYPES = "application/json, application/xml;q=0.9, */*;q=0.5"
 
 
-def read_board(client: Client, request: PageRequest, result: PageResult) -> None:
-    """Fill in `result` from the board's answer, or raise ScrapeError."""
+def fetch_board(client: HttpClient, request: PageRequest, result: PageResult) -> None:
+    """Fill in `result` from the board's answer, or raise. A redirect is reported, not followed."""
     assert request.board and request.board_request
     board = boards()[request.board.board]
-    with (
-        step("fetch", timeout=request.settings.http),
-        client.open(request.url, API_TYPES, request.board_request.json) as response,
-    ):
-        if response.status in board.passing_statuses:
-            raise ScrapeError(replace(refusal(response), transient=True))
-        if location := response.location:
-            # A renamed board keeps its path. A dead one leads to a login or the vendor's home page.
-            if _path(location) != _path(request.url):
-                raise ScrapeError(f"the board is gone: {request.url} redirects to {location}")
-            result.moved_to = location
-            return
-        if not is_new(response, request, result):
-            return
-        body = response.body(request.settings.max_body)
-    with step("parse"):
+    try:
+        with step("fetch", request.settings.http):
+            body = _download(client, board, request, result)
+    except HttpError as error:
+        if error.url.startswith(request.url):
+            error.url = request.url  # without the secret parameters
+        raise
+    if body is None:
+        return
+    with step("parse", request.settings.render):
         try:
             page = board.parse(request.board.slug, request.board_request, body)
         except MemoryError:
             raise
         except Exception as error:
             raise ScrapeError(_unreadable(request.url, body, error)) from None
+    _record(page, board, result)
+
+
+def _download(
+    client: HttpClient, board: Board, request: PageRequest, result: PageResult
+) -> bytes | None:
+    """The answer's body, or None if it is unchanged or has moved."""
+    assert request.board_request
+    with client.open(_http_request(request, request.board_request)) as response:
+        if response.status in board.passing_statuses:
+            raise ScrapeError(replace(response_failure(response, request.url), transient=True))
+        if location := response.location:
+            if request.board_request.params:  # A redirect may repeat them.
+                location = _without_parameters(location, request.board_request)
+            # A renamed board keeps its path. A dead one leads to a login or the vendor's home page.
+            if _path(location) != _path(request.url):
+                raise ScrapeError(f"the board is gone: {request.url} redirects to {location}")
+            result.moved_to = location
+            return None
+        if not has_new_body(response, request, result):
+            return None
+        return response.body(request.settings.max_body)
+
+
+def _http_request(request: PageRequest, wanted: Request) -> HttpRequest:
+    """The board's request at its present address. Its secrets go only to its own origin."""
+    url, headers = request.url, {"Accept": API_TYPES}
+    if wanted.json is None:
+        headers |= conditional_headers(request)
+    if origin_of(url) == origin_of(wanted.url):
+        headers |= wanted.headers
+        if wanted.params:
+            url += ("&" if "?" in url else "?") + urlencode(wanted.params)
+    return HttpRequest(url, headers=headers, json=wanted.json)
+
+
+def _without_parameters(url: str, request: Request) -> str:
+    parts = urlsplit(url)
+    kept = [pair for pair in parts.query.split("&") if pair.partition("=")[0] not in request.params]
+    return parts._replace(query="&".join(kept)).geturl()
+
+
+def _record(page: Page, board: Board, result: PageResult) -> None:
     postings = [posting for posting in page.postings if posting]
-    words = None if page.postings or board.empty_when_unknown else ""
+    has_no_more = page.next is None or page.total == 0
+    # An answer that an unknown name gets too is no proof that a company has no openings.
+    says_empty = not page.postings and has_no_more and not board.empty_when_unknown
+    words = "" if says_empty else None
     result.listing = Listing(postings, board.name, total=page.total, empty_words=words)
-    result.next = page.next
+    result.next, result.skipped, result.incomplete_reason = page.next, page.skipped, page.incomplete
     if unread := len(page.postings) - len(postings):
         result.incomplete_reason = f"{unread} of the board's rows lack an id, a title or an address"
 
@@ -54,6 +96,6 @@ def _path(url: str) -> str:
 
 def _unreadable(url: str, body: bytes, error: Exception) -> FetchFailure:
     if read_page(body[: 1 << 18].decode("utf-8", "replace"), url).challenge:
-        return challenged(url)
+        return challenge_failure(url)
     reason = f"{type(error).__name__}: {error}"[:200]
     return FetchFailure(f"{url} did not answer with a list of postings ({reason})")

@@ -51,7 +51,7 @@ def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None
         detail = f"{_count(history.open)} via {result.source}, unchanged"
         return Judgement(Outcome.OK, detail, replace(history, streak=0, doubted=None))
 
-    found, kind, detail = len(result.postings), _kind_of(result), _describe(result, history)
+    found, kind, detail = len(result.postings), _kind_of(result), _describe(result)
     # A source is remembered while it works.
     source = result.source if found or result.says_empty or result.board else None
     after = replace(history, source=source, validators=None, doubted=None, streak=0)
@@ -68,22 +68,14 @@ def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None
     return Judgement(Outcome.OK, detail, after, closes=True)
 
 
-def _describe(result: ScrapeResult, history: CompanyHistory) -> str:
-    parts = [f"{_count(len(result.postings))} via {result.source}", result.note]
-    if not (result.postings or result.says_empty or history.open or result.incomplete_reason):
-        if result.board:
-            parts.append("this board gives the same answer for a name that it does not know")
-        elif not result.note:
-            parts.append("no list was recognised: if the page has one, give a selector")
-    return "; ".join(filter(None, parts))
+def _describe(result: ScrapeResult) -> str:
+    return "; ".join([f"{_count(len(result.postings))} via {result.source}", *result.notes])
 
 
 def _suspicion(result: ScrapeResult, history: CompanyHistory, kind: ReadKind) -> str | None:
     """Why a read that looks whole is not believed, however often it repeats."""
     if not history.open:
         return None
-    if not (result.postings or result.says_empty):
-        return f"the list is suddenly empty, so its {_count(history.open)} stay open"
     moved = history.trusted is not None and history.trusted.reader != kind.reader
     # A home page may feature a few jobs. They are the list only if they always were.
     if result.redirected_to_home and moved:

@@ -1,10 +1,21 @@
-"""A plain scrape in the test's own process, which is quicker than one in a child."""
+"""A plain scrape in the test's own process: a job's selector and dispatcher, without children."""
+
+import pytest
 
 from scrapers.api import read
 from scrapers.catalog.company import Company
 from scrapers.protocol import FetchSettings
+from supervisor.browser.finding import candidate_programs
+from supervisor.browser.settings import BrowserSettings
+
+# No browser may start here: nothing would end it.
+SETTINGS = FetchSettings(chromium=BrowserSettings("/no/browser"))
+
+
+def chromium_on_path():
+    """A real browser for a test's script to wrap."""
+    return next(filter(None, candidate_programs(None)), None) or pytest.skip("no Chromium on PATH")
 
 
 def scrape(url):
-    # No browser may start here: nothing would end it.
-    return read(Company("Acme", url), FetchSettings(chromium="/no/browser"))
+    return read(Company("Acme", url), SETTINGS)

@@ -10,6 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
 
+# For tests in which no clock is meant to run out, however slow the machine is.
+LONG_CLOCKS = '[clocks]\nhttp = "60s"\nrender = "100s"\nbrowser = "150s"'
+
 
 @dataclass
 class Reply:

@@ -1,28 +1,30 @@
 """Pages that answer 200 with only a part of their list close nothing, however often they do."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
-from scrapers.api import _InProcess
 from scrapers.catalog.company import Company
-from scrapers.crawl.source_selection import Search
+from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.pacing import HostPacing
+from scrapers.crawl.run_limits import RunLimits
+from scrapers.crawl.runners import InlineRunner
+from scrapers.crawl.source_selection import SourceSelector
 from scrapers.history import CompanyHistory
 from scrapers.postings.closing import judge
-from scrapers.protocol import FetchSettings
+from tests.scrapers.here import SETTINGS
 from tests.scrapers.sites import listing, page, redirect
 
-RULES = FetchSettings(chromium="/no/browser")
 WHOLE = listing(range(1, 9))
 FIRST = listing([1, 2, 3], '<a rel="next" href="/careers/2">Next</a>')
 INVITATION = '<ul><li><a href="/jobs/900">General application</a> <i>Full-time</i></li></ul>'
 
 
-def read(site, known):
-    search = Search(Company("Acme", f"{site.url}/careers"), known, RULES, _InProcess(RULES))
-    with pytest.raises(StopIteration):
-        search.run().send(None)
-    return judge(search.reading, known)
+def read(site, history):
+    dispatcher = Dispatcher(InlineRunner(300), RunLimits(HostPacing(), children=1, browsers=1))
+    selector = SourceSelector(Company("Acme", f"{site.url}/careers"), history, SETTINGS, dispatcher)
+    return judge(asyncio.run(selector.run(now=0)), selector.history)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,10 @@
 import time
 
-import pytest
-
 import scrapers
 import supervisor
-from scrapers.browser import launch
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
-from tests.scrapers.patience import LONG_CLOCKS
-from tests.scrapers.sites import Reply, cards, listing, page, scripted
+from tests.scrapers.here import chromium_on_path
+from tests.scrapers.sites import LONG_CLOCKS, Reply, cards, listing, page, scripted
 
 MORE = '<button onclick="more(this)">Load more</button>'
 NEAR_END = "scrollY + innerHeight > document.body.scrollHeight - 50"
@@ -173,9 +170,7 @@ def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_sec
         return Reply(scripted("show(0, 3)"), headers={"Set-Cookie": "seen=1"})
 
     project, dump = scraping.project, scraping.project.path / "environments"
-    real = launch.find_program(None)
-    if real is None:
-        pytest.skip("no Chromium on PATH to wrap")
+    real = chromium_on_path()
     project.write("browser", f'#!/bin/sh\nenv >> {dump}\nexec {real} "$@"\n').chmod(0o755)
     project.env["OPENAI_API_KEY"] = "sk-hidden"
     site.routes["/careers"] = careers

@@ -3,17 +3,12 @@
 import json
 import zlib
 from contextlib import suppress
-from ipaddress import ip_address
 
 import psutil
-import pytest
 
-from scrapers.fetch.addresses import check_name, is_public
-from scrapers.protocol import ScrapeError
 from tests.helpers import wait_until
-from tests.scrapers.here import scrape
-from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
-from tests.scrapers.sites import Reply, listing, page, redirect, scripted
+from tests.scrapers.here import chromium_on_path, scrape
+from tests.scrapers.sites import LONG_CLOCKS, Reply, listing, page, redirect, scripted
 
 JOBS = listing([1, 2, 3])
 HEALTHY_ROUTES = {"/good": JOBS, "/scripted": scripted("show(1, 4)")}
@@ -47,20 +42,30 @@ def check(items, expected):
 
 def test_a_hang_costs_only_its_company(scraping, site):
     site.routes = HEALTHY_ROUTES | {"/spin": scripted("while (true) {}"), "/drip": site.drip}
+    expected = {
+        "spin": (rendered("/spin"), "timed_out", 'step "render" timed out after 4000 ms'),
+        "rendered drip": (rendered("/drip?b"), "timed_out", 'step "render"'),
+        "drip": ("/drip", "timed_out", 'step "fetch" timed out after 2000 ms'),
+    } | HEALTHY
+    scraping.prepare(rows(expected), '[clocks]\nhttp = "2s"\nrender = "4s"')
+    check(scraping.run().values(), expected)
+    assert len(site.asked("/spin")) == 1
 
-    def attempt(stretch):
-        http, render = 2000 * stretch, 4000 * stretch
-        expected = {
-            "spin": (rendered("/spin"), "timed_out", f'step "render" timed out after {render} ms'),
-            "rendered drip": (rendered("/drip?b"), "timed_out", 'step "render"'),
-            "drip": ("/drip", "timed_out", f'step "fetch" timed out after {http} ms'),
-        } | HEALTHY
-        site.seen.clear()
-        scraping.prepare(rows(expected), f'[clocks]\nhttp = "{http}ms"\nrender = "{render}ms"')
-        check(scraping.run().values(), expected)
-        assert len(site.asked("/spin")) == 1
 
-    on_short_clocks(attempt)
+def test_a_browser_that_is_slow_to_open_a_page_is_not_charged_to_the_site(scraping, site):
+    """Chromium starts each page's renderer through this wrapper, as slowly as a busy host would."""
+    project, real = scraping.project, chromium_on_path()
+    slow = project.write("slow", '#!/bin/sh\nsleep 5\nexec "$@"\n')
+    browser = project.write(
+        "browser", f'#!/bin/sh\nexec {real} --renderer-cmd-prefix={slow} "$@"\n'
+    )
+    for script in (slow, browser):
+        script.chmod(0o755)
+    site.routes = HEALTHY_ROUTES
+    row = {"Acme": rendered("/scripted")}
+    scraping.prepare(row, '[clocks]\nrender = "4s"', 'chromium = "./browser"')
+    item = scraping.run()["Acme"]
+    assert (item["detail"], item["seconds"] > 5) == ("3 postings via browser", True)
 
 
 def test_each_other_fault_costs_only_its_company(scraping, site):
@@ -137,16 +142,3 @@ def test_a_name_is_checked_by_what_it_resolves_to(direct, site, new_site, monkey
     )
     assert "private" in scrape(site.url).detail
     assert inner.connections == 0
-
-
-@pytest.mark.parametrize(
-    "host", ["127.1", "0x7f.0.0.1", "2130706433", "[::1]", "[::ffff:127.0.0.1]", "A.LOCALHOST."]
-)
-def test_every_spelling_of_loopback_is_refused(host):
-    with pytest.raises(ScrapeError, match="private"):
-        check_name(host, "acme.example")
-
-
-@pytest.mark.parametrize("address", ["10.0.0.1", "100.64.0.1", "fe80::1", "64:ff9b::a00:1"])
-def test_which_addresses_are_private(address):
-    assert not is_public(ip_address(address))

@@ -1,15 +1,12 @@
 import gzip
 import threading
 import time
-from email.utils import formatdate
 
 import pytest
 
-from scrapers.fetch.client import retry_after
 from tests.helpers import wait_until
 from tests.scrapers.here import scrape
-from tests.scrapers.patience import LONG_CLOCKS
-from tests.scrapers.sites import Reply, listing, page, redirect
+from tests.scrapers.sites import LONG_CLOCKS, Reply, listing, page, redirect
 
 JOBS = listing([1, 2, 3])
 
@@ -102,25 +99,11 @@ def test_a_host_that_asks_for_too_long_a_pause_is_left_alone(scraping, site):
 
 
 @pytest.mark.parametrize(("status", "tries"), [(503, 3), (404, 1), (403, 1)])
-def test_only_a_passing_failure_is_retried(direct, site, status, tries):
+def test_only_a_transient_failure_is_retried(direct, site, status, tries):
     site.routes["/jobs"] = Reply(status=status)
     found = scrape(f"{site.url}/jobs")
     assert found.outcome == ("blocked" if status == 403 else "failed")
     assert len(site.asked("/jobs")) == tries
-
-
-@pytest.mark.parametrize(
-    ("headers", "seconds"),
-    [
-        ({"retry-after": " 7 "}, 7),
-        ({"retry-after": formatdate(1060, usegmt=True)}, 60),
-        ({"retry-after": formatdate(90, usegmt=True), "date": formatdate(60, usegmt=True)}, 30),
-        ({"retry-after": "-1"}, None),
-        ({"retry-after": "nan"}, None),
-    ],
-)
-def test_retry_after_as_servers_write_it(headers, seconds):
-    assert retry_after(headers, now=1000) == seconds
 
 
 @pytest.mark.parametrize(

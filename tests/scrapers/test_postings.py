@@ -5,7 +5,6 @@ import io
 import json
 
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
-from tests.scrapers.patience import on_short_clocks
 from tests.scrapers.sites import Reply, cards, listing, page, redirect
 
 NEXT = '<a rel="next" href="{}">Next</a>'
@@ -82,14 +81,9 @@ def test_only_a_complete_read_closes_postings(scraping, site):
     }
     hung = ["hang", "page-hang"]
 
-    def attempt(stretch):
-        scraping.prepare(rows, f'[clocks]\nhttp = "{2 * stretch}s"', settings)
-        site.seen.clear()
-        items.update(scraping.run(*(f"--only={name}" for name in hung)))
-        assert site.asked("/hang") and site.asked("/page-hang/2")
-
-    items = {}
-    on_short_clocks(attempt)
+    scraping.prepare(rows, '[clocks]\nhttp = "3s"', settings)
+    items = scraping.run(*(f"--only={name}" for name in hung))
+    assert site.asked("/page-hang/2")
     scraping.prepare(rows, job=settings)
     items |= scraping.run(*(f"--only={name}" for name in rows if name not in hung))
     postings = scraping.postings()

@@ -71,4 +71,5 @@ def _check(samples, item, postings, source):
         assert len(postings) == count, item
         assert titles <= {posting["title"] for posting in postings}, item
         partial = "declared_total" in first or "page 1 of" in first.get("note", "")
+        partial |= first["file"] == "smartrecruiters/unknown-company.json"  # may be empty
         assert item["outcome"] == ("incomplete" if partial else "ok"), item

@@ -5,10 +5,11 @@ import os
 import pytest
 
 import supervisor
-from scrapers.browser import launch
-from scrapers.protocol import FetchSettings
-from tests.scrapers.patience import LONG_CLOCKS, on_short_clocks
-from tests.scrapers.sites import listing
+from supervisor.browser import launch
+from supervisor.browser.finding import candidate_programs
+from supervisor.browser.settings import BrowserSettings
+from tests.scrapers.here import chromium_on_path
+from tests.scrapers.sites import LONG_CLOCKS, listing
 
 NOBODY = 65534
 
@@ -58,12 +59,8 @@ def test_doctor_starts_the_browser_under_a_clock(scraping):
         ("browser", True),
     ]
     scraping.project.write("stuck", "#!/bin/sh\nsleep 100\n").chmod(0o755)
-
-    def attempt(stretch):
-        scraping.prepare({"Acme": "/"}, f'[clocks]\nrender = "{stretch}s"', 'chromium = "./stuck"')
-        assert 'step "launch" timed out' in job_of(scraping).diagnose()[1].detail
-
-    on_short_clocks(attempt)
+    scraping.prepare({"Acme": "/"}, '[clocks]\nrender = "3s"', 'chromium = "./stuck"')
+    assert 'step "launch" timed out' in job_of(scraping).diagnose()[1].detail
 
 
 def test_scrape_shows_what_it_found_and_how(project, site):
@@ -80,8 +77,28 @@ def test_the_headless_shell_is_preferred(tmp_path, monkeypatch):
     for name in ("chromium", "chromium-headless-shell"):
         (tmp_path / name).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert launch.find_program(None) == str(tmp_path / "chromium-headless-shell")
-    assert launch.find_program("chromium") == str(tmp_path / "chromium")
+    shell, full = str(tmp_path / "chromium-headless-shell"), str(tmp_path / "chromium")
+    assert candidate_programs(None) == [shell, None, full]
+    assert candidate_programs("chromium") == [full]
+
+
+def test_a_browser_that_does_not_start_is_passed_over(scraping, monkeypatch, tmp_path):
+    real, folder = chromium_on_path(), tmp_path / "bin"
+    folder.mkdir()
+    (folder / "chromium").write_text("#!/bin/sh\necho requires the chromium snap >&2; exit 1\n")
+    (folder / "chromium").chmod(0o755)
+    path = os.environ["PATH"]
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
+    scraping.prepare({"Acme": "/"}, LONG_CLOCKS)
+    refused = job_of(scraping).diagnose()[1]
+    assert "requires the chromium snap" in refused.detail
+    assert "playwright install" in refused.remedy
+
+    (folder / "google-chrome").write_text(f'#!/bin/sh\nPATH={path} exec {real} "$@"\n')
+    (folder / "google-chrome").chmod(0o755)
+    found = job_of(scraping).diagnose()[1]
+    assert (found.ok, found.detail.split()[0]) == (True, str(folder / "google-chrome"))
 
 
 def test_with_no_browser_anywhere_the_advice_says_how_to_get_one(scraping, monkeypatch, tmp_path):
@@ -102,7 +119,7 @@ def test_anyone_but_root_gets_the_sandbox_or_advice(temp):
 
     def probe(sandbox):
         os.geteuid = lambda: NOBODY
-        launch.probe(FetchSettings(chromium=str(browser), sandbox=sandbox))
+        launch.probe(BrowserSettings(str(browser), sandbox))
 
     with supervisor.Executor(2, timeout=150) as executor:
         on, off = (executor.submit(probe, sandbox) for sandbox in (True, False))

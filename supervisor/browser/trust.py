@@ -1,4 +1,4 @@
-"""Making Chromium trust the certificates in REQUESTS_CA_BUNDLE, as plain fetches do.
+"""Makes Chromium trust the certificates in REQUESTS_CA_BUNDLE, as plain fetches do.
 
 Chromium reads extra roots only from an NSS database in its home folder. Its switches for the
 purpose turn verification off. The library that writes such a database comes with Chromium.
@@ -9,19 +9,20 @@ import re
 import ssl
 from pathlib import Path
 
-import requests
+import certifi
 
-from supervisor import HostError
+from supervisor.errors import HostError
 
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 _PUBLIC_ROOTS = (
-    Path(requests.utils.DEFAULT_CA_BUNDLE_PATH),
+    Path(certifi.where()),
     Path("/usr/share/ca-certificates/mozilla"),
 )
 _TRUSTED_FOR_TLS = b"CP,,"  # as an authority, or as a server's own certificate
 
 
 def install(bundle: Path, home: Path) -> None:
+    """Write the bundle's certificates to a new NSS database in the browser's `home`."""
     try:
         # Chromium has the public roots already, and each import is a write to disk.
         public = (_certificates(path) for path in _PUBLIC_ROOTS if path.exists())
@@ -60,5 +61,6 @@ def _write_database(folder: Path, certificates: set[bytes]) -> None:
 
 
 def _require(status: int) -> None:
+    """Raise unless an NSS call returned SECSuccess, which is 0."""
     if status:
         raise ValueError("NSS refused them")

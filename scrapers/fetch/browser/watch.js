@@ -62,7 +62,8 @@
     observer.observe(root, everything);
   });
 
-  // Chromium has switches for images and fonts, but none for media. A policy outlives its element.
+  // Chromium has switches for images and fonts, but none for media. A Content-Security-Policy
+  // blocks them, and stays in force after its meta element is removed.
   let mediaBlocked = false;
   function blockMedia() {
     if (mediaBlocked || !document.head) return;
@@ -94,7 +95,7 @@
         wake = fresh ? () => {} : () => (cancel(id), done());
       });
     }
-    // On a starved machine, timers and answers pile up. All that is due by now runs before this one.
+    // On a busy machine, timers and responses pile up. Yield once, so that all that is due has run.
     const [caughtUp, at] = [now(), wallClock() / 1000];
     if (!inert) await new Promise((done) => later(done));
     for (const [id, due] of timers) if (due + 20 < caughtUp) timers.delete(id);
@@ -112,6 +113,7 @@
     });
   }
 
+  // Scrolls every scrollable element to its end.
   async function scroll() {
     for (const element of document.querySelectorAll("*")) {
       if (element.scrollHeight > element.clientHeight + 1 && element.clientHeight > 100) {
@@ -125,8 +127,15 @@
     return true;
   }
 
+  // Clicks a control, or chooses an option of a drop-down. Returns false if it is not shown.
   function press(selector) {
     const control = document.querySelector(selector);
+    const menu = control?.tagName === "OPTION" && control.closest("select");
+    if (menu) {
+      control.selected = true;
+      for (const type of ["input", "change"]) menu.dispatchEvent(new Event(type, { bubbles: true }));
+      return true;
+    }
     if (!control?.checkVisibility({ visibilityProperty: true })) return false;
     control.click();
     return true;

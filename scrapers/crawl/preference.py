@@ -1,0 +1,72 @@
+"""Weighs a company's sources against each other. These are plain functions, with no I/O."""
+
+from scrapers.boards.registry import BoardRef, recognise
+from scrapers.history import CompanyHistory
+from scrapers.protocol import PageResult
+from scrapers.result import ScrapeResult
+
+# A remembered board is read directly. Its careers page is looked at again after this many such
+# reads or this many seconds, in case the company has moved to another vendor.
+READS_BETWEEN_PAGE_CHECKS = 4
+SECONDS_BETWEEN_PAGE_CHECKS = 24 * 3600.0
+
+
+def is_page_check_due(history: CompanyHistory, now: float) -> bool:
+    is_recent = 0 <= now - history.page_checked_at < SECONDS_BETWEEN_PAGE_CHECKS
+    return not is_recent or history.reads_since_page_check >= READS_BETWEEN_PAGE_CHECKS
+
+
+def needs_browser(page: PageResult) -> bool:
+    """Whether a browser may see postings that the plain page lacks."""
+    listing = page.listing
+    return not page.next and (listing.needs_scripts or listing.more or listing.may_scroll)
+
+
+def candidate_boards(page: PageResult, own: ScrapeResult) -> list[BoardRef]:
+    """The boards on a page that may hold this company's postings, likeliest first.
+
+    A page with a convincing list keeps it, unless it embeds a board or its postings lead to one.
+    A mere link may be to a partner's or a parent's board.
+    """
+    named = [ref for ref in page.boards if not ref.last_resort]
+    if not own.is_convincing:
+        # Links to several boards are a group's subsidiaries, if the page has a list elsewhere.
+        if page.listing.listing_url and sum(not ref.embedded for ref in named) > 1:
+            return [ref for ref in named if ref.embedded]
+        return named
+    targets = {recognise(posting.url) for posting in page.listing.postings}
+    if len(targets - {None}) > 1:
+        return []
+    return [ref for ref in named if ref.embedded or ref in targets]
+
+
+def is_live(board: ScrapeResult) -> bool:
+    """Whether a board has postings, or is only down or turning us away for now."""
+    if failure := board.failure:
+        status = failure.status or 0
+        return status == 429 or status >= 500 or (failure.transient and status != 400)
+    return bool(board.postings) or board.unchanged
+
+
+def has_answer(result: ScrapeResult) -> bool:
+    """Whether a source gave a list that can be believed, or its word that there is none."""
+    return result.is_convincing or result.says_empty or result.unchanged
+
+
+def has_news(rendered: ScrapeResult) -> bool:
+    """Whether the browser found anything: a board, postings, or a loaded page that has none."""
+    is_empty = rendered.says_empty and not rendered.incomplete_reason
+    return bool(rendered.board or rendered.postings or is_empty)
+
+
+def beats(other: ScrapeResult, own: ScrapeResult) -> bool:
+    """Whether what a page led to, by a link or in the browser, is better than its `own` list."""
+    if not own.postings:
+        return True
+    if not own.is_convincing:
+        # Even a failure: what stands beside a link to the real list is not worth storing.
+        is_longer = len(other.postings) >= len(own.postings)
+        return bool(other.board or other.failure or has_answer(other) or is_longer)
+    if other.board:
+        return is_live(other)
+    return other.unchanged or (other.is_convincing and len(other.postings) >= len(own.postings))

@@ -1,0 +1,111 @@
+"""Reads one source of a company to its end: a board, or a page and those that follow it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from scrapers.boards import Request
+from scrapers.boards.registry import BoardRef, boards, obeys_robots
+from scrapers.catalog.company import Company
+from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.paging import confirm_list, follow_pages
+from scrapers.crawl.preference import is_live
+from scrapers.history import CompanyHistory
+from scrapers.protocol import FetchSettings, PageRequest, PageResult
+from scrapers.result import ScrapeResult
+from supervisor.shared import host_of
+
+# Requests that give no rows before a board's list begins, such as one for a token.
+MAX_OPENING_REQUESTS = 10
+
+
+class SourceReader:
+    """Builds one company's requests and reads its lists. Each board is read at most once.
+
+    `latest` is the last result that had postings, so that a timeout loses none of them.
+    """
+
+    def __init__(
+        self,
+        company: Company,
+        history: CompanyHistory,
+        settings: FetchSettings,
+        dispatcher: Dispatcher,
+    ) -> None:
+        self.history = history
+        self.latest = ScrapeResult(company.url)
+        self.boards_read: dict[BoardRef, ScrapeResult] = {}
+        self._company = company
+        self._settings = settings
+        self._dispatcher = dispatcher
+
+    def keep(self, result: ScrapeResult) -> None:
+        if result.is_convincing:
+            self.latest = result
+
+    def page_request(self, url: str, browser: bool, seeks_boards: bool) -> PageRequest:
+        request = self._request(url, obeys_robots=True)
+        selector = self._company.selector
+        return replace(request, selector=selector, browser=browser, seeks_boards=seeks_boards)
+
+    async def read_page(self, request: PageRequest, stop_at: Callable[[str], object]) -> PageResult:
+        return await self._dispatcher.read(request, stop_at)
+
+    async def read_later_pages(self, request: PageRequest, result: ScrapeResult) -> None:
+        """Add the pages after the first, which `request` gave."""
+        result.request = request
+        self.keep(result)
+        await follow_pages(self._dispatcher, request, result)
+
+    async def read_board(self, ref: BoardRef) -> ScrapeResult:
+        if ref not in self.boards_read:
+            self.boards_read[ref] = await self._read_board(ref)
+        return self.boards_read[ref]
+
+    async def confirm(self, result: ScrapeResult) -> None:
+        """Make sure that the chosen list did not shift while it was read."""
+        if result.request:
+            digest = await confirm_list(self._dispatcher, result.request, result, self.history)
+            self.history = replace(self.history, list_digest=digest)
+
+    async def _read_board(self, ref: BoardRef) -> ScrapeResult:
+        wanted, opening_requests = boards()[ref.board].request(ref.slug), 0
+        while True:
+            request = self._board_request(ref, wanted)
+            page = await self._dispatcher.read(request)
+            result = ScrapeResult(wanted.url, ref, failure=page.failure)
+            if page.failure:
+                if is_live(result) or not wanted.fallback:
+                    return result
+                wanted = wanted.fallback
+            elif page.next and _has_no_rows(page) and opening_requests < MAX_OPENING_REQUESTS:
+                wanted, opening_requests = page.next, opening_requests + 1
+            else:
+                break
+        result.add(page)
+        if opening_requests and result.first:
+            result.first.validators = None  # They would say nothing of the requests before.
+        if page.next and _has_no_rows(page):
+            result.mark_incomplete("the board gives empty pages, and never a last one")
+        else:
+            await self.read_later_pages(request, result)
+        return result
+
+    def _board_request(self, ref: BoardRef, wanted: Request) -> PageRequest:
+        request = self._request(wanted.url, obeys_robots=obeys_robots(ref))
+        return replace(request, board=ref, board_request=wanted)
+
+    def _request(self, url: str, obeys_robots: bool) -> PageRequest:
+        return PageRequest(
+            url,
+            named_host=host_of(self._company.url),
+            settings=self._settings,
+            robots=None if obeys_robots and self._company.robots else "",
+            # A read with no evidence, as an earlier version stored it, has to be made again.
+            validators=self.history.validators if self.history.evidence else None,
+        )
+
+
+def _has_no_rows(page: PageResult) -> bool:
+    """Whether an answer is neither a part of the list, nor the word that the list is empty."""
+    listing = page.listing
+    return not (listing.postings or page.skipped or page.incomplete_reason or listing.total == 0)

@@ -1,0 +1,1 @@
+"""Reads a page in Chromium: waits for its list, clicks "load more" and scrolls."""
