@@ -134,16 +134,37 @@ def _shape(node: LexborNode) -> list[str | None]:
 def _following(element: Element, starts: set[int]) -> list[LexborNode]:
     """The nodes between a title and the next, for a list with no element around each job."""
     nodes: list[LexborNode] = []
+    is_bold = _is_bold_paragraph(element)
     node = element.node.next
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
         tag = node.tag or ""
         if tag == "hr" or (tag in HEADINGS and not (element.tag in HEADINGS and tag > element.tag)):
             break
-        if tag == element.tag and node.attributes.get("class") == element.attributes.get("class"):
+        alike = node.attributes.get("class") == element.attributes.get("class")
+        if tag == element.tag and alike and not is_bold:
             break
         nodes.append(node)
         node = node.next
     return nodes
+
+
+def _is_bold_paragraph(element: Element) -> bool:
+    """Whether a paragraph is all bold, as editors of rich text write a heading."""
+    child = element.node.first_child
+    bold = child is not None and child.next is None and child.tag in ("b", "strong")
+    return element.tag == "p" and bold
+
+
+def _is_tile(node: LexborNode) -> bool:
+    """Whether a node with a heading follows one that is built alike, as in a row of benefits."""
+    if not node.is_element_node or not node.attributes.get("class"):
+        return False
+    before = node.prev
+    if before is not None and before.is_empty_text_node:
+        before = before.prev
+    shape = _shape(node)
+    alike = before is not None and before.is_element_node and _shape(before) == shape
+    return alike and not HEADINGS.isdisjoint(shape[2:])
 
 
 def _is_other_list(node: LexborNode) -> bool:
@@ -162,7 +183,7 @@ def _fields_before(candidate: Candidate, card: Element, starts: set[int]) -> lis
     while node is not None and len(nodes) < _MAX_NEIGHBOURS and node.mem_id not in starts:
         if node.tag == "hr" or (node.tag in HEADINGS and _is_list_heading(node)):
             break
-        if node.tag == "section" or _is_other_list(node):
+        if node.tag == "section" or _is_other_list(node) or _is_tile(node):
             break
         nodes.append(node)
         if node.tag in HEADINGS and words.names_role(short_text(node).lower()[:200]):

@@ -1,12 +1,17 @@
 """Questions about a single card: whether it is a vacancy, is still open, and can be applied for."""
 
+import re
 from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.cards import Card
 from scrapers.pages.markup import Element, short_text
 from scrapers.pages.text_fields import MAX_NODES, TextField
-from scrapers.pages.wording import is_action, is_other_page
+from scrapers.pages.wording import is_action, is_other_page, is_place
+
+_TESTIMONY = re.compile(r'^[“"„«].{25}|\bI(?:[\'’]\w+| [a-z]{2,}) |\b[Ii]ch [a-z]')
+_PERSONAL_NAME = re.compile(r"(?:Dr\. )?[^\W\d_][^\W\dA-Z_]+(?:[ -][^\W\d_][^\W\dA-Z_]+){1,2}")
+_CONTACT = re.compile(r"contact|kontakt|ansprech")
 
 
 def is_vacancy(card: Card) -> bool:
@@ -20,6 +25,27 @@ def is_vacancy(card: Card) -> bool:
         or any(words.JOB_BOX.search(outer.hint) for outer in card.element.ancestry(2))
         or is_under_openings(card)
     )
+
+
+def is_person(card: Card) -> bool:
+    """Whether a card shows someone who has the role: a testimonial, a colleague or a recruiter."""
+    if has_ad_sections(card) or words.GENDERS.search(card.title.lower()):
+        return False
+    if any(_TESTIMONY.search(part.text) for part in card.details) and not invites_to_apply(card):
+        return True
+    first = card.fields[0]
+    if first not in card.details or not _is_personal_name(first.text):
+        return False
+    nodes = islice(card.element.node.traverse(), MAX_NODES)
+    is_pictured = first.heading and any(node.tag == "img" for node in nodes)
+    is_contact = any(_CONTACT.search(outer.hint) for outer in card.element.ancestry(2))
+    return is_contact or (is_pictured and not invites_to_apply(card))
+
+
+def _is_personal_name(text: str) -> bool:
+    if not (text.istitle() and _PERSONAL_NAME.fullmatch(text)):
+        return False
+    return not (is_place(text) or is_other_page(text) or words.TERMS.search(text.lower()))
 
 
 def is_closed(card: Card) -> bool:

@@ -5,20 +5,18 @@ from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.card_bounds import CardMatch, read_cards
-from scrapers.pages.card_checks import invites_to_apply, is_closed, is_vacancy
+from scrapers.pages.card_checks import invites_to_apply, is_closed, is_person, is_vacancy
 from scrapers.pages.cards import Card, assign_fields
+from scrapers.pages.inline_titles import could_be_title, role_titles
 from scrapers.pages.links import Candidate, Outline, href_of
 from scrapers.pages.markup import Document, Element, short_text
 from scrapers.pages.scoring import MIN_SCORE, PageContext, score_list
 from scrapers.pages.text_fields import HEADINGS, MAX_NODES, split_fields
-from scrapers.pages.wording import is_other_page, is_sentence
-
-_MAX_TITLE = 100
 
 
 def inline_cards(page: Document, outline: Outline, context: PageContext) -> list[Card]:
     """The jobs in titles that name roles. With no link to go by, each needs a sign of a vacancy."""
-    titles = _titles(page, outline)
+    titles = role_titles(page, outline)
     main = [title for title in titles if any(e.tag == "h1" for e in title.element.ancestry(3))]
     if len({short_text(title.element.node) for title in main}) == 1:
         return _only_job(page, main[0], context)
@@ -42,15 +40,15 @@ def inline_cards(page: Document, outline: Outline, context: PageContext) -> list
             continue
         rows = [card for _, card in read_cards(_with_siblings(page, items, searched), {})]
         jobs = [card for card in rows if _is_open_job(card)]
-        if _are_jobs(jobs) and not _is_placeholder(candidates):
+        if _are_jobs(rows) and not _is_placeholder(candidates):
             cards += jobs
             taken.update(id(card.element) for card in jobs)
     return cards
 
 
 def _is_open_job(card: Card) -> bool:
-    titled = words.names_role(card.title.lower()) or _could_be_title(card.title)
-    return titled and is_vacancy(card) and not is_closed(card)
+    titled = words.names_role(card.title.lower()) or could_be_title(card.title)
+    return titled and is_vacancy(card) and not (is_closed(card) or is_person(card))
 
 
 def _are_jobs(cards: list[Card]) -> bool:
@@ -92,7 +90,7 @@ def _add_other_headings(
     for node in page.tree.css(":is(h2, h3, h4, h5, summary)"):
         element = page.element(node)
         in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.ancestry(4))
-        if in_box and node.mem_id not in outline.chrome and _could_be_title(short_text(node)[:200]):
+        if in_box and node.mem_id not in outline.chrome and could_be_title(short_text(node)[:200]):
             candidate = Candidate(element, outline.headings.get(node.mem_id, ())[:-1])
             boxed[_kind(candidate)].append(candidate)
     for kind, candidates in boxed.items():
@@ -128,47 +126,6 @@ def _has_button(card: Card) -> bool:
     """Whether a card has a working button. A filled job, which also lacks a link, has none."""
     inside = islice(card.element.node.traverse(), MAX_NODES)
     return any(node.tag in ("a", "button") and "disabled" not in node.attributes for node in inside)
-
-
-def _titles(page: Document, outline: Outline) -> list[Candidate]:
-    """The elements whose own text reads like the name of a job."""
-    found: dict[int, Candidate] = {}
-    headings: tuple[str, ...] = ()
-    for node in page.tree.body.traverse(include_text=True) if page.tree.body else ():
-        if not node.is_text_node:
-            headings = outline.headings.get(node.mem_id, headings)
-            continue
-        text = (node.text_content or "").strip()
-        parent = node.parent if 2 < len(text) <= _MAX_TITLE else None
-        if parent is None or parent.mem_id in outline.chrome:
-            continue
-        if not words.names_role(lower := text.lower()):
-            # Page builders often have bold text stand for a heading.
-            if parent.tag in ("b", "strong") and words.ALL_JOBS.fullmatch(lower):
-                headings = (*headings[-1:], lower)
-            continue
-        if not _could_be_title(text):
-            continue
-        element = page.element(parent)
-        around = element.ancestry(4)
-        if any(outer.tag in ("label", "blockquote", "figcaption", "cite") for outer in around):
-            continue
-        heading = next((outer for outer in around if outer.tag in HEADINGS), None)
-        if heading or _is_capitalised(text):
-            found.setdefault(id(heading or element), Candidate(heading or element, headings))
-    return list(found.values())
-
-
-def _could_be_title(text: str) -> bool:
-    lower = text.lower()
-    prose = is_sentence(lower) or words.ADDRESSES_READER.search(lower)
-    return not (prose or is_other_page(text) or words.JOB_AD_SECTION.match(lower))
-
-
-def _is_capitalised(text: str) -> bool:
-    parts = words.WORD.findall(text)
-    small = sum(part[0].islower() for part in parts if len(part) > 3)
-    return small <= 1 and not text[0].islower() and not text.endswith(".")
 
 
 def _with_siblings(

@@ -49,6 +49,10 @@ _HAS_MORE = ("has(?:more|next)(?:pages?)?|next(?:page|cursor|pageurl)?",)
 _PAGE_COUNT = ("totalpages|pagecount|lastpage|nbpages",)
 _PAGE = ("(?:current)?page(?:number)?",)
 
+# Keys that say nothing of what they hold.
+_WRAPPERS = frozenset(
+    {"attributes", "data", "edges", "fields", "items", "node", "nodes", "results"}
+)
 _NAMES_JOBS = re.compile(r"job|vacanc|opening|position|posting|requisition|career|stellen|roles")
 _NAMES_OTHERS = re.compile(
     r"filter|facet|aggregat|option|categor|suggest|menu|\bnav|footer|breadcrumb|i18n|translation"
@@ -120,8 +124,8 @@ def _groups(data: Iterable[Named]) -> dict[str, _Group]:
             if isinstance(inner, list | dict):
                 generated = any(map(str.isdigit, key[:100]))
                 name = _plain(key.partition(":")[0] if ":" in key else "" if generated else key)
-                wrapped = in_list and not titled and key in ("node", "attributes", "fields", "job")
-                inner_path = (*path[1 - _MAX_PATH :], name)
+                wrapped = in_list and not titled and (name in _WRAPPERS or name == "job")
+                inner_path = path if name in _WRAPPERS else (*path[1 - _MAX_PATH :], name)
                 waiting.append((inner, inner_path, (*holders[-1:], value), generated or wrapped))
     return groups
 

@@ -42,7 +42,15 @@ def card_evidence(cards: list[Card], about_jobs: bool, total_matches: bool) -> J
     }
     signs = tuple(sign for sign, present in seen.items() if present)
     two_kinds = len(signs) >= 2 and not _OF_THE_JOB_ITSELF.isdisjoint(signs)
-    return JobEvidence(signs, two_kinds or (about_jobs and len(cards) > 1 and roles >= 0.75))
+    if about_jobs:
+        return JobEvidence(signs, two_kinds or (len(cards) > 1 and roles >= 0.75))
+    # On another page, "/roles/designer" may be what a product offers to designers.
+    only_names = set(signs) <= {JobSign.ROLE_TITLES, JobSign.JOB_ADDRESSES}
+    return JobEvidence(signs, two_kinds and not (only_names and share(_is_in_jobs) < 1))
+
+
+def _is_in_jobs(card: Card) -> bool:
+    return _is_numbered(card) or "job" in Address.of(card.url or "").path
 
 
 def _has_job_address(card: Card) -> bool:

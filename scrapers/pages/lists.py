@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from scrapers.pages import control_words, words
 from scrapers.pages.card_bounds import MAX_HEIGHT, CardMatch, read_cards
-from scrapers.pages.card_checks import invites_to_apply, is_closed
+from scrapers.pages.card_checks import invites_to_apply, is_closed, is_person
 from scrapers.pages.cards import Card
 from scrapers.pages.links import PAGING, Candidate, Outline
 from scrapers.pages.markup import Element, short_text
@@ -21,6 +21,7 @@ _FACET = re.compile(
     r"categor|kategor|depart|team|locat|standort|city|country|region|area|bereich|filter|facet"
     r"|type|tag|keyword|search|query|level|function|brand|^[qk]$|^loc$|^cat$"
 )
+_CONTACT = re.compile(r"(?:contact|kontakt)[^/]*$")
 _MAX_TAGS = 60
 _FORM = re.compile(r"(?:contact|kontakt|appl(?:y|ication)|bewerb|candidat)[^/?=]*$")
 
@@ -68,6 +69,8 @@ def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
 def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
     """A card for each address, or for each link where "Apply" links share one form."""
     uses = Counter(candidate.target for candidate in candidates)
+    if len(uses) == 1 < len(candidates) and (sharing := _sharing_one_form(candidates, nodes)):
+        return sharing
     named = {s.target for s in candidates if uses[s.target] == 1 or s.has_id or not _applies(s)}
     apart: dict[object, Candidate] = {}
     for candidate in candidates:
@@ -82,6 +85,15 @@ def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardM
         # A shared form is recognised even when one job is left, so that its key stays.
         card.shares_url = titles[candidate.target] > 1 or _is_form(candidate, card)
     return items
+
+
+def _sharing_one_form(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
+    """The cards of links with one address, if those are the "Apply" buttons of several roles."""
+    items = read_cards(candidates, nodes) if all(map(_applies, candidates)) else []
+    roles = {card.title for _, card in items if words.names_role(card.title.lower())}
+    for _, card in items:
+        card.shares_url = True
+    return items if len(roles) > 1 else []
 
 
 def _are_filters(items: list[CardMatch]) -> bool:
@@ -126,6 +138,15 @@ def _is_form(candidate: Candidate, card: Card) -> bool:
     return in_address.isdisjoint(words.WORD.findall(card.title.lower())) and _applies(candidate)
 
 
+def _is_not_a_job(candidate: Candidate, card: Card) -> bool:
+    """Whether a card in a list is a person's story, or a call such as "Nothing for you?"."""
+    title = card.title.lower()
+    if words.names_role(title) or words.OPEN_APPLICATION.search(title):
+        return is_person(card)
+    is_contact = candidate.address and _CONTACT.search(candidate.address.path)
+    return title.endswith("?") or bool(is_contact and not invites_to_apply(card))
+
+
 class _ChosenCards:
     """The cards taken as jobs, one for each job, though it may have several links or cards."""
 
@@ -140,7 +161,7 @@ class _ChosenCards:
     def add(self, candidate: Candidate, card: Card) -> None:
         if (candidate.target in self._targets and not card.shares_url) or not candidate.address:
             return
-        if is_closed(card):
+        if is_closed(card) or (not candidate.has_id and _is_not_a_job(candidate, card)):
             return
         if is_other_page(card.title) and not (candidate.has_id and self._is_like_others(card)):
             return

@@ -29,12 +29,12 @@ def merge(
 ) -> list[Posting]:
     """Declared postings have the better fields, but may be only some of the jobs, or lack links.
 
-    `details` only fill the fields that a card lacks.
+    `details` give a card's other fields, but neither its title nor its key.
     """
     shown = _by_key(cards, url)
     if not declared:
         by_key = {posting.key: posting for posting in details}
-        return [_filled(posting, by_key.get(key)) for key, (posting, _) in shown.items()]
+        return [_detailed(posting, by_key.get(key)) for key, (posting, _) in shown.items()]
     has_links = any(card.url for card in cards[:1])
     namesakes = _Namesakes(shown, {posting.key for posting in declared})
     merged: dict[str, Posting] = {}
@@ -76,9 +76,11 @@ class _Namesakes:
         return ""
 
 
-def _filled(posting: Posting, other: Posting | None) -> Posting:
-    if other is None:
-        return posting
+def _detailed(card: Posting, details: Posting | None) -> Posting:
+    return _filled(replace(details, title=card.title, url=card.url), card) if details else card
+
+
+def _filled(posting: Posting, other: Posting) -> Posting:
     return replace(
         posting,
         location=posting.location or other.location,

@@ -22,11 +22,11 @@ _MIN_LENGTH = 40
 
 _DECODER = json.JSONDecoder(strict=False)
 _MALFORMED = (ValueError, RecursionError)
-_ASSIGNED = re.compile(
-    r"""(?P<name>[\w$]{0,60})["'\]]{0,2}\s{0,9}[=(:]\s{0,9}"""
-    r"""(?:(?P<quoted>JSON\.parse\()(?=["'])|(?=\[\s{0,99}\{|\{\s{0,99}["']?[\w$]{1,60}["']?:))"""
+_LITERAL_START = re.compile(
+    r"""[=(:]\s{0,9}(?:(?P<quoted>JSON\.parse\()(?=["'])"""
+    r"""|(?=\[\s{0,99}\{|\{\s{0,99}["']?[\w$]{1,60}["']?\s?:))"""
 )
-_ASSIGNMENT_MARK = re.compile(r"[=(:]\s{0,9}(?:JSON\.parse\(|[\[{])")
+_NAME = re.compile(r"[\w$]+")
 _FLIGHT_CHUNK = re.compile(r'__next_f\.push\(\[1,\s?(?=")')
 _FLIGHT_ROW = re.compile(rb"[0-9a-f]{0,8}:(?:T([0-9a-f]{1,8}),)?")
 _REMIX_CHUNK = re.compile(r'streamController\.enqueue\((?=")')
@@ -83,22 +83,26 @@ def _encodable(text: str) -> str:
 def _literals(code: str) -> Iterator[Named]:
     """The objects and arrays that a script assigns or passes to a function."""
     position, budget = 0, MAX_LITERALS
-    while budget and (mark := _ASSIGNMENT_MARK.search(code, position)):
-        found = _ASSIGNED.search(code, max(position, mark.start() - 70), mark.end() + 170)
-        if not found or found.start("name") > mark.start():
-            position = mark.start() + 1
-            continue
-        position = found.end()
+    while budget and (start := _LITERAL_START.search(code, position)):
+        names = _NAME.findall(code, max(0, start.start() - 60), start.start())
+        position = start.end()
         try:
             value, position = _DECODER.raw_decode(code, position)
         except _MALFORMED:
             budget -= 1
-            rest = code[position:]
-            value = _literal(f"[{rest.partition(chr(39) + ')')[0]}']" if found["quoted"] else rest)
-        if found["quoted"]:
-            text = value[0] if isinstance(value, list) and value else value
-            value = _loads(text) if isinstance(text, str) else None
-        yield found["name"], value
+            value = (
+                _single_quoted(code[position:]) if start["quoted"] else _literal(code[position:])
+            )
+        if start["quoted"] and isinstance(value, str):
+            value = _loads(value)
+        yield names[-1] if names else "", value
+
+
+def _single_quoted(code: str) -> object:
+    """The value of the JavaScript string that `code` starts with, which ends a call."""
+    text, end, _ = code.partition("')")
+    values = _literal(f"[{text}']") if end else None
+    return values[0] if isinstance(values, list) and values else None
 
 
 def _string_arguments(call: re.Pattern[str], codes: list[str]) -> Iterator[str]:

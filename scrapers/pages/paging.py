@@ -70,7 +70,7 @@ def belongs_to_list(element: Element, cards: list[Card]) -> bool:
     with_list = {id(outer) for card in cards[-1:] for outer in card.element.ancestry(30)}
     in_cards = {id(card.element) for card in cards}
     around = element.ancestry(8)
-    if id(element) in with_list:
+    if id(element) in with_list or element.tag == "body":
         return True
     apart = [outer for outer in around if id(outer) not in with_list]
     inside = any(id(outer) in in_cards for outer in around)

@@ -93,7 +93,7 @@ class _PageReader:
     def _single_job(self, postings: list[Posting], how: str) -> Listing:
         sign = JobSign.JOB_POSTING if how == "json-ld" else JobSign.ROLE_TITLES
         return Listing(
-            postings,
+            with_steady_keys(postings, self._page.url),
             how if postings else "none",
             JobEvidence((sign,), strong=True) if postings else JobEvidence(),
             single_job=True,

@@ -234,8 +234,8 @@ _JOBS = any_of(r"""
 """)
 JOBS = re.compile(rf"\b{_JOBS}\b")
 OPENINGS = re.compile(
-    rf"\b{_JOBS}\b|hiring(?! (?:process|journey|manager|team))|wir suchen|looking for"
-    r"|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
+    rf"\b{_JOBS}\b|hiring(?! (?:process|journey|manager|team))|wir suchen"
+    r"|^(?!wh[ao]).{0,30}looking for|recrutons|buscamos|zoeken|募集|职位|職缺|求人"
 )
 JOIN_US = re.compile(r"work with us|join (?:us|our team|the team)|rejoignez|únete")
 OPEN_APPLICATION = re.compile(

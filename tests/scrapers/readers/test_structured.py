@@ -1,9 +1,11 @@
 import json
+from datetime import date
 
 import pytest
 
 from scrapers.pages.reader import read_page
 from scrapers.postings.posting import Posting
+from tests.helpers import shared
 
 URL = "https://acme.example/careers"
 COOK = {"@type": "JobPosting", "title": "Cook", "url": "/jobs/1"}
@@ -77,3 +79,32 @@ def test_jobs_with_one_address_stay_apart(url):
 
 def test_a_slogan_is_no_posting():
     assert found(script({"@type": "JobPosting", "title": "Join our team"})) == []
+
+
+@pytest.mark.parametrize(
+    ("last_day", "listed"),
+    [("2019-05-01", False), ("2026-02-28T23:00", True), ("1970-01-01", True), ("soon", True)],
+)
+def test_an_expired_posting_is_left_out(last_day, listed):
+    html = script(COOK | {"validThrough": last_day})
+    assert bool(read_page(html, URL, today=date(2026, 3, 1)).postings) == listed
+
+
+def test_a_job_that_the_page_still_shows_outlasts_its_stale_markup():
+    html = script(COOK | {"validThrough": "2019-05-01"}) + '<a href="/jobs/1">Cook</a>'
+    assert found(html) == [("Cook", "/jobs/1")]
+
+
+@pytest.mark.parametrize("reference", [{"@id": "#hq"}, "#hq", [{"@type": "Place", "@id": "#hq"}]])
+def test_a_place_may_be_referred_to(reference):
+    place = {"@id": "#hq", "address": {"@id": "#street"}}
+    others = script([place, {"@id": "#street", "addressLocality": "Oslo"}])
+    (posting,) = read_page(script(COOK | {"jobLocation": reference}) + others, URL).postings
+    assert posting.location == "Oslo"
+
+
+def test_text_that_is_escaped_twice():
+    folder = shared("faults")
+    postings = read_page((folder / "escaped-twice.html").read_text(), URL).postings
+    expected = json.loads((folder / "escaped-twice.expected.json").read_text())
+    assert {posting.title: posting.description for posting in postings} == expected
