@@ -1,7 +1,6 @@
 """Follows a list from its first page to its last, and checks that it did not shift meanwhile."""
 
 import hashlib
-from collections import Counter
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -9,6 +8,7 @@ from scrapers.boards.registry import boards
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.history import CompanyHistory
 from scrapers.pages.listing import MoreSign
+from scrapers.postings.tokens import differ_only_by_tokens
 from scrapers.protocol import PageRequest, PageResult
 from scrapers.result import ScrapeResult
 from supervisor.shared import host_of
@@ -105,11 +105,7 @@ def _is_same_list(one: ScrapeResult, other: ScrapeResult) -> bool:
     if one.postings.keys() == other.postings.keys():
         return True
     # Links that carry a token give new keys at each request.
-    return one.postings.keys().isdisjoint(other.postings) and _titles(one) == _titles(other)
-
-
-def _titles(result: ScrapeResult) -> Counter[tuple[str, str | None]]:
-    return Counter((posting.title, posting.location) for posting in result.postings.values())
+    return differ_only_by_tokens(one.postings.values(), other.postings.values())
 
 
 def _digest(result: ScrapeResult) -> str:

@@ -51,14 +51,25 @@ def repeated_keys(earlier: Iterable[Posting], page: Sequence[Posting]) -> set[st
     recent = list(islice(earlier, COMPARED_WITH_A_PAGE))
     if {posting.title for posting in recent}.isdisjoint(posting.title for posting in page):
         return set()
-    before, now = (
-        [Fingerprint(p.key, p.title, p.location, p.url) for p in postings]
-        for postings in (recent, page)
-    )
     pairs: Pairs = {}
-    for links in _by_layout(before, now):
+    for links in _by_layout(_fingerprints(recent), _fingerprints(page)):
         links.pair_up(pairs, links.is_repeat)
     return {new.key for new in pairs}
+
+
+def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> bool:
+    """Whether two reads of a list have the same jobs. Equal titles alone would not show that."""
+    before, now = _fingerprints(one), _fingerprints(other)
+    if len(before) != len(now):
+        return False
+    by_key = {old.key: old for old in before}
+    pairs: Pairs = {new: by_key[new.key] for new in now if new.key in by_key}
+    pair_across_tokens(pairs, before, now)
+    return len(pairs) == len(now)
+
+
+def _fingerprints(postings: Iterable[Posting]) -> list[Fingerprint]:
+    return [Fingerprint(p.key, p.title, p.location, p.url) for p in postings]
 
 
 def _by_layout(stored: Sequence[Fingerprint], found: Sequence[Fingerprint]) -> list["_Links"]:

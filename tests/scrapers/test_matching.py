@@ -10,7 +10,7 @@ import pytest
 from scrapers.postings.fingerprint import Fingerprint
 from scrapers.postings.matching import match_postings
 from scrapers.postings.posting import Posting, url_key
-from scrapers.postings.tokens import repeated_keys
+from scrapers.postings.tokens import differ_only_by_tokens, repeated_keys
 
 TITLES = ["Backend Engineer", "Cook", "Sales Manager", "Driver", "Driver", "Product Designer"]
 JOBS = dict(enumerate(TITLES, 4100))
@@ -177,3 +177,13 @@ def test_a_job_that_a_later_page_repeats_under_another_token(link, kind, per_lin
         for ids in ([4100, 4101, 4103], [4101, 4104, 4105])
     )
     assert repeated_keys(first.values(), list(second.values())) == {second[4101].key}
+
+
+def test_two_passes_with_the_same_titles_may_have_different_jobs():
+    token = tokens("hex")
+    one, again, other = (
+        [Posting(p.key, p.title, p.url) for p in listed(LINKS["segment"], jobs, token).values()]
+        for jobs in (JOBS, JOBS, dict(zip([4200, *range(4101, 4106)], TITLES, strict=True)))
+    )
+    assert differ_only_by_tokens(one, again)
+    assert not differ_only_by_tokens(one, other)
