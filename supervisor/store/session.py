@@ -14,11 +14,13 @@ from supervisor.store.backends.base import ErrorKind
 from supervisor.store.backends.sqlite_file import DatabaseFile, FileReplaced
 from supervisor.store.connect import backend_for, connect
 from supervisor.store.ownership import owners
+from supervisor.store.schema import runs
 
 # A short wait for a lock, tried again, lets the lease and other runs' writes through in between.
 LONGEST_LOCK_WAIT = 1.0
 # A transaction takes on no more of its batch after this long, so that other runs get their turn.
 COMMIT_AFTER = 0.05
+_NEWEST_RUN = sa.select(sa.func.max(runs.c.id))
 
 
 class Work(Protocol):
@@ -55,6 +57,7 @@ class OwnerSession(Generic[W]):
         self._engine = self._backend.engine(write=True, lock_wait=lock_wait)
         self._connection: sa.Connection | None = None
         self._last_committed = 0  # the number of the last transaction known to have gone through
+        self._newest_run = 0  # on SQLite, as of that transaction
         self._in_doubt: dict[W, Any] | None = None  # the values of the next, if it may have too
 
     def apply(self, batch: Sequence[W]) -> dict[W, Any] | FailedTransaction[W]:
@@ -62,7 +65,7 @@ class OwnerSession(Generic[W]):
 
         The work that is committed may be only the start of `batch`.
         """
-        current = None
+        current, newest_run = None, None
         try:
             self._check_file()
             connection = self._connection or self._connect()
@@ -81,10 +84,12 @@ class OwnerSession(Generic[W]):
                     current, self._in_doubt = None, values
                 if self.file:
                     self.file.note_foreign_writes()
+                    newest_run = connection.scalar(_NEWEST_RUN)
             self._check_file(after_commit=True)
         except Exception as error:
             return self._failure(error, current)
         self._in_doubt, self._last_committed, self.committed_at = None, number, uptime()
+        self._newest_run = newest_run or 0
         return values
 
     def _check_file(self, *, after_commit: bool = False) -> None:
@@ -114,7 +119,9 @@ class OwnerSession(Generic[W]):
         if self.owner.leased:
             self.clock_offset = now - time.time()
         number = owners.renew(connection, self.owner, now, self._lease)
-        if number <= self._last_committed:
+        # A file that is copied over SQLite's can keep our own row, if that was still in the WAL.
+        lost_runs = self._newest_run and (connection.scalar(_NEWEST_RUN) or 0) < self._newest_run
+        if number <= self._last_committed or lost_runs:
             # The ids of our live runs may now be given to other runs.
             raise owners.Fenced("the database has lost writes, as in a restore or a failover")
         return number

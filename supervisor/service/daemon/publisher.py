@@ -7,6 +7,7 @@ import socket
 import time
 
 from supervisor.clocks.boottime import uptime
+from supervisor.errors import HostError
 from supervisor.outcomes import RunStatus
 from supervisor.processes.linux.identity import identify
 from supervisor.processes.pool.pool import Pool
@@ -184,14 +185,14 @@ class Publisher:
     def _write_metrics(self, snapshot: Snapshot, health: Health) -> None:
         path, runs = self._active.config.metrics.textfile, self._runner.totals.total()
         if path and (runs != self._metrics_runs or uptime() - self._metrics_at > METRICS_EVERY):
-            from supervisor.service.monitoring.metrics import render
-
             self._metrics_at, self._metrics_runs = uptime(), runs
             try:
+                from supervisor.service.monitoring.metrics import render
+
                 state_dir.replace_file(path, render(snapshot, health))
                 self._conditions.clear("metrics")
-            except OSError as error:
-                note = f"cannot write {path}: {error.strerror}"
+            except (OSError, HostError) as error:  # After an upgrade, the import is refused.
+                note = f"cannot write {path}: {getattr(error, 'strerror', error)}"
                 self._conditions.set("metrics", note, Severity.NOTE)
 
 
