@@ -7,7 +7,16 @@ from importlib.metadata import version
 
 import click
 
-from benchmarks import catalog, containment, harness, overhead, pruning, scraping, service
+from benchmarks import (
+    catalog,
+    containment,
+    harness,
+    overhead,
+    pruning,
+    scheduling,
+    scraping,
+    service,
+)
 
 MEASURES = {
     "tasks": overhead.tasks,
@@ -18,6 +27,7 @@ MEASURES = {
     "model": overhead.model,
     "idle": service.idle,
     "status": service.status,
+    "jobs": scheduling.jobs,
     "prune": pruning.prune,
     "catalog": catalog.catalog,
     "lists": catalog.lists,
