@@ -126,3 +126,10 @@ def test_a_plug_in_that_cannot_be_imported_costs_only_its_own_jobs(project):
     assert project.cli("run", "a", "--dry-run", "--concurrency", 2).returncode == 0
     project.configure('[jobs.a]\nkind = "broken"')
     assert 'cannot load the job kind "broken"' in project.cli("run", "a").stderr
+
+
+def test_a_commands_own_lines_are_shown_and_step_timings_only_when_asked_for(project):
+    project.configure('[jobs.a]\nkind = "command"\ncommand = ["echo", "epoch=2 step=100"]')
+    shown = project.cli("run", "a").stderr
+    assert ("epoch=2 step=100" in shown, "step=command" in shown) == (True, False)
+    assert "step=command" in project.cli("run", "a", "--verbose").stderr
