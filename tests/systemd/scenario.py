@@ -108,6 +108,9 @@ def use_playwrights_browser():
     (home / "INSTALLATION_COMPLETE").touch()
     while program := shutil.which("chromium-headless-shell") or shutil.which("chromium"):
         os.remove(program)
+    stub = Path("/usr/bin/chromium")
+    stub.write_text("#!/bin/sh\necho 'This command requires the chromium snap.' >&2\nexit 1\n")
+    stub.chmod(0o755)
     run(STEPCLOCK, "install")
     run("systemctl", "start", "stepclock")
     last = max(r["id"] for r in runs("good"))
