@@ -7,7 +7,7 @@ from scrapers.pages import words
 from scrapers.pages.card_bounds import CardMatch, read_cards
 from scrapers.pages.card_checks import invites_to_apply, is_closed, is_person, is_vacancy
 from scrapers.pages.cards import Card, assign_fields
-from scrapers.pages.inline_titles import could_be_title, role_titles
+from scrapers.pages.inline_titles import could_be_title, is_capitalised, role_titles
 from scrapers.pages.links import Candidate, Outline, href_of
 from scrapers.pages.markup import Document, Element, short_text
 from scrapers.pages.scoring import MIN_SCORE, PageContext, score_list
@@ -18,8 +18,18 @@ def inline_cards(page: Document, outline: Outline, context: PageContext) -> list
     """The jobs in titles that name roles. With no link to go by, each needs a sign of a vacancy."""
     titles = role_titles(page, outline)
     main = [title for title in titles if any(e.tag == "h1" for e in title.element.ancestry(3))]
-    if len({short_text(title.element.node) for title in main}) == 1:
-        return _only_job(page, main[0], context)
+    if len({short_text(title.element.node) for title in main}) != 1:
+        return _listed(page, outline, context, titles)
+    # A slogan may name a role too, so a list of headings below it comes first.
+    cards = _listed(page, outline, context, [t for t in titles if t.element.tag != "h1"])
+    is_list = sum(card.is_prominent for card in cards) > 1
+    return cards if is_list else _only_job(page, main[0], context) or cards
+
+
+def _listed(
+    page: Document, outline: Outline, context: PageContext, titles: list[Candidate]
+) -> list[Card]:
+    """The cards of each group of titles that are built alike and score as a list of jobs."""
     groups: dict[object, list[Candidate]] = defaultdict(list)
     for title in titles:
         groups[_kind(title)].append(title)
@@ -163,7 +173,8 @@ def _counterpart(
 
 def _only_job(page: Document, title: Candidate, context: PageContext) -> list[Card]:
     """The one job of a careers page whose main heading names a role, if one can apply there."""
-    can_apply = context.about_jobs and words.APPLY.search(page.text())
-    if not (can_apply or words.GENDERS.search(short_text(title.element.node).lower())):
+    text = short_text(title.element.node)
+    can_apply = context.about_jobs and is_capitalised(text) and words.APPLY.search(page.text())
+    if not (can_apply or words.GENDERS.search(text.lower())):
         return []
     return [card for _, card in read_cards([title], {})]

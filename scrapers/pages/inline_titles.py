@@ -51,14 +51,15 @@ def _title_element(element: Element, text: str) -> Element | None:
     if any(outer.tag in _NEVER_TITLES for outer in around):
         return None
     if heading := next((outer for outer in around if outer.tag in HEADINGS), None):
-        return heading
-    return element if _is_capitalised(text) and not any(map(_is_advert_bullet, around)) else None
+        return heading if could_be_title(short_text(heading.node)[:200]) else None
+    return element if is_capitalised(text) and not any(map(_is_advert_bullet, around)) else None
 
 
-def _is_capitalised(text: str) -> bool:
+def is_capitalised(text: str) -> bool:
+    """Whether a text is written like a name, with at most one long word in lower case."""
     parts = words.WORD.findall(text)
     small = sum(part[0].islower() for part in parts if len(part) > 3)
-    return small <= 1 and not text[0].islower() and not text.endswith(".")
+    return small <= 1 and not text[:1].islower() and not text.endswith(".")
 
 
 def _is_advert_bullet(element: Element) -> bool:

@@ -138,7 +138,8 @@ def read_outline(page: Document) -> Outline:
             found.in_menus.add(node.attrs.get("href") or "#")
         elif url := page.resolve(href_of(node)):
             address = Address.of(url)
-            if not (address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
+            is_home = address.host == here.host and not address.rest
+            if not (is_home or address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
                 found.links.append(Candidate(page.element(node), headings, url, address))
         elif tag[0] == "h" and tag[1:].isdigit():
             spelling = short_text(node)[:100]

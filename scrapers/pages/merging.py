@@ -7,6 +7,8 @@ from scrapers.pages import words
 from scrapers.pages.cards import Card
 from scrapers.postings.posting import Posting, url_key
 
+_MAX_COMPARED = 100  # titles, as each is compared with every other
+
 
 def card_postings(cards: list[Card], url: str) -> list[Posting]:
     """One posting for each key. Jobs with no link that differ in their full titles stay apart."""
@@ -36,11 +38,13 @@ def merge(
         by_key = {posting.key: posting for posting in details}
         return [_detailed(posting, by_key.get(key)) for key, (posting, _) in shown.items()]
     has_links = any(card.url for card in cards[:1])
-    namesakes = _Namesakes(shown, {posting.key for posting in declared})
+    namesakes = _Namesakes(shown, declared)
     merged: dict[str, Posting] = {}
     for posting in declared:
         has_address = url_key(posting.url) != url_key(url)
         key = posting.key if posting.key in shown else namesakes.take(posting.title)
+        if not key and not has_address:
+            key = namesakes.take_similar(posting.title)
         if key in shown:
             twin, _ = shown.pop(key)
             posting = _filled(posting, twin)
@@ -59,8 +63,10 @@ def merge(
 class _Namesakes:
     """The keys of the cards that no declared posting links to, by their full and short titles."""
 
-    def __init__(self, shown: dict[str, tuple[Posting, Card]], declared_keys: set[str]) -> None:
+    def __init__(self, shown: dict[str, tuple[Posting, Card]], declared: list[Posting]) -> None:
         self._shown = shown
+        declared_keys = {posting.key for posting in declared}
+        self._declared_titles = {posting.title.casefold() for posting in declared}
         self._keys: dict[str, deque[str]] = defaultdict(deque)
         for key, (posting, card) in shown.items():
             if key not in declared_keys:
@@ -69,11 +75,25 @@ class _Namesakes:
 
     def take(self, title: str) -> str:
         """The key of the next card with this title that is still shown, or the empty string."""
-        keys = self._keys[title.casefold()]
+        keys = self._keys.get(title.casefold())
         while keys:
             if (key := keys.popleft()) in self._shown:
                 return key
         return ""
+
+    def take_similar(self, title: str) -> str:
+        """The same for a title that only adds or drops words, as markup for search engines does."""
+        if len(self._keys) > _MAX_COMPARED:
+            return ""
+        ours = set(words.WORD.findall(title.casefold()))
+        others = {
+            other: set(words.WORD.findall(other))
+            for other, keys in self._keys.items()
+            if keys and other not in self._declared_titles
+        }
+        similar = [other for other, theirs in others.items() if theirs <= ours or ours <= theirs]
+        similar.sort(key=lambda other: len(others[other] ^ ours))
+        return next(filter(None, map(self.take, similar)), "")
 
 
 def _detailed(card: Posting, details: Posting | None) -> Posting:

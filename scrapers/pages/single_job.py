@@ -31,7 +31,8 @@ def own_posting(
         return None
     own = [posting for posting in declared if url_key(posting.url) == url_key(page.url)]
     own = own or [posting for posting in declared if _words(posting.title) <= _words(page.title)]
-    if len(own) == 1 and _names_item(here, own[0].title):
+    is_numbered = here.path.rpartition("/")[2].isdecimal()
+    if len(own) == 1 and (is_numbered or _names_item(here, own[0].title)):
         return own
     if len(declared) > 1:
         return None
@@ -68,6 +69,7 @@ def _headline(page: Document, outline: Outline, here: Address) -> Element | None
             continue
         in_title = _words(text)
         repeated = 4 * len(in_title & named) >= 3 * len(in_title)
+        repeated = repeated or (node.tag == "h1" and here.has_long_id and here.is_about_jobs)
         is_link = any(outer.tag == "a" for outer in page.element(node).ancestry(4))
         in_menu = node.tag != "h1" and node.mem_id in outline.chrome
         if repeated and not (is_link or in_menu) and _names_item(here, text):

@@ -149,6 +149,7 @@ def declared(title):
     [
         ("/jobs/head-baker", f"<h1>Head Baker</h1>{ADVERT}", ["Head Baker"]),
         ("/jobs/7700", f"<title>Head Baker</title><h2>Head Baker</h2>{ADVERT}", ["Head Baker"]),
+        ("/jobs/7700", f"<h1>Head Baker</h1>{ADVERT}", ["Head Baker"]),
         ("/x/matráður", declared("Matráður"), ["Matráður"]),
         ("/jobs/7700", "<h1>Matráður</h1>", []),
     ],

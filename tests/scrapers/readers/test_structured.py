@@ -77,6 +77,12 @@ def test_jobs_with_one_address_stay_apart(url):
     assert all(posting.url.startswith("https://") for posting in postings)
 
 
+def test_markup_and_a_card_that_word_a_title_differently_are_one_job():
+    bare = {"@type": "JobPosting", "title": "Line Cook, Night Shift"}
+    links = '<p><a href="/jobs/1">Line Cook</a></p><p><a href="/jobs/2">Head Cook</a></p>'
+    assert found(script(bare) + links) == [(bare["title"], "/jobs/1"), ("Head Cook", "/jobs/2")]
+
+
 def test_a_slogan_is_no_posting():
     assert found(script({"@type": "JobPosting", "title": "Join our team"})) == []
 
