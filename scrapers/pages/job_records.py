@@ -8,46 +8,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
 
+from scrapers.pages import record_keys as keys
 from scrapers.pages import words
-from scrapers.pages.cards import MAX_TITLE
 from scrapers.pages.markup import Document
 from scrapers.pages.page_data import Named
+from scrapers.pages.record_keys import JsonObject, plain_key, text_of, title_of, value_of
 from scrapers.pages.wording import is_sentence
 from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
-_Object = dict[str, Any]  # as the site wrote it
 _MAX_PATH = 5
 _SAMPLE = 20
-
-# Keys are matched in lower case without punctuation. Of several, the first pattern's wins.
-_PREFIX = r"(?:job|posting|position|vacancy|role|opening|req|requisition|jobopening)"
-_TITLE = (rf"{_PREFIX}(?:title|name)", "tit(?:le|el|re)", "position|name|text|role")
-_URL = (
-    rf"(?:{_PREFIX}|absolute|hosted|canonical\w*|details?|public|careers)?(?:url|link|href)",
-    "permalink|uri|(?:external)?path",
-    "appl(?:y|ication)(?:url|link)",
-)
-_ID = (rf"{_PREFIX}id", "id|uu?id|shortcode", "slug")
-_PLACE = (
-    r"(?:job|primary|work)?locations?(?:name|text|label)?|standort",
-    "(?:city|offices?|place)(?:name)?",
-)
-_DEPARTMENT = ("(?:hiring)?departments?(?:name)?", "team(?:name)?")
-_DATE = ("date(?:posted|opened)|(?:first)?(?:posted|published)(?:at|on|date)?", "createdat")
-_DESCRIPTION = ("(?:job)?description(?:html)?",)
-_REMOTE = ("(?:is)?remote",)
-_TERMS = (r"(?:employment|contract|job|work(?:place)?)type\w*|commitment|seniority|schedule",)
-_PAY = (r"(?:salary|compensation)\w*",)
-_FACTS = (_PLACE, _DEPARTMENT, _TERMS, _PAY, _REMOTE, _URL[2:])
-_PERSON = ("(?:first|last|full)name|avatar|photo|headshot|bio|quote|linkedin(?:url)?",)
-_INNER_TEXT = ("name|label|rendered|title|text|value|current|en", r"city(?:name)?|\w*name")
-_TOTAL = (rf"total(?:{_PREFIX}s?|hits|results|items|records)?(?:count)?|nbhits|numfound|count",)
-_HAS_MORE = ("has(?:more|next)(?:pages?)?|next(?:page|cursor|pageurl)?",)
-_PAGE_COUNT = ("totalpages|pagecount|lastpage|nbpages",)
-_PAGE = ("(?:current)?page(?:number)?",)
 
 # Keys that say nothing of what they hold.
 _WRAPPERS = frozenset(
@@ -75,8 +46,8 @@ class JobRecords:
 
 @dataclass(slots=True)
 class _Group:
-    records: list[_Object] = field(default_factory=list)
-    holders: tuple[_Object, ...] = ()  # the objects around the first record, nearest last
+    records: list[JsonObject] = field(default_factory=list)
+    holders: tuple[JsonObject, ...] = ()  # the objects around the first record, nearest last
 
 
 def job_records(page: Document, data: Iterable[Named]) -> JobRecords | None:
@@ -88,7 +59,7 @@ def job_records(page: Document, data: Iterable[Named]) -> JobRecords | None:
     alike = [group for _, group in lists if group.records[0].keys() == best.records[0].keys()]
     listed = [record for group in [best, *alike] for record in group.records]
     postings = _postings([record for record in listed if not _is_closed(record)], page)
-    total, has_more = _paging(best.holders)
+    total, has_more = _paging(best.holders, len(best.records))
     closed = sum(map(_is_closed, best.records))
     return JobRecords(
         postings,
@@ -105,8 +76,8 @@ def _groups(data: Iterable[Named]) -> dict[str, _Group]:
     groups: dict[str, _Group] = defaultdict(_Group)
     roots = list(data)  # Keeps each value alive, so that its id stays its own.
     seen: set[int] = set()
-    waiting: list[tuple[object, tuple[str, ...], tuple[_Object, ...], bool]]
-    waiting = [(value, (_plain(name),), (), False) for name, value in reversed(roots)]
+    waiting: list[tuple[object, tuple[str, ...], tuple[JsonObject, ...], bool]]
+    waiting = [(value, (plain_key(name),), (), False) for name, value in reversed(roots)]
     while waiting:
         value, path, holders, in_list = waiting.pop()
         if not isinstance(value, list | dict) or id(value) in seen:
@@ -115,7 +86,7 @@ def _groups(data: Iterable[Named]) -> dict[str, _Group]:
         if isinstance(value, list):
             waiting.extend((item, path, holders, True) for item in reversed(value))
             continue
-        titled = in_list and bool(_title(value))
+        titled = in_list and bool(title_of(value))
         if titled:
             group = groups[" ".join(path)]
             group.holders = group.holders or holders
@@ -123,7 +94,7 @@ def _groups(data: Iterable[Named]) -> dict[str, _Group]:
         for key, inner in reversed(value.items()):
             if isinstance(inner, list | dict):
                 generated = any(map(str.isdigit, key[:100]))
-                name = _plain(key.partition(":")[0] if ":" in key else "" if generated else key)
+                name = plain_key(key.partition(":")[0] if ":" in key else "" if generated else key)
                 wrapped = in_list and not titled and (name in _WRAPPERS or name == "job")
                 inner_path = path if name in _WRAPPERS else (*path[1 - _MAX_PATH :], name)
                 waiting.append((inner, inner_path, (*holders[-1:], value), generated or wrapped))
@@ -135,67 +106,75 @@ def _holds_jobs(path: str, group: _Group) -> bool:
     first = sample[0]
     if _NAMES_OTHERS.search(path.rpartition(" ")[2]) or _describes_person(first):
         return False
-    kind = _text(_get(first, ("typename|(?:content|post)?type",))).lower()[:40]
-    named = bool(_NAMES_JOBS.search(f"{nearest} {kind}") or _get(first, (_TITLE[0], _ID[0])))
+    kind = text_of(value_of(first, ("typename|(?:content|post)?type",))).lower()[:40]
+    named = bool(
+        _NAMES_JOBS.search(f"{nearest} {kind}") or value_of(first, (keys.TITLE[0], keys.ID[0]))
+    )
     facts, roles = _fact_count(sample), _names_roles(sample)
     if named:
-        identified = _get(first, _URL) or _get(first, _ID)
+        identified = value_of(first, keys.URL) or value_of(first, keys.ID)
         # The choices of a form's "Position" field have a name or a label, and no more.
-        advertised = identified and (_get(first, _TITLE[:2]) or _get(first, _DESCRIPTION))
+        advertised = identified and (
+            value_of(first, keys.TITLE[:2]) or value_of(first, keys.DESCRIPTION)
+        )
         return facts >= 2 or (roles and bool(facts or advertised))
     return roles and facts >= 2 and not _NAMES_OTHERS.search(nearest)
 
 
-def _describes_person(record: _Object) -> bool:
-    has_name_and_role = _get(record, ("name",)) and _get(record, ("(?:job)?title|role|position",))
-    return bool(_get(record, _PERSON)) or bool(
-        has_name_and_role and not words.names_role(_text(_get(record, ("name",))).lower())
+def _describes_person(record: JsonObject) -> bool:
+    has_name_and_role = value_of(record, ("name",)) and value_of(
+        record, ("(?:job)?title|role|position",)
+    )
+    return bool(value_of(record, keys.PERSON)) or bool(
+        has_name_and_role and not words.names_role(text_of(value_of(record, ("name",))).lower())
     )
 
 
-def _names_roles(records: list[_Object]) -> bool:
-    titles = [_title(record).lower() for record in records[:_SAMPLE]]
+def _names_roles(records: list[JsonObject]) -> bool:
+    titles = [title_of(record).lower() for record in records[:_SAMPLE]]
     return 2 * sum(words.names_role(t) and not is_sentence(t) for t in titles) >= len(titles)
 
 
-def _fact_count(records: list[_Object]) -> int:
+def _fact_count(records: list[JsonObject]) -> int:
     """How many kinds of fact about a job the records have."""
     sample = records[:_SAMPLE]
-    count = sum(any(_get(record, keys) is not None for record in sample) for keys in _FACTS)
-    return count + any(words.TERMS.search(_text(r.get("type")).lower()) for r in sample)
+    count = sum(
+        any(value_of(record, patterns) is not None for record in sample) for patterns in keys.FACTS
+    )
+    return count + any(words.TERMS.search(text_of(r.get("type")).lower()) for r in sample)
 
 
-def _is_closed(record: _Object) -> bool:
+def _is_closed(record: JsonObject) -> bool:
     return bool(
-        _CLOSED_STATE.fullmatch(_text(_get(record, ("(?:job)?stat(?:us|e)",))).lower())
-        or _get(record, ("(?:is)?(?:active|open|published|listed|visible)",)) is False
-        or _get(record, ("(?:is)?(?:closed|archived|draft|filled|expired|hidden)",)) is True
+        _CLOSED_STATE.fullmatch(text_of(value_of(record, ("(?:job)?stat(?:us|e)",))).lower())
+        or value_of(record, ("(?:is)?(?:active|open|published|listed|visible)",)) is False
+        or value_of(record, ("(?:is)?(?:closed|archived|draft|filled|expired|hidden)",)) is True
     )
 
 
-def _postings(records: list[_Object], page: Document) -> list[Posting]:
+def _postings(records: list[JsonObject], page: Document) -> list[Posting]:
     """A record with no address of its own has the page's, and a key made from its id or title."""
     urls = [_url(record, page) for record in records]
     titles: dict[str | None, set[str]] = defaultdict(set)
     for record, url in zip(records, urls, strict=True):
-        titles[url].add(_title(record))
+        titles[url].add(title_of(record))
     found: dict[str, Posting] = {}
     for record, url in zip(records, urls, strict=True):
-        title = clean_text(html_to_text(_title(record)))
-        places = map(_text, each(_get(record, _PLACE))[:_SAMPLE])
+        title = clean_text(html_to_text(title_of(record)))
+        places = map(text_of, each(value_of(record, keys.PLACE))[:_SAMPLE])
         location = "; ".join(dict.fromkeys(filter(None, places)))
-        name = _text(_get(record, _ID)) or "|".join(filter(None, (title, location)))
+        name = text_of(value_of(record, keys.ID)) or "|".join(filter(None, (title, location)))
         has_own = url and len(titles[url]) == 1 and url_key(url) != url_key(page.url)
         key = url_key(url) if url and has_own else f"{url_key(page.url)}#{name.casefold()}"
-        remote = _get(record, _REMOTE) is True or words.REMOTE.search(location.lower())
+        remote = value_of(record, keys.REMOTE) is True or words.REMOTE.search(location.lower())
         posting = Posting(
             key=key,
             title=title,
             url=url or page.url,
             location=location or None,
             remote=True if remote else None,
-            department=_text(_get(record, _DEPARTMENT)) or None,
-            date=iso_date(_text(_get(record, _DATE))),
+            department=text_of(value_of(record, keys.DEPARTMENT)) or None,
+            date=iso_date(text_of(value_of(record, keys.DATE))),
             description=_description(record),
         )
         if title:
@@ -203,64 +182,35 @@ def _postings(records: list[_Object], page: Document) -> list[Posting]:
     return list(found.values())
 
 
-def _description(record: _Object) -> str | None:
-    text = html_to_text(_get(record, _DESCRIPTION))
+def _description(record: JsonObject) -> str | None:
+    text = html_to_text(value_of(record, keys.DESCRIPTION))
     return None if text.startswith("$") else text or None  # "$2a" refers to a row of flight data
 
 
-def _url(record: _Object, page: Document) -> str | None:
-    given = (_get(record, (keys,)) for keys in _URL)
+def _url(record: JsonObject, page: Document) -> str | None:
+    given = (value_of(record, (patterns,)) for patterns in keys.URL)
     links = (link for link in given if isinstance(link, str) and "/" in link)
     return next(filter(None, map(page.resolve, links)), None)
 
 
-def _paging(holders: tuple[_Object, ...]) -> tuple[int | None, bool]:
+def _paging(holders: tuple[JsonObject, ...], listed: int) -> tuple[int | None, bool]:
     """The total that the objects around a list state, and whether they name a further page."""
     around = list(_with_paging_parts(holders))
 
-    def number(keys: tuple[str, ...]) -> int | None:
-        values = (_get(holder, keys) for holder in around)
+    def number(patterns: tuple[str, ...]) -> int | None:
+        values = (value_of(holder, patterns) for holder in around)
         return next((value for value in values if type(value) is int), None)
 
-    flagged = any(_get(holder, _HAS_MORE) for holder in around)
-    return number(_TOTAL), flagged or (number(_PAGE_COUNT) or 0) > max(number(_PAGE) or 1, 1)
+    flagged = any(value_of(holder, keys.HAS_MORE) for holder in around)
+    count = number(keys.COUNT) or 0
+    total = number(keys.TOTAL) or (count if count > listed else None)
+    return total, flagged or (number(keys.PAGE_COUNT) or 0) > max(number(keys.PAGE) or 1, 1)
 
 
-def _with_paging_parts(holders: tuple[_Object, ...]) -> Iterator[_Object]:
+def _with_paging_parts(holders: tuple[JsonObject, ...]) -> Iterator[JsonObject]:
     for holder in reversed(holders):
         yield holder
         for key, value in holder.items():
-            if isinstance(value, dict) and _PAGING_PART.search(_plain(key)):
+            if isinstance(value, dict) and _PAGING_PART.search(plain_key(key)):
                 yield value
                 yield from (inner for inner in value.values() if isinstance(inner, dict))
-
-
-def _title(record: _Object) -> str:
-    title = _text(_get(record, _TITLE))
-    return title if len(title) <= MAX_TITLE and words.WORD.search(title) else ""
-
-
-def _text(value: object) -> str:
-    """A value's text, or that of its name where it is an object or a list."""
-    for _ in range(3):
-        if isinstance(value, list):
-            value = next(iter(value), None)
-        elif isinstance(value, dict):
-            value = _get(value, _INNER_TEXT)
-    return clean_text(value[:2000] if isinstance(value, str) else value)
-
-
-def _get(record: _Object, patterns: tuple[str, ...]) -> object:
-    """The first value that is not empty and whose key matches, by the order of `patterns`."""
-    values = (record[key] for key in _matching_keys(tuple(record), patterns))
-    return next((value for value in values if value or value is False), None)
-
-
-@lru_cache(maxsize=1024)
-def _matching_keys(keys: tuple[str, ...], patterns: tuple[str, ...]) -> list[str]:
-    return [key for pattern in patterns for key in keys if re.fullmatch(pattern, _plain(key))]
-
-
-@lru_cache(maxsize=4096)
-def _plain(key: str) -> str:
-    return re.sub(r"[\W_]", "", key[:100].lower())

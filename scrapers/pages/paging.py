@@ -228,7 +228,9 @@ def _is_near(around: list[Element], cards: list[Card]) -> bool:
     """Whether a control is in the same part of the page as the end of the list."""
     if not cards:
         return True
-    with_list = {id(element) for element in cards[-1].element.ancestry(6)}
+    # A list that is grouped by team or town lies deep below its pager.
+    levels = 20 if any(_PAGER.search(element.hint) for element in around[:4]) else 6
+    with_list = {id(element) for element in cards[-1].element.ancestry(levels)}
     near_body = any(element.parent and element.parent.tag == "body" for element in around[:3])
     return near_body or any(id(element) in with_list for element in around)
 

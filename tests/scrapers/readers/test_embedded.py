@@ -120,6 +120,7 @@ def test_a_closed_record_is_left_out_and_not_missed(closed):
     ("beside", "sign"),
     [
         ({"totalCount": 40}, MoreSign.STATED_TOTAL),
+        ({"count": 2, "maxCount": 40}, MoreSign.STATED_TOTAL),
         ({"meta": {"pagination": {"page": 1, "pageCount": 3}}}, MoreSign.PAGE_COUNT),
         ({"pageInfo": {"hasNextPage": True}}, MoreSign.PAGE_COUNT),
     ],

@@ -71,6 +71,12 @@ def test_a_control_that_only_a_script_can_work(control):
     assert LexborHTMLParser(LIST + control).css_first(listing.more_selector).id == "it"
 
 
+def test_a_pager_far_above_the_cards_of_a_grouped_list():
+    pager = '<p class="pagination"><button aria-label="Next page"></button></p>'
+    html = "<div>" * 12 + LIST + "</div>" * 8 + pager + "</div>" * 4
+    assert read_page(html, URL).more_selector
+
+
 @pytest.mark.parametrize("count", ["<p>Showing <b>1</b>-<b>5</b> of 1,200</p>", "<h2>40 jobs</h2>"])
 def test_a_page_that_counts_more_jobs_than_it_shows(count):
     listing = read_page(count + LIST, URL)
