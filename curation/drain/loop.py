@@ -17,6 +17,7 @@ from curation.drain.settings import CurateSettings
 from curation.drain.tally import DrainAborted, DrainTally
 from curation.model.messages import ModelFault
 from supervisor import Item, Outcome, Run, RunStatus, Verdict
+from supervisor.shared import report_work_done
 
 # A batch starts only if the run's clock would allow one this many times slower than the slowest.
 HEADROOM = 2
@@ -54,6 +55,7 @@ class Drain:
         self._changed = asyncio.Event()
         self._batches_started = 0
         self._slowest_batch = 0.0
+        self._rows_tried = 0  # distinct rows, over all passes
         self._left_open = 0  # rows that this pass took and left open
         self._most_left_open = 0  # of those, the most in one batch
         self._early_reason = ""  # why no more batches start: a budget, or the run's clock
@@ -71,6 +73,8 @@ class Drain:
             self._progress.finish()
         if self._aborted:
             return self._aborted
+        # Rows, not batches: a failed batch may close later, and a budget stop is no failure.
+        report_work_done(self._run, self._tally.closed, self._rows_tried, "rows")
         if self._until_done and self._early_reason:
             self._left_open = await self._count_open()
         return self._tally.verdict(left_open=self._left_open, early_reason=self._early_reason)
@@ -110,6 +114,8 @@ class Drain:
             self._batches[task] = len(rows)
         while self._batches and not self._aborted:
             await self._reap_batches()
+        tried = self._tally.closed + self._tally.parked + self._left_open
+        self._rows_tried = max(self._rows_tried, tried)
         return taken
 
     async def _wait_for_room(self, rows: int) -> bool:

@@ -121,6 +121,7 @@ class MineJob(Job[MineSettings]):
             for page in result.pages:
                 add = partial(store.add_counted, job=self._into, new_terms=pickle.loads(page))
                 added += await run.write(add, "add")
+            shared.report_work_done(run, result.labels, result.labels + result.skipped, "labels")
             outcome = Outcome.INCOMPLETE if result.skipped else Outcome.OK
             await item.finish(outcome, f'{added:,} new terms for "{self._into}"; {result}')
         if item.outcome is Outcome.OK:

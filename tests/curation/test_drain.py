@@ -210,6 +210,23 @@ def test_a_token_budget_is_kept(kitchen):
     run = kitchen.run("--until-done")
     assert run["status"] == "partial" and "tokens_per_run" in run["reason"]
     assert len(kitchen.model.requests) == 3
+    assert run["success"]
+
+
+@pytest.mark.parametrize(("bad", "success"), [(2, True), (3, False)])
+def test_min_success_counts_rows_and_not_batches(kitchen, bad, success):
+    kitchen.model.behave = lambda r: set(words(bad)) & set(r.terms) and completion(refusal="no")
+    kitchen.configure(fill=words(4))
+    run = kitchen.run()
+    assert (run["status"], outcomes(run), run["success"]) == ("partial", ["incomplete"], success)
+    assert ("1 of 4 rows worked" in run["reason"]) != success
+
+
+def test_failed_batches_whose_rows_close_later_do_not_count_against_a_run(kitchen):
+    kitchen.model.behave = lambda r: r.number <= 2 and error(500)
+    kitchen.configure('min_success = "100%"', "max_retries = 0", fill=words(1))
+    run = kitchen.run("--until-done")
+    assert (outcomes(run), run["success"]) == (["failed", "failed", "ok"], True)
 
 
 def test_requests_a_minute_are_spaced(kitchen):

@@ -98,6 +98,14 @@ def test_a_run_says_that_it_guessed_the_encoding_until_the_key_is_set(kitchen):
     assert 'encoding "czech" is unknown' in kitchen.project.cli("check").stderr
 
 
+def test_a_catalogue_that_is_mostly_unreadable_is_no_success(kitchen):
+    kitchen.project.write("p.jsonl", '{"label": "salt"}\n{oops\n{oops\n')
+    kitchen.configure(top=mine_job('catalog = "p.jsonl"'))
+    run = kitchen.project.json("run", "mine")
+    assert (run["status"], run["success"]) == ("partial", False)
+    assert run["reason"].startswith("1 of 3 labels worked")
+
+
 def test_a_query_cannot_write(shop):
     with pytest.raises(DatabaseError, match="readonly"):
         harvest(shop, query="DELETE FROM products RETURNING text")
