@@ -28,6 +28,7 @@ _MODULES = {
     "ps": "ps",
     "history": "logs runs show",
     "database": "database",
+    "notify": "notify",
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
 # These two have exit statuses of their own, and 2 means something else in each.

@@ -12,6 +12,7 @@ from supervisor.config.file import Config
 from supervisor.errors import ConfigError, InputError
 from supervisor.runs.kinds import load_jobs
 from supervisor.service.daemon.schedule import Schedule
+from supervisor.service.notifications.checks import check_channels
 from supervisor.service.setup import doctor, install
 from supervisor.text import printable
 
@@ -42,15 +43,19 @@ def check_command(config: Config, as_json: bool) -> None:
             raise ConfigError(f"jobs.{name}: {error}") from None
         schedule = Schedule(job.settings).describe() or "by hand"
         jobs[name] = (f"{job.settings.kind}, {schedule}", job.ladder(), warnings)
+    notify_warnings = check_channels(config.notify)
     if as_json:
         ladders = {name: _as_json(*found[1:]) for name, found in jobs.items()}
-        print_json({"jobs": ladders, "database": _as_json(config.database_ladder(), [])})
+        database = _as_json(config.database_ladder(), [])
+        print_json({"jobs": ladders, "database": database, "notify": {"warnings": notify_warnings}})
         return
     for name, (what, ladder, warnings) in jobs.items():
         _print_ladder(f"{name} ({what})", ladder)
         for warning in warnings:
             click.echo(f"  warning: {printable(warning)}")
     _print_ladder("the database", config.database_ladder())
+    for warning in notify_warnings:
+        click.echo(f"warning: {printable(warning)}")
     click.echo(f"{config.path} is valid{'' if jobs else ', but has no jobs'}")
 
 

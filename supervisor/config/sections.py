@@ -1,6 +1,7 @@
 """The sections of stepclock.toml that belong to the supervisor itself."""
 
 import ipaddress
+import re
 import zoneinfo
 from datetime import datetime
 from pathlib import Path
@@ -68,9 +69,14 @@ class Metrics(Settings, frozen=True, kw_only=True):
 
 
 class Notify(Settings, frozen=True, kw_only=True):
+    """Where to report runs. A key that ends in `_env` names a variable that holds the address."""
+
+    apprise: str | tuple[str, ...] = ()
+    apprise_env: str | tuple[str, ...] = ()
     webhook: str | None = None
     webhook_env: str | None = None
     ping: str | None = None
+    ping_env: str | None = None
     timeout: Duration = Duration(10)
 
     def __post_init__(self) -> None:
@@ -78,6 +84,29 @@ class Notify(Settings, frozen=True, kw_only=True):
         _require_web_address("ping", self.ping)
         if self.webhook and self.webhook_env:
             raise ValueError("set webhook or webhook_env, not both")
+        if self.ping and self.ping_env:
+            raise ValueError("set ping or ping_env, not both")
+        # A variable's name is shown in messages, so an address in its place would leak.
+        for variable in (*self.apprise_variables, self.webhook_env, self.ping_env):
+            if variable and ("/" in variable or ":" in variable):
+                raise ValueError("a key that ends in _env takes a variable's name, not the address")
+
+    @property
+    def apprise_urls(self) -> list[str]:
+        return [url for text in _as_list(self.apprise) for url in split_addresses(text)]
+
+    @property
+    def apprise_variables(self) -> list[str]:
+        return _as_list(self.apprise_env)
+
+
+def _as_list(value: str | tuple[str, ...]) -> list[str]:
+    return [text for text in ([value] if isinstance(value, str) else value) if text]
+
+
+def split_addresses(text: str) -> list[str]:
+    """Split a list of URLs at the commas or white space before each `scheme://`."""
+    return [url for url in re.split(r"[\s,]+(?=\w+://)", text.strip()) if url]
 
 
 class JobSettings(Settings, frozen=True, kw_only=True):

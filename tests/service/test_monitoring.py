@@ -82,7 +82,7 @@ def test_a_webhook_that_hangs_is_killed_and_its_address_is_not_logged(project, r
     notify = f'[notify]\nwebhook = "{receiver.url}/hang/s3cret"\ntimeout = "0.5s"\n'
     project.configure(notify + command("a", "false"))
     assert project.cli("run", "a").returncode == 1
-    assert "the webhook was not delivered" in project.log()
+    assert "was not delivered to the webhook" in project.log()
     assert "s3cret" not in project.log()
     assert project.leftovers() == []
 

@@ -8,26 +8,34 @@ from supervisor.processes.pool.pool import Pool
 from supervisor.processes.pool.semaphore import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.secrets import Secrets
-from supervisor.service.notifications.notifier import webhook_of
+from supervisor.service.notifications.channels import secrets_of
+from supervisor.service.notifications.notifier import Notifier
 
 
 class ActiveConfig:
     """Holds `config` and `jobs`, which a reload replaces. A live run keeps its own."""
 
     def __init__(
-        self, config: Config, jobs: dict[str, Job[Any]], pool: Pool, secrets: Secrets
+        self,
+        config: Config,
+        jobs: dict[str, Job[Any]],
+        pool: Pool,
+        notifier: Notifier,
+        secrets: Secrets,
     ) -> None:
         self._pool = pool
+        self._notifier = notifier
         self._secrets = secrets
         self.replace(config, jobs)
 
     def replace(self, config: Config, jobs: dict[str, Job[Any]]) -> None:
         """Put these in force: their secrets are hidden from now on, and their caps hold."""
         self.config, self.jobs = config, jobs
-        self._secrets.add([*passwords_in(config.database), webhook_of(config), config.notify.ping])
+        self._secrets.add([*passwords_in(config.database), *secrets_of(config.notify)])
         self._secrets.add(
             secret for job in jobs.values() for secret in (*job.secrets(), job.settings.ping)
         )
+        self._notifier.configure(config, {name: job.settings.ping for name, job in jobs.items()})
         limits = config.limits
         self._pool.resize(
             Weight(limits.children, limits.browsers, limits.all_processes, limits.all_threads)

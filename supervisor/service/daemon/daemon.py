@@ -60,9 +60,9 @@ class Daemon:
         self._stop = stop = StopRequest()
         self._conditions = conditions = Conditions(log)
         self._pool = pool = Pool(Weight(), records_dir=str(lock.records_dir), warn=log.error)
-        self._active = active = ActiveConfig(config, jobs, pool, log.secrets)
-        self._database = database = Database(active, schedules_jobs=is_service)
         notifier = Notifier(pool, log)
+        self._active = active = ActiveConfig(config, jobs, pool, notifier, log.secrets)
+        self._database = database = Database(active, schedules_jobs=is_service)
         self.runner = runner = Runner(active, database, pool, notifier, log)
         self._scheduler = scheduler = Scheduler(active, database, runner, conditions)
         self._publisher = publisher = Publisher(
@@ -72,6 +72,7 @@ class Daemon:
             runner,
             scheduler,
             pool,
+            notifier,
             conditions,
             stop,
             log,

@@ -23,7 +23,7 @@ from supervisor.service.daemon.stopping import StopRequest
 from supervisor.service.monitoring import systemd
 from supervisor.service.monitoring.health import Health, VitalSigns, judge_health
 from supervisor.service.monitoring.snapshot import VERSION, CapUse, JobSnapshot, Snapshot
-from supervisor.service.notifications.notifier import webhook_of
+from supervisor.service.notifications.notifier import Notifier
 from supervisor.store.queries.job_state import JobState
 from supervisor.text import iso, printable
 
@@ -48,6 +48,7 @@ class Publisher:
         runner: Runner,
         scheduler: Scheduler,
         pool: Pool,
+        notifier: Notifier,
         conditions: Conditions,
         stop: StopRequest,
         log: LabelledLog,
@@ -60,6 +61,7 @@ class Publisher:
         self._runner = runner
         self._scheduler = scheduler
         self._pool = pool
+        self._notifier = notifier
         self._conditions = conditions
         self._stop = stop
         self._log = log
@@ -100,7 +102,7 @@ class Publisher:
             orphans=pool.orphan_count(),
             held_back=pool.held_back(),
             stuck=[*pool.stuck_processes(), *self._conditions.texts(Severity.STALL)],
-            faults=self._conditions.texts(Severity.FAULT),
+            faults=[*self._conditions.texts(Severity.FAULT), *self._notifier.failures()],
             notes=self._notes(jobs),
             totals=[(job, status, count) for (job, status), count in self._runner.totals.items()],
             hosts=[(snapshot, now - made_at) for snapshot, made_at in self._other_hosts],
@@ -169,13 +171,12 @@ class Publisher:
         return {name: CapUse(*its) for name, its in zip(reserved._fields, figures, strict=True)}
 
     def _notes(self, jobs: list[JobSnapshot]) -> list[str]:
-        config, notes = self._active.config, self._conditions.texts(Severity.NOTE)
+        notes = self._conditions.texts(Severity.NOTE)
         if not self._is_service:
             notes.append("this supervisor was started by hand, and follows no schedule")
         if self._stop.reason:
             notes.append(f"stopping: {self._stop.reason}")
-        if (name := config.notify.webhook_env) and not webhook_of(config):
-            notes.append(f"no webhook is sent: ${name} is not set")
+        notes += self._notifier.unset_variables()
         return notes + [
             f'run {job.last.id} of "{job.name}" was interrupted: {job.last.reason}'
             for job in jobs

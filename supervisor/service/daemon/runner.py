@@ -102,10 +102,7 @@ class Runner:
             self._announced_unclosed.remove(run.id)
             return
         self.totals[run.job, run.status] += 1
-        job = self._active.jobs.get(run.job)
-        self._notifier.report(
-            self._active.config, run, previous, job.settings.ping if job else None
-        )
+        self._notifier.report(run, previous)
 
     async def _run_to_end(
         self, lifecycle: RunLifecycle, opened: asyncio.Task[RunState]

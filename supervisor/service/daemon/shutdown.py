@@ -59,7 +59,8 @@ class Shutdown:
             self._log.bind(job=job).error("its run could not be closed, and will read interrupted")
         self._pool.resume_admitting()
         sending = limits.notify_limit(config.notify.timeout, config.grace)
-        await self.wait(lambda: not self._notifier.sending, sending)
+        await self.wait(lambda: not self._notifier.is_sending(), sending)
+        self._notifier.abandon()
 
     async def wait(self, is_done: Callable[[], bool], limit: float) -> None:
         deadline = uptime() + limit

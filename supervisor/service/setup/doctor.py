@@ -17,7 +17,7 @@ from supervisor.processes.protocol.task import Task
 from supervisor.runs.job import Finding
 from supervisor.runs.kinds import load_jobs
 from supervisor.runs.secrets import Secrets
-from supervisor.service.notifications.notifier import webhook_of
+from supervisor.service.notifications.checks import examine_channels
 from supervisor.service.setup.database_check import check_database
 
 LEAST_FREE = 200 << 20
@@ -38,8 +38,7 @@ def examine(config: Config) -> Iterator[Finding]:
         yield from check_database(config)
         yield _limits(config)
         yield _children()
-        if (name := config.notify.webhook_env) and not webhook_of(config):
-            yield Finding("webhook", False, f"${name} is not set", "set it in the environment file")
+        yield from examine_channels(config.notify)
         for name, job in jobs.items():
             try:
                 found = job.diagnose()
