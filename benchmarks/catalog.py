@@ -78,7 +78,7 @@ def catalog(rounds):
         began, cancels = time.time(), []
         client = project.start("run", "large", "-q")
         while "step=history" not in project.log():
-            assert client.poll() is None, project.stderr(client)
+            assert client.poll() is None, project.log()[-2000:]
             assert time.time() - began < harness.LIMIT
             cancels.append(_cancel_a_sleeper(project))
         loaded = time.time()

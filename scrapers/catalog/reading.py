@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from scrapers.catalog.company import MAX_NAME, Company, company_from_row
-from scrapers.catalog.entries import read_entries
+from scrapers.catalog.entries import MAX_BYTES, read_entries
 from scrapers.postings.posting import url_key
 from supervisor import InputError, printable
 
 MAX_ROWS = 1_000_000
-_SHORTEST_ROW = len("a,b\n")
 _SHOWN_COUNTRIES = 12
 
 
@@ -59,11 +59,16 @@ def _refusal(path: Path, reason: str) -> InputError:
 
 
 def _check_row_count(path: Path, encoding: str | None) -> None:
-    """Count the rows of a large file first, as checking them takes several times as long."""
-    if path.is_file() and path.stat().st_size > MAX_ROWS * _SHORTEST_ROW:
-        entries = read_entries(path, encoding, warn=lambda _: None)
-        if next(islice(entries, MAX_ROWS, None), None):
-            raise _refusal(path, f"it has over {MAX_ROWS:,} rows; split it between several jobs")
+    """Refuse too many rows before any is checked, which takes several times as long as counting."""
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        return  # Reading it gives the reason.
+    with suppress(OSError):
+        content = path.read_bytes()
+        # Each row takes a line of CSV, or a key of JSON.
+        if max(map(content.count, (b"\n", b"\r", b'":'))) < MAX_ROWS:
+            return
+    if next(islice(read_entries(path, encoding, warn=lambda _: None), MAX_ROWS, None), None):
+        raise _refusal(path, f"it has over {MAX_ROWS:,} rows; split it between several jobs")
 
 
 def _in_country(rows: list[_Listed], country: str, path: Path) -> list[_Listed]:

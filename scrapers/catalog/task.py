@@ -1,5 +1,6 @@
 """The catalog's task, as the child runs it."""
 
+import gc
 from pathlib import Path
 
 from scrapers.catalog.packing import COMPANIES_PER_PIECE, PROBLEMS_SENT, PackedCatalog, pack
@@ -7,6 +8,7 @@ from scrapers.catalog.reading import read_catalog
 
 
 def read_packed(path: Path, country: str | None, encoding: str | None) -> PackedCatalog:
+    gc.disable()  # The rows form no cycles, and the child ends with this call.
     catalog = read_catalog(path, country, encoding)
     starts = range(0, len(catalog.companies), COMPANIES_PER_PIECE)
     pieces = [pack(catalog.companies[start : start + COMPANIES_PER_PIECE]) for start in starts]
