@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
@@ -33,7 +34,7 @@ _SEARCH = re.compile(
 _LONG_ID = re.compile(r"(?<!\d)(?!20[0-4]\d(?!\d))\d{4}|\b(?=[a-f]*\d)[0-9a-f]{8}")  # no year
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Address:
     """A URL in the parts by which links are compared."""
 
@@ -42,12 +43,13 @@ class Address:
     query: str
     route: str  # a fragment that a script routes by
 
-    @classmethod
-    def of(cls, url: str) -> "Address":
+    @staticmethod
+    @lru_cache(maxsize=512)
+    def of(url: str) -> "Address":
         match = _ADDRESS.match(url)
         host, path, query, fragment = match.groups() if match else ("", "", "", "")
         route = fragment if fragment.startswith("!") or "/" in fragment or "=" in fragment else ""
-        return cls(host.lower(), unquote(path).lower().rstrip("/"), query, route.rstrip("/!"))
+        return Address(host.lower(), unquote(path).lower().rstrip("/"), query, route.rstrip("/!"))
 
     @property
     def rest(self) -> str:

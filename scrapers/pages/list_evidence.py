@@ -10,7 +10,7 @@ from scrapers.pages.links import Address
 from scrapers.pages.listing import JobEvidence, JobSign
 from scrapers.pages.scoring import has_columns, in_job_folder
 
-_SAMPLE = 40
+_SAMPLE = 16
 # Tiles for teams or towns have the addresses, headings and class names of jobs, but none of these.
 _OF_THE_JOB_ITSELF = {
     JobSign.ROLE_TITLES,

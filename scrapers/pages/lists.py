@@ -98,6 +98,8 @@ def _sharing_one_form(candidates: list[Candidate], nodes: dict[str, set[int]]) -
 
 def _are_filters(items: list[CardMatch]) -> bool:
     """Whether the links lead to one page, and differ only in parameters that filter its list."""
+    if not all("?" in (candidate.url or "") for candidate, _ in items):
+        return False
     keys = [url_key(candidate.url or "").partition("?") for candidate, _ in items]
     if len({path for path, _, _ in keys}) > 1 or any(invites_to_apply(card) for _, card in items):
         return False

@@ -97,7 +97,9 @@ def _labelled_links(page: Document, outline: Outline, here: Address) -> Iterator
         href = href_of(node) or ""
         label = short_text(node, 12) or attributes.get("aria-label") or attributes.get("title")
         label = (label or "").lower()[:200]
-        if not _mentions_jobs(f"{label} {href[:300].lower()}") or "hreflang" in attributes:
+        if words.names_role(label) or "hreflang" in attributes:  # a job, or a translation
+            continue
+        if not _mentions_jobs(f"{label} {href[:300].lower()}"):
             continue
         if not (url := page.resolve(href)) or (there := Address.of(url)).is_page_of(here):
             continue
@@ -113,7 +115,7 @@ def _mentions_jobs(text: str) -> bool:
 
 
 def _says_list(label: str) -> bool:
-    if len(label) > _MAX_LABEL or words.names_role(label):
+    if len(label) > _MAX_LABEL:
         return False
     searches = words.JOB.search(label) and _SEARCH.search(label) and label.count(" ") < 6
     named = words.ALL_JOBS.fullmatch(label) and words.JOB.search(label)

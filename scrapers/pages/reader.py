@@ -11,16 +11,15 @@ from scrapers.html_parsing import NestedTooDeeply
 from scrapers.pages import empty_page, onward, scripts, words
 from scrapers.pages.cards import Card
 from scrapers.pages.counts import page_menu, stated_count
+from scrapers.pages.embedded import data_has_more, embedded_listing
 from scrapers.pages.identity import with_steady_keys
 from scrapers.pages.inline import inline_cards, unlinked_neighbours
-from scrapers.pages.job_records import job_records
 from scrapers.pages.links import Address, read_outline
 from scrapers.pages.list_evidence import card_evidence, is_called_selection, looks_like_selection
 from scrapers.pages.listing import JobEvidence, JobSign, Listing, MoreSign
 from scrapers.pages.lists import linked_cards
 from scrapers.pages.markup import Document, selector_of
 from scrapers.pages.merging import card_postings, merge
-from scrapers.pages.page_data import embedded_data
 from scrapers.pages.paging import belongs_to_list, continuation
 from scrapers.pages.schema_org import json_ld_postings, microdata_postings
 from scrapers.pages.scoring import PageContext
@@ -29,8 +28,6 @@ from scrapers.pages.single_job import own_posting
 from scrapers.postings.posting import Posting
 
 _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
-# Embedded data of such a length is often only the first answer of a paged API.
-_USUAL_PAGE_SIZES = frozenset({10, 12, 15, 20, 24, 25, 30, 50, 100})
 
 
 def read_page(
@@ -75,7 +72,7 @@ class _PageReader:
             return self._single_job(own, "json-ld" if json_ld else "text")
         listing = self._shown(cards, json_ld, microdata)
         if not listing.evidence.strong or listing.only_open_application:
-            if embedded := self._embedded():
+            if embedded := embedded_listing(page, self._links):
                 return embedded
             if not listing.postings or self._is_explained_away(listing):
                 return self._without_postings()
@@ -134,45 +131,6 @@ class _PageReader:
             return True
         return empty_page.empty_words(self._page) is not None
 
-    def _embedded(self) -> Listing | None:
-        """The postings in the page's data. A site's other pages often carry the same data."""
-        if not self._page.is_about_jobs:
-            return None
-        found = job_records(self._page, embedded_data(self._page))
-        if not found or not (postings := with_steady_keys(found.postings, self._page.url)):
-            return None
-        is_short = (found.total or 0) > len(postings)
-        link = onward.full_list_link(self._links, self._here, len(postings), found.featured)
-        if link and found.featured:
-            return Listing(more_signs=(MoreSign.FEATURED,), listing_url=link.url)
-        signs = {
-            JobSign.JOB_RECORDS: True,
-            JobSign.ROLE_TITLES: found.names_roles,
-            JobSign.JOB_FACTS: found.has_facts,
-            JobSign.STATED_TOTAL: found.total == len(postings),
-        }
-        more = {
-            MoreSign.STATED_TOTAL: is_short,
-            MoreSign.PAGE_COUNT: found.has_more,
-            MoreSign.FEATURED: found.featured,
-            MoreSign.FULL_LIST_LINK: bool(link),
-        }
-        next_url, _ = continuation(self._page, [])
-        return Listing(
-            postings,
-            "json",
-            JobEvidence(tuple(sign for sign in signs if signs[sign]), strong=True),
-            only_open_application=all(
-                words.OPEN_APPLICATION.search(posting.title.lower()) for posting in postings
-            ),
-            total=found.total,
-            more_signs=(MoreSign.NEXT_LINK,) if next_url else tuple(s for s in more if more[s]),
-            next_url=next_url,
-            more=not next_url and (is_short or found.has_more),
-            may_scroll=found.total is None and len(postings) in _USUAL_PAGE_SIZES,
-            listing_url=link.url if link else None,
-        )
-
     def _with_continuation(self, listing: Listing, cards: list[Card]) -> Listing:
         """Adds the stated total, and the way to the list's next page."""
         page, shown = self._page, len(listing.postings)
@@ -192,6 +150,8 @@ class _PageReader:
             MoreSign.PAGE_COUNT: count.has_later_page,
             MoreSign.STATED_TOTAL: count.is_beyond_page,
         }
+        if not any(signs.values()) and count.total is None:
+            signs[MoreSign.STATED_TOTAL] = data_has_more(page, listing.postings)
         return replace(
             listing,
             more_signs=tuple(sign for sign in signs if signs[sign]),

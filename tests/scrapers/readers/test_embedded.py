@@ -130,6 +130,13 @@ def test_data_that_is_only_a_first_page_says_so(beside, sign):
     assert listing.more and listing.more_signs == (sign,)
 
 
+@pytest.mark.parametrize(("total", "more"), [(10, False), (35, True)])
+def test_the_data_behind_ten_cards_may_count_more(total, more):
+    jobs = [{"id": n, "title": f"Cook {n}", "location": "Oslo"} for n in range(10)]
+    cards = "".join('<p><a href="/jobs/{id}">{title}</a></p>'.format(**job) for job in jobs)
+    assert read_page(cards + next_data({"jobs": jobs, "total": total}), URL).more == more
+
+
 def test_featured_records_are_not_the_whole_list():
     assert MoreSign.FEATURED in read_page(next_data({"featuredJobs": JOBS}), URL).more_signs
 
