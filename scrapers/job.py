@@ -1,9 +1,7 @@
 """The `scrape` job kind: every company of a catalog, each under its own clock."""
 
-import asyncio
 import os
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,14 +12,10 @@ from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filt
 from scrapers.catalog.company import Company
 from scrapers.catalog.loading import load_catalog
 from scrapers.catalog.reading import Catalog, read_catalog
-from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
-from scrapers.crawl.runners import ItemRunner
-from scrapers.crawl.source_selection import SourceSelector, unapplied_filter_note
-from scrapers.postings import store
-from scrapers.postings.closing import judge, judge_failure
-from scrapers.postings.companies import StoredCompany
+from scrapers.crawl.scrape_run import ScrapeRun
+from scrapers.crawl.source_selection import unapplied_filter_note
 from scrapers.postings.retention import prune_closed_postings
 from scrapers.protocol import FetchSettings
 from supervisor import (
@@ -38,7 +32,6 @@ from supervisor import (
     StepclockError,
     Verdict,
     fit_ladder,
-    outcome_of,
     printable,
     run_task,
 )
@@ -87,7 +80,7 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
 
 
 class ScrapeJob(Job[ScrapeSettings]):
-    """Each company is one item, whose outcome and postings are written in one transaction."""
+    """Checks a catalog, its clocks and the browser, and hands a run's companies to `ScrapeRun`."""
 
     settings_type = ScrapeSettings
     clock_names = tuple(CLOCKS)
@@ -190,39 +183,9 @@ class ScrapeJob(Job[ScrapeSettings]):
         boards()  # A board that can't be loaded fails the run, and not each company.
         catalog = await load_catalog(run, settings.catalog, settings.country, settings.encoding)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
-        fetch_settings, rank = self.fetch_settings(), 0
-        async with asyncio.TaskGroup() as group:
-            async for stored in catalog.chosen():
-                await limits.begin(stored.company.url)
-                rank += 1
-                group.create_task(_scrape(run, stored, fetch_settings, limits, rank))
+        await ScrapeRun(run, self.fetch_settings(), limits).scrape_all(catalog.chosen())
         await prune_closed_postings(run, settings.keep_closed)
         return None
-
-
-async def _scrape(
-    run: Run, stored: StoredCompany, settings: FetchSettings, limits: RunLimits, rank: int
-) -> None:
-    """Read, judge and save one company that has begun in `limits`."""
-    company, company_id, history = stored
-    try:
-        async with run.item(company.name, settings.company) as item:
-            dispatcher = Dispatcher(ItemRunner(run, item), limits, rank)
-            selector = SourceSelector(company, history, settings, dispatcher)
-            save = partial(store.save_result, company_id=company_id, company=company)
-            try:
-                result = await selector.run(run.now())
-            except Exception as error:
-                result = selector.result
-                judgement = judge_failure(outcome_of(error), str(error), result, selector.history)
-                write = partial(save, result=result, judgement=judgement, now=run.now())
-                await item.fail(error, write)
-            else:
-                judgement = judge(result, selector.history)
-                write = partial(save, result=result, judgement=judgement, now=run.now())
-                await item.finish(judgement.outcome, judgement.detail, write=write)
-    finally:
-        limits.end(company.url)
 
 
 def _board_of(company: Company) -> BoardRef | None:

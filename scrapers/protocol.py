@@ -60,6 +60,7 @@ class PageRequest:
     selector: str | None = None
     browser: bool = False
     seeks_boards: bool = True  # the browser may stop as soon as it sees a board's API
+    by_page_number: bool = False  # the later pages have no link, and are asked for as ?page=N
     board: BoardRef | None = None
     board_request: Request | None = None  # with `board`
     validators: Validators | None = None

@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from scrapers.boards import Request
 from scrapers.boards.registry import boards
 from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.page_numbers import next_by_number, states_later_page
 from scrapers.history import CompanyHistory
-from scrapers.pages.listing import MoreSign
 from scrapers.postings.tokens import differ_only_by_tokens
 from scrapers.protocol import PageRequest, PageResult
 from scrapers.result import ScrapeResult
@@ -17,7 +18,6 @@ from supervisor.shared import host_of
 MAX_EMPTY_PAGES = 3
 # A longer list that meets its stated total is believed without a second pass.
 MAX_PAGES_READ_TWICE = 20
-_NUMBERED_PAGES = {MoreSign.PAGE_COUNT, MoreSign.PAGE_MENU}
 
 
 async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: ScrapeResult) -> None:
@@ -27,7 +27,7 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
     """
     assert result.last
     page, empty_pages = result.last, 0
-    while page.next and not _has_met_board_total(result):
+    while (following := _next_request(request, page)) and not _has_met_board_total(result):
         if request.board and not (page.listing.postings or page.skipped):
             empty_pages += 1
             if empty_pages >= MAX_EMPTY_PAGES:
@@ -39,9 +39,9 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
         if reason := _reason_to_stop(dispatcher, request, result):
             result.mark_incomplete(reason)
             return
-        previous, url = page, page.next.url
+        previous, url = page, following.url
         page = await dispatcher.read(
-            replace(request, url=url, board_request=page.next, validators=None)
+            replace(request, url=url, board_request=following, validators=None)
         )
         if page.failure:
             result.mark_incomplete(f"page {result.pages + 1}: {page.failure.detail}")
@@ -113,6 +113,10 @@ def _digest(result: ScrapeResult) -> str:
     return hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:16]
 
 
+def _next_request(request: PageRequest, page: PageResult) -> Request | None:
+    return page.next or (next_by_number(page) if request.by_page_number else None)
+
+
 def _has_met_board_total(result: ScrapeResult) -> bool:
     """A board's total ends the paging. A page's does not, as it may count something else."""
     if not result.board or result.total is None or _is_capped(result):
@@ -151,7 +155,7 @@ def _page_fault(
         return "page 2 only repeats page 1; try `browser` in the catalog"
     if listing.needs_scripts:
         return f"page {number} needs scripts; set `browser` in the catalog"
-    if _NUMBERED_PAGES.intersection(previous.listing.more_signs):
+    if states_later_page(previous):
         return f"page {number} adds nothing, though the list says that it has such a page"
     return None
 

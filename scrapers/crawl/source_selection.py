@@ -141,9 +141,12 @@ class SourceSelector:
             # The browser stopped early for a board that turned out to give nothing.
             return await self._from_page(url, True, trail)
         self._reader.keep(own)
-        if better := await self._from_beyond(page, own, trail):
+        request = replace(request, seeks_boards=False)
+        if await self._reader.takes_page_numbers(request, page):
+            request = replace(request, by_page_number=True)
+        elif better := await self._from_beyond(page, own, trail):
             return better
-        await self._reader.read_later_pages(replace(request, seeks_boards=False), own)
+        await self._reader.read_later_pages(request, own)
         return own
 
     async def _from_beyond(

@@ -7,6 +7,7 @@ from scrapers.boards import Request
 from scrapers.boards.registry import BoardRef, boards, obeys_robots
 from scrapers.catalog.company import Company
 from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.page_numbers import takes_page_numbers
 from scrapers.crawl.paging import confirm_list, follow_pages
 from scrapers.crawl.preference import is_live
 from scrapers.history import CompanyHistory
@@ -50,6 +51,9 @@ class SourceReader:
     async def read_page(self, request: PageRequest, stop_at: Callable[[str], object]) -> PageResult:
         return await self._dispatcher.read(request, stop_at)
 
+    async def takes_page_numbers(self, request: PageRequest, first: PageResult) -> bool:
+        return await takes_page_numbers(self._dispatcher, request, first)
+
     async def read_later_pages(self, request: PageRequest, result: ScrapeResult) -> None:
         """Add the pages after the first, which `request` gave."""
         result.request = request
@@ -69,13 +73,20 @@ class SourceReader:
 
     async def _read_board(self, ref: BoardRef) -> ScrapeResult:
         wanted, opening_requests = boards()[ref.board].request(ref.slug), 0
+        unreadable = None
         while True:
             request = self._board_request(ref, wanted)
             page = await self._dispatcher.read(request)
             result = ScrapeResult(wanted.url, ref, failure=page.failure)
             if page.failure:
-                if is_live(result) or not wanted.fallback:
+                is_refusal = page.failure.blocked and page.failure.status is None
+                if is_live(result) or is_refusal:  # by a challenge or robots.txt
                     return result
+                # An answer that can't be read says more than the other API's 403 or 404.
+                if page.failure.status is None:
+                    unreadable = unreadable or result
+                if not wanted.fallback:
+                    return unreadable or result
                 wanted = wanted.fallback
             elif page.next and _has_no_rows(page) and opening_requests < MAX_OPENING_REQUESTS:
                 wanted, opening_requests = page.next, opening_requests + 1

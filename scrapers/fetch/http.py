@@ -1,9 +1,6 @@
 """The child's entry points for plain HTTP: one page, one answer of a board, or one robots.txt."""
 
-import email
 from contextlib import suppress
-
-import requests
 
 from scrapers.boards.registry import find_boards
 from scrapers.fetch import robots
@@ -14,7 +11,7 @@ from scrapers.fetch.responses import client_for
 from scrapers.pages.reader import read_page
 from scrapers.protocol import PageRequest, PageResult
 from supervisor import ConfigError, step
-from supervisor.shared import HttpClient, preload_tls
+from supervisor.shared import HttpClient, preload_tls, warm_up_http
 
 
 def read(request: PageRequest) -> PageResult:
@@ -48,6 +45,7 @@ def _fetch_robots(client: HttpClient, request: PageRequest) -> str:
 def _warm_up() -> None:
     """Load, compile and cache in the keeper what each child would otherwise do after the fork."""
     preload_tls()
+    warm_up_http()
     rows = "".join(f'<li><a href="/jobs/{n}">Engineer {n}</a> <i>Oslo</i></li>' for n in range(9))
     html = f"<html><body><h1>Jobs</h1><ul>{rows}</ul></body></html>"
     url = "https://example.com/careers"
@@ -56,8 +54,6 @@ def _warm_up() -> None:
     with suppress(ConfigError):  # The job has reported a board that can't be loaded.
         find_boards(html, url)
     robots.require_allowed("User-agent: *\nDisallow: /private*$", url)
-    requests.Request("GET", url, {"Accept": "text/html"}).prepare()
-    email.message_from_string("Content-Type: text/html\n\n")
 
 
 _warm_up()

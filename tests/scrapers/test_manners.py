@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.helpers import wait_until
+from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.here import scrape
 from tests.scrapers.sites import LONG_CLOCKS, Reply, listing, page, redirect
 
@@ -38,6 +39,37 @@ def test_robots_txt_is_read_once_and_obeyed(scraping, site, new_site):
     assert len(site.asked("/robots.txt")) == 1
     assert [seen.url for seen in other.seen] == ["/robots.txt"]
     assert all("stepclock/" in seen.headers["User-Agent"] for seen in site.seen)
+
+
+@pytest.mark.parametrize(
+    ("robots", "status", "allowed"),
+    [
+        ("User-agent: step\nDisallow: /", 200, True),
+        ("User-agent: stepclock-news\nDisallow: /", 200, True),
+        ("User-agent: *bot\nDisallow: /", 200, True),
+        ("User-agent: StepClock/1.0\nDisallow: /", 200, False),
+        ("User-agent: *\nDisallow: /\n\nUser-agent: STEPCLOCK/2 # us\nAllow: /", 200, True),
+        ("User-agent: step\nAllow: /\n\nUser-agent: *\nDisallow: /", 200, False),
+        ("User-agent: other\rUser-agent: stepclock\rDisallow: /jobs", 200, False),
+        ("User-agent: stepclock/1\nAllow: /a\nUser-agent: stepclock/2\nDisallow: /j", 200, False),
+        ("User-agent: *\nDisallow: /", 203, False),
+        ("User-agent: *\nDisallow: /", 403, True),
+    ],
+)
+def test_robots_txt_is_read_as_the_rfc_has_it(direct, site, robots, status, allowed):
+    site.routes = {
+        "/robots.txt": redirect("/rules"),
+        "/rules": Reply(robots, status),
+        "/jobs": JOBS,
+    }
+    assert scrape(f"{site.url}/jobs").outcome == ("ok" if allowed else "blocked")
+
+
+def test_robots_txt_comes_from_the_same_host_as_the_page(proxied, site):
+    host = "http://xn--strae-oqa.example"
+    site.routes[f"{host}/jobs"] = JOBS
+    assert scrape("http://straße.example/jobs").outcome == "ok"
+    assert [seen.url for seen in site.seen] == [f"{host}/robots.txt", f"{host}/jobs"]
 
 
 def test_a_plain_company_costs_one_child_and_a_failing_robots_txt_is_not_asked_again(
@@ -98,6 +130,21 @@ def test_a_host_that_asks_for_too_long_a_pause_is_left_alone(scraping, site):
     assert len(site.asked("/jobs")) == 2
 
 
+def test_one_job_honours_the_pause_that_another_was_asked_for(scraping, site):
+    site.routes[greenhouse_api("acme")] = Reply(status=429, headers={"Retry-After": "3600"})
+    site.routes[greenhouse_api("beta")] = greenhouse(1)
+    project = scraping.project
+    project.write("other.csv", "name,url\nBeta,https://boards.greenhouse.io/beta\n")
+    other = '[jobs.other]\nkind = "scrape"\ncatalog = "other.csv"'
+    scraping.behind_proxy()
+    scraping.prepare({"Acme": "https://boards.greenhouse.io/acme"}, job=other)
+    project.serve()
+    project.cli("run", "jobs")
+    (item,) = project.json("run", "other")["items"]
+    assert "has asked for a pause" in item["detail"]
+    assert [seen.url for seen in site.seen] == [greenhouse_api("acme")]
+
+
 @pytest.mark.parametrize(("status", "tries"), [(503, 3), (404, 1), (403, 1)])
 def test_only_a_transient_failure_is_retried(direct, site, status, tries):
     site.routes["/jobs"] = Reply(status=status)
@@ -136,6 +183,20 @@ def test_redirects_refreshes_cookies_and_next_pages_are_followed(direct, site):
     }
     found = scrape(site.url)
     assert (found.outcome, found.pages, len(found.postings)) == ("ok", 2, 6)
+
+
+@pytest.mark.parametrize(
+    ("refresh", "followed"),
+    [("0; url=/jobs", True), ("1;URL='/jobs'", True), ("600; url=/jobs", False), ("0", False)],
+)
+def test_a_refresh_header_is_followed_as_the_tag_is(direct, site, refresh, followed):
+    site.routes = {
+        "/header": Reply(page(""), headers={"Refresh": refresh}),
+        "/tag": page(f'<meta content="{refresh}" http-equiv="Refresh">'),
+        "/jobs": JOBS,
+    }
+    found = [scrape(site.url + path) for path in ("/header", "/tag")]
+    assert [each.outcome for each in found] == ["ok" if followed else "incomplete"] * 2
 
 
 def test_a_taste_of_the_list_leads_to_the_whole_or_is_incomplete(direct, site):

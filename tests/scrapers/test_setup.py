@@ -39,6 +39,14 @@ def test_check_and_a_dry_run_name_bad_rows_and_fetch_nothing(scraping, site):
     assert not site.connections
 
 
+def test_check_names_a_filter_that_a_board_does_not_apply(scraping):
+    board = "https://jobs.ashbyhq.com/{}?locationId=7"
+    rendered = {"url": board.format("beta"), "browser": "yes"}
+    scraping.prepare({"Acme": board.format("acme"), "Beta": rendered, "Own": "/?locationId=7"})
+    (warning,) = job_of(scraping).check()
+    assert "Acme: the whole board is read, without the address's filter (locationId)" in warning
+
+
 def test_check_warns_of_caps_that_no_browser_fits_in(scraping):
     scraping.prepare({"Acme": "/"}, head="[limits]\nthreads = 10")
     (warning,) = job_of(scraping).check()

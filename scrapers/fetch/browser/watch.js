@@ -132,6 +132,7 @@
     const control = document.querySelector(selector);
     const menu = control?.tagName === "OPTION" && control.closest("select");
     if (menu) {
+      for (const option of menu.options) option.toggleAttribute("selected", option === control);
       control.selected = true;
       for (const type of ["input", "change"]) menu.dispatchEvent(new Event(type, { bubbles: true }));
       return true;

@@ -1,0 +1,65 @@
+"""One run of a scrape job: reads, judges and saves each company."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from functools import partial
+
+from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.run_limits import RunLimits
+from scrapers.crawl.runners import ItemRunner
+from scrapers.crawl.source_selection import SourceSelector
+from scrapers.postings import store
+from scrapers.postings.closing import judge, judge_failure
+from scrapers.postings.companies import StoredCompany
+from scrapers.protocol import FetchSettings
+from supervisor import Item, Run, outcome_of
+from supervisor.shared import report_work_done
+
+
+class ScrapeRun:
+    """Each company is one item, whose outcome and postings are written in one transaction.
+
+    Whatever goes wrong with a company is that item's outcome, and costs no other company.
+    """
+
+    def __init__(self, run: Run, settings: FetchSettings, limits: RunLimits) -> None:
+        self._run = run
+        self._settings = settings
+        self._limits = limits
+        self._worked = 0
+
+    async def scrape_all(self, companies: AsyncIterable[StoredCompany]) -> None:
+        begun = 0
+        async with asyncio.TaskGroup() as group:
+            async for stored in companies:
+                await self._limits.begin(stored.company.url)
+                begun += 1
+                group.create_task(self._as_item(stored, rank=begun))
+        report_work_done(self._run, self._worked, begun, "companies")
+
+    async def _as_item(self, stored: StoredCompany, rank: int) -> None:
+        try:
+            async with self._run.item(stored.company.name, self._settings.company) as item:
+                await self._scrape(item, stored, rank)
+        finally:
+            self._limits.end(stored.company.url)
+
+    async def _scrape(self, item: Item, stored: StoredCompany, rank: int) -> None:
+        run, (company, company_id, history) = self._run, stored
+        dispatcher = Dispatcher(ItemRunner(run, item), self._limits, rank)
+        selector = SourceSelector(company, history, self._settings, dispatcher)
+        save = partial(store.save_result, company_id=company_id, company=company)
+        try:
+            result = await selector.run(run.now())
+        except Exception as error:
+            result = selector.result
+            judgement = judge_failure(outcome_of(error), str(error), result, selector.history)
+            await item.fail(error, partial(save, result=result, judgement=judgement, now=run.now()))
+            return
+        judgement = judge(result, selector.history)
+        write = partial(save, result=result, judgement=judgement, now=run.now())
+        await item.finish(judgement.outcome, judgement.detail, write=write)
+        # For `min_success`: an `incomplete` read that found nothing to believe has not worked.
+        evidence = judgement.evidence
+        if evidence and (evidence.is_jobs or not evidence.doubt):
+            self._worked += 1
