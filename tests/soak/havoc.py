@@ -6,12 +6,14 @@ import subprocess
 import time
 
 import psutil
+import psycopg
 
+from tests.soak import false_green
 from tests.soak.world import LEASE
 
 # Out of 1,000. The ones that stop all work for seconds are the rarest.
 WEIGHTS = {
-    "kill child": 230,
+    "kill child": 200,
     "freeze child": 60,
     "kill browser": 170,
     "freeze browser": 120,
@@ -26,7 +28,11 @@ WEIGHTS = {
     "cut connection": 55,
     "silence connection": 12,
     "fill disk": 15,
+    "refuse item rows": 15,
+    "refuse jobs' rows": 15,
 }
+# So that even a brief soak meets them: these are struck once that many faults have been.
+CERTAIN = {6: "refuse item rows", 14: "refuse jobs' rows"}
 
 
 def _signal(processes, number):
@@ -108,6 +114,14 @@ class Havoc:
             lambda: setattr(host.relay, "silent", True),
             lambda: setattr(host.relay, "silent", False),
         )
+
+    def _refuse(self, _, fault):
+        tables = false_green.ITEM_ROWS if "item" in fault else false_green.JOBS_ROWS
+        try:
+            false_green.refuse(self.world.url, tables, self.random.uniform(1, 4))
+        except psycopg.OperationalError:  # The server is being restarted.
+            return False
+        return True
 
     def _fill(self, host, _):
         filler = host.disk / "filler"

@@ -15,7 +15,8 @@ import psycopg
 from tests.curation.mock_model import answer_for
 from tests.helpers import wait_until
 from tests.postgres import sql
-from tests.soak.havoc import WEIGHTS, Havoc
+from tests.soak import false_green
+from tests.soak.havoc import CERTAIN, WEIGHTS, Havoc
 from tests.soak.world import OVERLAP, World
 
 PAUSE = 0.4
@@ -38,7 +39,9 @@ def soak(*, seed, faults, tasks, limit, say=lambda text: None):
         figures |= {"tasks": _tasks(world), "by fault": dict(struck.most_common()), **growth}
         figures["runs"] = dict(sql(world.url, "SELECT status, count(*) FROM runs GROUP BY 1"))
         figures["rows closed"] = world.count("closings")
-        violations = _violations(world, terms)
+        figures["pings"] = len(world.pings.jobs)
+        figures["runs that met a refusal"] = world.count(_MET_A_REFUSAL)
+        violations = _violations(world, terms) | false_green.violations(world, _own_lines(world))
         violations["unclean stops"] = sum(map(bool, figures["exit statuses"]))
         violations["faults or tasks short of the goal"] = int(
             struck.total() < faults or figures["tasks"] < tasks
@@ -65,6 +68,7 @@ def _rage(world, chance, faults, tasks, deadline, say):
         havoc.mend()
         world.hosts[0].keep_up()
         [fault] = chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
+        fault = CERTAIN.get(struck.total(), fault)
         struck.update([fault] if havoc.strike(fault) else [])
         samples.append((steady.memory_info().rss / 2**20, steady.num_fds()))
         if len(samples) % 10 == 0:
@@ -81,7 +85,8 @@ def _settle(world):
     first = world.hosts[0]
     wait_until(lambda: first.keep_up() or first.snapshot().get("pid") == first.service.pid, 60)
     since = sql(world.url, "SELECT max(id) FROM runs")[0][0] or 0
-    ran = f"(SELECT DISTINCT job FROM runs WHERE id > {since} AND success) jobs"
+    worked = f"id > {since} AND success AND job <> '{false_green.DOOMED}'"
+    ran = f"(SELECT DISTINCT job FROM runs WHERE {worked}) jobs"
     wait_until(lambda: world.count(ran) == 5, 150)
     for host in world.hosts:
         host.service.terminate()
@@ -113,7 +118,7 @@ def _violations(world, terms):
         "overlaps": count(f"runs WHERE job = 'exclusive' AND reason ~ 'status {OVERLAP}'"),
         "runs left running": count("runs WHERE status = 'running'"),
         "runs that lost their end": count("runs WHERE reason ~ 'did not keep its end'"),
-        "items left open": count("run_items WHERE outcome IS NULL"),
+        "items left open": count(_LEFT_OPEN),
         "rows lost": terms
         - count("terms WHERE state <> 'parked'")
         + max(reported - len(closed), 0),
@@ -129,6 +134,14 @@ def _violations(world, terms):
 
 
 _OUR_FORM = re.compile(r"\S+Z [A-Z]+ |stepclock: ")
+_MET_A_REFUSAL = f"runs WHERE job <> '{false_green.DOOMED}' AND reason ~ 'refused by the soak'"
+# A run that is closed while its item rows are refused cannot mark them as skipped.
+_LEFT_OPEN = """
+    run_items i WHERE outcome IS NULL AND NOT EXISTS (
+        SELECT FROM markings JOIN refusals ON 'run_items' = ANY(tables)
+        WHERE run = i.run_id AND during && tstzrange(to_timestamp(at - 2), to_timestamp(at))
+    )
+"""
 _REPORTED = r"""
     SELECT coalesce(sum(substring(detail FROM '^(\d+) closed')::int), 0)
     FROM run_items JOIN runs ON id = run_id WHERE job = 'words'

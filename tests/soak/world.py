@@ -12,6 +12,7 @@ from stepclock_demo import site
 from tests.curation.mock_model import MockModel
 from tests.helpers import Project
 from tests.postgres import Postgres, Relay, sql
+from tests.soak import false_green
 
 LEASE = 8
 OVERLAP = 99
@@ -58,6 +59,11 @@ every = "0.1s"
 kind = "command"
 command = ["sh", "-c", "{now} >>../ticked; touch $TMPDIR/litter; setsid -f sleep 600"]
 cron = "* * * * * *"
+
+[jobs.doomed]
+kind = "command"
+command = ["true"]
+every = "2s"
 
 [jobs.calls]
 kind = "calls"
@@ -120,6 +126,11 @@ class World:
         (self.folder / "companies.csv").write_text("name,url\n" + "".join(rows))
         jobs = _JOBS.format(lease=LEASE, model=self.model.url, overlap=OVERLAP, now="date +%s.%N")
         jobs += "".join(f"n{number} = {json.dumps(['nothing'])}\n" for number in range(80))
+        self.calls = 82
+        self.pings = stack.enter_context(contextlib.closing(false_green.PingReceiver()))
+        for job in false_green.PINGED:
+            header = f"[jobs.{job}]\n"
+            jobs = jobs.replace(header, f'{header}ping = "{self.pings.url}/{job}"\n')
         self.hosts = [Host(self.folder / name, self.temp, self.url) for name in "ab"]
         for host in self.hosts:
             stack.callback(host.close)
@@ -130,7 +141,7 @@ class World:
     def prepare(self, terms):
         words = self.hosts[0].write("terms.txt", "".join(f"word {n}\n" for n in range(terms)))
         self.hosts[0].cli("terms", "import", "words", words).check_returncode()
-        sql(self.url, _AUDIT)
+        sql(self.url, _AUDIT + false_green.SCHEMA)
 
     def kill_service(self, host):
         self.killed[host.service.pid] = time.time()
