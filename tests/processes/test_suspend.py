@@ -5,6 +5,7 @@ import signal
 import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -152,3 +153,20 @@ event_loop.run(main())
             assert process.wait(30) == 0
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("change", [HOUR, -HOUR])
+def test_setting_the_wall_clock_changes_no_duration_and_no_deadline(project, machine, change):
+    project.calls({"site": ["waits_for", "go", "ready"]}, timeout="10m")
+    began = time.monotonic()
+    run = project.start("run", "work", "--json")
+    project.ready()
+    ready = time.monotonic()
+    machine.shift(wall=change)
+    wait_until(lambda: abs(project.snapshot()["time"] - time.time() - change) < 60)
+    wait_until(lambda: time.monotonic() - ready > 1)
+    project.write("go", "")
+    run = json.loads(run.communicate(timeout=60)[0])
+    assert run["status"] == "succeeded"
+    assert 1 <= run["items"][0]["seconds"] <= run["seconds"] < time.monotonic() - began
+    assert project.json("show", 1)["seconds"] == run["seconds"]

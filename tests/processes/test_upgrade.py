@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, wait_until
 
 CHANGED = "the installed code has changed since the supervisor started"
 JOB = """
@@ -140,6 +140,21 @@ def test_so_is_one_in_another_top_level_module_of_the_plug_in(project, site):
     assert_refused(item, "beside")
 
 
+def test_so_is_one_in_a_module_that_the_upgrade_brought(project, site):
+    def upgrade():
+        edit(site / "shop/prices.py")
+        shutil.copy(site / "shop/prices.py", site / "shop/added.py")
+
+    assert_refused(run_across(project, upgrade, task="shop.added:price"), "shop.prices")
+
+
+def test_a_module_that_is_added_with_no_other_change_may_run(project, site):
+    def add():
+        shutil.copy(site / "shop/prices.py", site / "shop/added.py")
+
+    assert run_across(project, add, task="shop.added:price")["detail"] == "stored old"
+
+
 def test_no_keeper_is_started_from_a_changed_engine(project, site):
     def upgrade():
         swap_two_fields(site)
@@ -182,6 +197,37 @@ def test_a_reinstall_of_the_same_version_is_no_change(project, site):
 
     assert run_across(project, upgrade, task="shop.tasks:lazy")["detail"] == "stored old"
     assert project.json("status")["verdict"] == "healthy"
+
+
+def test_the_service_asks_for_a_restart_and_starts_nothing_until_then(project, site):
+    project.configure('[jobs.tick]\nkind = "command"\ncommand = ["true"]\nevery = "0.2s"')
+    service = project.serve()
+    wait_until(lambda: project.json("runs"))
+    swap_two_fields(site)
+    wait_until(lambda: CHANGED in " ".join(project.json("status")["reasons"]))
+    wait_until(lambda: not project.snapshot()["live"])
+    last = project.json("runs")[0]["id"]
+
+    status, refused = project.json("status"), project.cli("run", "tick")
+    assert status["verdict"] != "healthy"
+    assert "restart" in " ".join(status["reasons"])
+    assert (refused.returncode, CHANGED in refused.stderr) == (1, True)
+    assert project.json("runs")[0]["id"] == last
+
+    service.terminate()
+    assert service.wait(60) == 0
+    project.serve()
+    wait_until(lambda: any(run["id"] > last and run["success"] for run in project.json("runs")))
+
+
+def test_a_rollback_lets_the_service_go_on(project, site):
+    project.configure('[jobs.tick]\nkind = "command"\ncommand = ["true"]')
+    project.serve()
+    edit(site / "shop/prices.py")
+    wait_until(lambda: project.json("status")["verdict"] != "healthy")
+    edit(site / "shop/prices.py", '"new"', '"old"')
+    wait_until(lambda: project.json("status")["verdict"] == "healthy")
+    assert project.json("run", "tick")["status"] == "succeeded"
 
 
 HOST = """

@@ -30,7 +30,7 @@ class UpgradeCheck:
         error = (
             import_guard.changed_error(self._changed) if self._changed else import_guard.refusal()
         )
-        return error.problem if error else None
+        return str(error) if error else None
 
     def refusal(self, *, new_keeper: bool) -> TaskResult | None:
         """The result for a task that must not be started, or None."""

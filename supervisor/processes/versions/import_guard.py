@@ -4,6 +4,7 @@ The supervisor and each keeper install the guard, and children inherit it. Modul
 already go on working after an upgrade, and so do those that it did not change.
 """
 
+import os
 import sys
 import zlib
 from collections.abc import Mapping, Sequence
@@ -67,6 +68,17 @@ def _verify(module: str, path: str | None) -> None:
         raise _refused
 
 
+def _verify_package(package: str) -> None:
+    """A new module, say from a new entry point, is harmless only if nothing else has changed."""
+    folder = os.path.dirname(sys.modules[package].__file__ or "")
+    for module in _checksums:
+        top, *parts = module.split(".")
+        if top == package:
+            stem = os.path.join(folder, *parts)
+            init = f"{stem}/__init__.py"
+            _verify(module, init if os.path.exists(init) else f"{stem}.py")
+
+
 class _VerifyingLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         try:
@@ -82,11 +94,14 @@ class _GuardFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _checksums:
+        if name not in _checksums and name.partition(".")[0] not in _checksums:
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (other.find_spec(name, path, target) for other in others)), None)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+        if name not in _checksums:
+            if spec:
+                _verify_package(name.partition(".")[0])
+        elif spec and spec.origin and type(spec.loader) is SourceFileLoader:
             spec.loader = _VerifyingLoader(name, spec.origin)
         elif not spec or not spec.origin or spec.origin.endswith(".py"):
             _verify(name, spec.origin if spec else None)

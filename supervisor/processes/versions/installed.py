@@ -114,7 +114,7 @@ def _source_files(package: str) -> Iterator[tuple[str, str]]:
 
 
 def _modules_in(top: str, package: str) -> Iterator[tuple[str, str]]:
-    for folder, subfolders, files in os.walk(top):
+    for folder, subfolders, files in os.walk(top, followlinks=True):
         subfolders[:] = [name for name in subfolders if name.isidentifier()]
         parent = package + folder.removeprefix(top).replace("/", ".")
         for file in files:
