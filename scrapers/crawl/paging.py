@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from scrapers.boards import Request
 from scrapers.boards.registry import boards
+from scrapers.boards.vendors import BUILT_IN
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.page_numbers import next_by_number, states_later_page
 from scrapers.history import CompanyHistory
@@ -45,6 +46,9 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
         )
         if page.failure:
             result.mark_incomplete(f"page {result.pages + 1}: {page.failure.detail}")
+            return
+        if not request.board and _is_other_list(page, previous):
+            result.mark_incomplete(f"page {result.pages + 1}, {page.url}, is not more of the list")
             return
         result.add(page)
         if not request.board:
@@ -139,6 +143,22 @@ def _reason_to_stop(
     return None
 
 
+def _is_other_list(page: PageResult, previous: PageResult) -> bool:
+    """Whether a later page shows something else, such as a menu past the list's end.
+
+    A short last page has few signs of its own, so it may also pass by its links' folders.
+    """
+    listing = page.listing
+    if listing.evidence.strong or not listing.postings:
+        return listing.single_job
+    return _top_folders(page).isdisjoint(_top_folders(previous))
+
+
+def _top_folders(page: PageResult) -> set[str]:
+    paths = (_path(posting.url) for posting in page.listing.postings)
+    return {path.partition("/")[0] if "/" in path else "" for path in paths}
+
+
 def _page_fault(
     result: ScrapeResult, previous: PageResult, page: PageResult, asked: str
 ) -> str | None:
@@ -161,12 +181,15 @@ def _page_fault(
 
 
 def _board_fault(result: ScrapeResult) -> str | None:
-    assert result.last
+    assert result.board and result.last
     if _is_capped(result) and len(result.postings) + result.skipped == result.total:
         return f"the board shows no more than {result.total:,} postings"
     repeated = result.last.listing.postings and not result.made_progress
     if result.pages == 2 and repeated and result.total is None:
         return "page 2 only repeats page 1"
+    # A user's board may name a next page whatever it is given. A built-in one has a reason to.
+    if result.last.next and result.total is None and type(boards()[result.board.board]) in BUILT_IN:
+        return f"page {result.pages} adds nothing, though the board says that there is more"
     return None
 
 

@@ -1,5 +1,7 @@
 """Weighs a company's sources against each other. These are plain functions, with no I/O."""
 
+from collections import Counter
+
 from scrapers.boards.registry import BoardRef, recognise
 from scrapers.history import CompanyHistory
 from scrapers.protocol import PageResult
@@ -25,8 +27,8 @@ def needs_browser(page: PageResult) -> bool:
 def candidate_boards(page: PageResult, own: ScrapeResult) -> list[BoardRef]:
     """The boards on a page that may hold this company's postings, likeliest first.
 
-    A page with a convincing list keeps it, unless it embeds a board or its postings lead to one.
-    A mere link may be to a partner's or a parent's board.
+    A page with a convincing list keeps it, unless it embeds a board or half its postings lead
+    to one. A mere link may be to a partner's or a parent's board.
     """
     named = [ref for ref in page.boards if not ref.last_resort]
     if not own.is_convincing:
@@ -34,10 +36,10 @@ def candidate_boards(page: PageResult, own: ScrapeResult) -> list[BoardRef]:
         if page.listing.listing_url and sum(not ref.embedded for ref in named) > 1:
             return [ref for ref in named if ref.embedded]
         return named
-    targets = {recognise(posting.url) for posting in page.listing.postings}
-    if len(targets - {None}) > 1:
+    targets = Counter(recognise(posting.url) for posting in page.listing.postings)
+    if len(targets.keys() - {None}) > 1:
         return []
-    return [ref for ref in named if ref.embedded or ref in targets]
+    return [ref for ref in named if ref.embedded or 2 * targets[ref] >= targets.total()]
 
 
 def is_live(board: ScrapeResult) -> bool:

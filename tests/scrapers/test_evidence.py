@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from scrapers.crawl.preference import is_page_check_due
 from scrapers.history import CompanyHistory
-from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
+from tests.scrapers.board_fixtures import ROUTES, greenhouse, greenhouse_api
 from tests.scrapers.sites import LONG_CLOCKS, Reply, listing, page, redirect, scripted
 
 NEXT = '<a rel="next" href="?page={}">Next</a>'
@@ -87,6 +87,7 @@ def test_each_ok_names_its_evidence(scraping, site):
 
 
 def test_sources_are_weighed_against_each_other(scraping, site):
+    hosted = "https://boards.greenhouse.io/acme/jobs/1"
     cases = {
         "weak": (weak(), "incomplete", 3, "give a selector"),
         "weak-board": (weak(BOARD_LINK.format("acme")), "ok", 2, "greenhouse:acme"),
@@ -108,11 +109,14 @@ def test_sources_are_weighed_against_each_other(scraping, site):
             20,
             "",
         ),
+        "one-on-a-board": (listing(range(5)).replace("/jobs/4-engineer", hosted), "ok", 5, "page"),
+        "menu-after": (listing(range(5), NEXT.format(2)), "incomplete", 5, "not more of the list"),
         "counted": (listing(range(5), "<p>1-5 of 57 jobs</p>"), "incomplete", 5, "states 57"),
         "blank": (page("<h1>Careers</h1>"), "incomplete", 0, f"recognised at {site.url}/blank"),
     }
     site.routes = {f"/{name}": html for name, (html, *_) in cases.items()} | {
         "/all-jobs": listing(range(20)),
+        "/menu-after?page=2": weak().replace("/jobs/", "/job/"),
         "/few-jobs": listing([8, 9]),
         "/back-jobs": listing(range(8), ALL_JOBS.format("/linked-back")),
         greenhouse_api("acme"): greenhouse(1, 2),
@@ -274,6 +278,16 @@ def test_a_careers_page_is_due_after_a_day_or_when_the_clock_went_back():
     history = CompanyHistory(page_checked_at=1e6)
     due = [is_page_check_due(history, 1e6 + hours * 3600) for hours in (-1, 0, 23, 25)]
     assert due == [True, False, False, True]
+
+
+def test_a_board_that_stops_turning_while_it_names_a_next_page_is_incomplete(scraping, site):
+    feed = "https://acme.teamtailor.com/jobs.json"
+    site.routes |= ROUTES
+    site.routes[f"{feed}?page=2"] = site.routes[f"{feed}?page=3"] = ROUTES[f"{feed}?page=2"] | {
+        "next_url": f"{feed}?page=3"
+    }
+    found = scraping.read("https://acme.teamtailor.com/jobs")
+    assert (found.outcome, "page 3 adds nothing" in found.detail) == ("incomplete", True)
 
 
 def test_a_boards_empty_page_that_names_a_next_one_is_followed(scraping, site):
