@@ -48,7 +48,7 @@ _SEPARATOR = re.compile(
 _LEAD_IN = re.compile(r"^(?:(?:and/or|and|or|&|contains|containing|including)(?: |$))+")
 # An amount, alone or after its term. But "e 161 g" is a colour.
 _QUANTITY = re.compile(rf" (?<!\be ){_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)(?: (?:per|pour|/) .*)?$")
-_EDGES = " .-–—·/\\\"'“”„«»!?+="
+_EDGES = " .-–—·/\\\"'“”„«»+=!?"
 _HEADINGS = frozenset(
     {
         *("ingredients", "ingredient", "ingrédients", "ingrédient", "zutaten", "ingredientes"),

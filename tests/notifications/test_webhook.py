@@ -52,7 +52,7 @@ def test_a_redirect_that_keeps_the_message_is_followed(project, far):
     far.routes = {HOOK: redirect("/moved", 308), "/moved": "fine"}
     configure(project, far)
     run = project.json("run", "a")
-    assert "sent the failure to the webhook" in project.log()
+    assert "sent the webhook" in project.log()
     body = far.asked("/moved")[0].json
     assert body.keys() == {"event", "job", "run", "status", "reason", "counts", "host", "text"}
     assert body["reason"] == run["reason"]
@@ -64,7 +64,7 @@ def test_a_discord_url_gets_discords_json(project, far):
     far.routes[url] = lambda seen: Reply(status=204 if "content" in seen.json else 400)
     project.configure(f'[notify]\nwebhook = "{url}"\n' + command("a", "false"))
     project.cli("run", "a")
-    assert "sent the failure to the webhook" in project.log()
+    assert "sent the webhook" in project.log()
     [seen] = far.seen
     assert "failure of job a" in seen.json["content"]
     assert seen.json["allowed_mentions"] == {"parse": []}
@@ -122,7 +122,7 @@ def test_an_alarm_outlasts_a_short_outage(project, far):
     configure(project, far)
     project.serve()
     project.cli("run", "a")
-    wait_until(lambda: "sent the failure" in project.log(), 60)
+    wait_until(lambda: "sent the webhook" in project.log(), 60)
     assert events(far) == [("failure", 1)] * 2
 
 

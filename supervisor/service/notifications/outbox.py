@@ -81,6 +81,7 @@ class Outbox:
         """Give up every message that is still waiting."""
         if self._worker:
             self._worker.cancel()
+            self._worker = None
         while self._queue:
             self._give_up(self._queue.popleft(), reason)
 
@@ -90,7 +91,7 @@ class Outbox:
             self._queue.popleft()
 
     async def _deliver(self, queued: QueuedMessage) -> None:
-        message, name = queued.message, self.channel.name
+        message = queued.message
         log = self._log_for(message)
         while True:
             try:
@@ -106,7 +107,7 @@ class Outbox:
                 await self._pause(retry_at - age, is_late=retry_at in LATE_RETRIES)
             else:
                 self.failure = None
-                log.info("sent the {} to {}", message.event, name)
+                log.info("sent {}", self._what_was_sent(message))
                 return
 
     async def _pause(self, seconds: float, *, is_late: bool) -> None:
@@ -126,6 +127,11 @@ class Outbox:
 
     def _log_for(self, message: Notification) -> LabelledLog:
         return self._log.bind(job=message.job or "", run=message.run or 0)
+
+    def _what_was_sent(self, message: Notification) -> str:
+        if self.channel.kind is ChannelKind.APPRISE:
+            return f"the {message.event} to {self.channel.name}"
+        return f"the {self.channel.kind.value}"
 
     def _describe(self, message: Notification, reason: str) -> str:
         return f"the {message.subject} was not delivered to {self.channel.name}: {reason}"
