@@ -15,9 +15,9 @@ _JOB_LINKS = (
     r"(ats\.rippling\.com)/(?:[^/]+/){1,2}jobs/([\w-]+)",
     r"(recruiting\.paylocity\.com)/recruiting/jobs/details/(\d+)",
     r"([^/]+)/(?:[^/]+/){1,3}sites/[^/]+/(?:job|jobs/preview|requisitions/preview)/(\w+)",  # Oracle
-    r"([^/]+)/(?:[^/]+/)?jobs/(\d+)(?:\?lang=[\w-]+)?$",  # Jibe
+    r"([^/]+)(?:/careers-home)?/jobs/(\d+)(?:\?lang=[\w-]+)?$",  # Jibe
     r"([^/]+)/careers/job/(\d{9,})",  # Eightfold
-    r"([^/]+)/(?:[a-z]{2}|global)/[a-z]{2}/job/([\w-]+)(?:/[^/?]+)?$",  # Phenom
+    r"([^/]+)/(?:[a-z]{2}|global)/[a-z]{2}/job/([a-z_-]{0,8}\d{4,}[\w-]*)(?:/[^/?]+)?$",  # Phenom
 )
 
 

@@ -9,6 +9,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 _CARD_TAGS = ("tr", "li", "article")
 _CARD_CLASSES = {"row", "jobItem"}
 _CARD_DEPTH = 8
+_LONGEST_TAG = 1000
+_MOST_MATCHES_TRIED = 100
+_HIDDEN = """:is(select, [hidden], .hidden, .hide, .d-none, [style*="display:none"],
+    [style*="display: none"]):not(html, body)"""
 _NO_JOBS = (
     r"(?i)\bno (?:open |current )?(?:jobs|results|openings|positions|job openings)"
     r"(?: were| are)? (?:found|available|at this time)|currently no (?:open|job)"
@@ -79,20 +84,32 @@ def numbers(label: str) -> list[int]:
 
 
 def stated_total(label: str) -> int | None:
-    """The total in a label such as "1 - 25 of 633". One such as "999+" is only a lower bound."""
-    return None if "+" in label else max(numbers(label), default=None)
+    """The total in a label such as "1 - 25 of 633". Neither "1 - 25" nor "999+" states one."""
+    found = numbers(label)
+    return None if "+" in label or len(found) == 2 else max(found, default=None)
 
 
 def says_no_jobs(page: LexborHTMLParser) -> bool:
-    return bool(re.search(_NO_JOBS, text(page, "body")))
+    """Whether the page shows an English notice that it has no jobs. Pages also keep one hidden."""
+    shown = page.clone()
+    for node in reversed(shown.css(_HIDDEN)):  # Inner elements first: a removed one is freed.
+        node.decompose()
+    return bool(re.search(_NO_JOBS, text(shown, "body")))
 
 
-def job_links(page: LexborHTMLParser, url: str, selector: str, pattern: str) -> list[JobLink]:
-    """The first link with text to each job. `pattern` finds the job's id in its path and query."""
+def unreadable_rows(page: LexborHTMLParser, url: str, selector: str, pattern: str) -> list[None]:
+    """A None for each row in which `job_links` finds no job, as `Page.postings` wants it."""
+    return [None for row in page.css(selector) if not job_links(row, url, "a", pattern)]
+
+
+def job_links(
+    page: LexborHTMLParser | LexborNode, url: str, selector: str, pattern: str
+) -> list[JobLink]:
+    """The first link with text to each job. `pattern` finds the job's id in "path?query"."""
     found: dict[str, JobLink] = {}
     for anchor in page.css(selector):
         try:
-            target = urlsplit(urljoin(url, (anchor.attributes.get("href") or "").strip()))
+            target = urlsplit(urljoin(url, (anchor.attributes.get("href") or "").strip()[:2000]))
         except ValueError:
             continue
         match = re.match(pattern, f"{target.path}?{target.query}")
@@ -121,19 +138,38 @@ def _card(anchor: LexborNode) -> LexborNode:
 
 def json_after(pattern: str, page: str) -> Any:
     """The JSON object or array that follows `pattern` in a page's script. Raises without one."""
-    match = re.search(rf"(?:{pattern})\s*(?=[{{\[])", page)
-    if not match:
+    matches = islice(re.finditer(rf"(?:{pattern})\s*(?=[{{\[])", page), _MOST_MATCHES_TRIED)
+    value = None
+    for match in matches:
+        # A script may start with an empty value, and set the real one later.
+        if value := json.JSONDecoder().raw_decode(page, match.end())[0]:
+            return value
+    if value is None:
         raise ValueError("the page holds no data of this board")
-    return json.JSONDecoder().raw_decode(page, match.end())[0]
+    return value
 
 
 def attribute(html: str, name: str, *, in_tag_with: str) -> str | None:
     """An attribute of the first tag that contains `in_tag_with`, without parsing the page."""
-    for count, match in enumerate(re.finditer(re.escape(in_tag_with), html)):
-        before = html[max(0, match.start() - 1000) : match.start()].rpartition("<")[2]
-        tag = before + html[match.start() : match.start() + 1000].partition(">")[0]
+    for match in islice(re.finditer(re.escape(in_tag_with), html), _MOST_MATCHES_TRIED):
+        before = html[max(0, match.start() - _LONGEST_TAG) : match.start()].rpartition("<")[2]
+        tag = before + html[match.start() : match.start() + _LONGEST_TAG].partition(">")[0]
         if value := re.search(rf"""\s{name}\s*=\s*["']([^"']*)["']""", tag):
             return value[1]
-        if count == 20:
-            break
     return None
+
+
+def xml_rows(root: Element, root_name: str, row_name: str) -> list[Element]:
+    """The rows of an XML feed, in any namespace. Raises if it is another kind of document."""
+    found = root.findall(f"{{*}}{row_name}")
+    # Records under another name mean that the format has changed, and not that the board is empty.
+    renamed = not found and any(len(child) and not child.tag.endswith("author") for child in root)
+    if root.tag.rpartition("}")[2] != root_name or renamed:
+        raise ValueError(f"it is no <{root_name}> with a <{row_name}> for each job")
+    return found
+
+
+def atom_link(parent: Element, relation: str) -> str | None:
+    """The address in an Atom `link` with this `rel`."""
+    links = (link for link in parent.iterfind("{*}link") if link.get("href"))
+    return next((one.get("href") for one in links if one.get("rel", "alternate") == relation), None)

@@ -13,6 +13,7 @@ from scrapers.boards.base import Board
 from scrapers.boards.mentions import Mention, PageOwner, mentions, names_in
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.vendors import BUILT_IN
+from scrapers.boards.vendors.feed import Feed, advertised_feed
 from supervisor import ConfigError
 
 ENTRY_POINT_GROUP = "stepclock.boards"
@@ -96,8 +97,13 @@ def find_boards(html: str, page_url: str) -> list[BoardRef]:
     links to, by how often. Links to other companies' boards are left out.
     """
     page = _split(page_url)
-    named = _named_boards(html, page)
-    return list(dict.fromkeys([*_detected_boards(html, page), *named]))
+    found = list(_detected_boards(html, page))
+    if feeds := [ref for ref in found if ref.board == Feed.name]:
+        return feeds  # The markup and links in a feed belong to its items.
+    found += _named_boards(html, page)
+    if feed := advertised_feed(html, page):
+        found.append(BoardRef(Feed.name, feed, last_resort=True))
+    return list(dict.fromkeys(found))
 
 
 def _detected_boards(html: str, page: SplitResult) -> Iterator[BoardRef]:

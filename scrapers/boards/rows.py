@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from scrapers.boards.base import Page, Request
-from scrapers.postings.posting import Posting, clean_text, html_to_text, iso_date
+from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date
 
 Row = dict[str, Any]  # one JSON object of a vendor's answer
 
@@ -51,6 +51,16 @@ def joined(values: Iterable[object], separator: str = "; ") -> str:
 def place(value: Any, *names: str) -> str:
     """The named fields of an address, as in "Oslo, Norway"."""
     return joined((dig(value, name) for name in names), ", ")
+
+
+def places(addresses: object, *fields: str) -> str:
+    """Several addresses, as in "Oslo, Norway; Bergen, Norway"."""
+    return joined(place(address, *fields) for address in each(addresses))
+
+
+def names(objects: object, *path: str) -> str:
+    """One nested field of several objects, as in "Sales; Support"."""
+    return joined(dig(one, *path) for one in each(objects))
 
 
 def is_remote(workplace: object) -> bool | None:
@@ -132,3 +142,12 @@ def offset_page(
     if cap is not None and end >= cap:
         return Page(postings, total, incomplete=f"the board shows no more than {end:,} postings")
     return Page(postings, total, request_from(end))
+
+
+def numbered_page(
+    postings: list[Posting | None], total: int | None, number: int, following: Request
+) -> Page:
+    """Page `number`, from 1, of a list that ends at its total, or else on an empty page."""
+    # No earlier page had fewer rows than this one, whatever page size the server chose.
+    is_last = not postings or (total and number * len(postings) >= total)
+    return Page(postings, total, None if is_last else following)

@@ -15,6 +15,7 @@ class SiteBoard(Board):
     """
 
     domains: ClassVar[tuple[str, ...]] = ()
+    api_optional = True  # Few of these lists are documented, so the page is the second choice.
     markers: ClassVar[tuple[str, ...]] = ()
     """`detect` is called for the pages that contain one of these strings."""
     obeys_robots: ClassVar[bool] = True

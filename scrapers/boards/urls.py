@@ -15,6 +15,10 @@ _SERVICE_LABEL = re.compile(
     r"apps|assets|auth|blog|docs|help|images|login|partners?|resources|scripts|static|status"
     r"|support|tt|(?:careers-)?analytics"
 )
+_PAGING = re.compile(
+    r"page|pr?|from|start(?:row)?|skip|limit|\w*offset|jobRecordsPerPage|(?:job)?sort\w*",
+    re.IGNORECASE,
+)
 
 
 def first_group(pattern: str, text: str) -> str | None:
@@ -33,6 +37,12 @@ def subdomain(url: SplitResult, parent: str, board_path: str | None = None) -> s
         return None
     on_board = board_path is not None and re.match(board_path, url.path)
     return label if on_board or not _SERVICE_LABEL.fullmatch(label) else None
+
+
+def path_slug(url: SplitResult, prefixes: dict[str, str]) -> str | None:
+    """The path segment after the pattern that `prefixes` gives for the address's host."""
+    prefix = prefixes.get(url.hostname or "")
+    return prefix and first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
 
 
 def origin_slug(url: SplitResult) -> str:
@@ -63,9 +73,3 @@ def search_parameters(url: SplitResult) -> list[tuple[str, str]]:
     """The query parameters that have a value, without those for tracking, paging or sorting."""
     pairs = parse_qsl(url_key(url._replace(fragment="").geturl()).partition("?")[2])
     return [(name, value) for name, value in pairs if not _PAGING.fullmatch(name)]
-
-
-_PAGING = re.compile(
-    r"page|pr?|from|start(?:row)?|skip|limit|\w*offset|jobRecordsPerPage|(?:job)?sort\w*",
-    re.IGNORECASE,
-)

@@ -5,6 +5,7 @@ from urllib.parse import urlencode, urlsplit
 
 from scrapers.boards import Board, Page, Request
 from scrapers.boards.registry import boards
+from scrapers.boards.site import SiteBoard
 from scrapers.fetch.failures import challenge_failure
 from scrapers.fetch.responses import conditional_headers, has_new_body, response_failure
 from scrapers.pages.listing import Listing
@@ -29,9 +30,12 @@ def fetch_board(client: HttpClient, request: PageRequest, result: PageResult) ->
         raise
     if body is None:
         return
+    answered = request.board_request
+    if isinstance(board, SiteBoard):  # Its links are relative to where a redirect has led.
+        answered = replace(answered, url=request.url)
     with step("parse", request.settings.render):
         try:
-            page = board.parse(request.board.slug, request.board_request, body)
+            page = board.parse(request.board.slug, answered, body)
         except MemoryError:
             raise
         except Exception as error:
@@ -48,12 +52,7 @@ def _download(
         if response.status in board.passing_statuses:
             raise ScrapeError(replace(response_failure(response, request.url), transient=True))
         if location := response.location:
-            if request.board_request.params:  # A redirect may repeat them.
-                location = _without_parameters(location, request.board_request)
-            # A renamed board keeps its path. A dead one leads to a login or the vendor's home page.
-            if _path(location) != _path(request.url):
-                raise ScrapeError(f"the board is gone: {request.url} redirects to {location}")
-            result.moved_to = location
+            result.moved_to = _redirect_target(board, request.url, request.board_request, location)
             return None
         if not has_new_body(response, request, result):
             return None
@@ -72,17 +71,26 @@ def _http_request(request: PageRequest, wanted: Request) -> HttpRequest:
     return HttpRequest(url, headers=headers, json=wanted.json)
 
 
-def _without_parameters(url: str, request: Request) -> str:
-    parts = urlsplit(url)
-    kept = [pair for pair in parts.query.split("&") if pair.partition("=")[0] not in request.params]
-    return parts._replace(query="&".join(kept)).geturl()
+def _redirect_target(board: Board, url: str, wanted: Request, location: str) -> str:
+    """Where a board has moved. Raises ScrapeError if the redirect leads away from the board.
+
+    A renamed board keeps its path. A dead one leads to a login, or to the vendor's home page.
+    """
+    target = urlsplit(location)
+    if wanted.params or wanted.headers:  # The redirect's query may repeat a token.
+        target = target._replace(query=urlsplit(url).query)
+    if board.follows(url, location) if isinstance(board, SiteBoard) else _same_path(url, location):
+        return target.geturl()
+    shown = target._replace(path=target.path.partition(";")[0], query="", fragment="").geturl()
+    raise ScrapeError(f"the board is gone: {url} redirects to {shown}")
 
 
 def _record(page: Page, board: Board, result: PageResult) -> None:
     postings = [posting for posting in page.postings if posting]
     has_no_more = page.next is None or page.total == 0
+    has_rows = page.postings or page.skipped
     # An answer that an unknown name gets too is no proof that a company has no openings.
-    says_empty = not page.postings and has_no_more and not board.empty_when_unknown
+    says_empty = has_no_more and not (has_rows or page.incomplete or board.empty_when_unknown)
     words = "" if says_empty else None
     result.listing = Listing(postings, board.name, total=page.total, empty_words=words)
     result.next, result.skipped, result.incomplete_reason = page.next, page.skipped, page.incomplete
@@ -90,8 +98,8 @@ def _record(page: Page, board: Board, result: PageResult) -> None:
         result.incomplete_reason = f"{unread} of the board's rows lack an id, a title or an address"
 
 
-def _path(url: str) -> str:
-    return urlsplit(url).path.rstrip("/")
+def _same_path(one: str, other: str) -> bool:
+    return urlsplit(one).path.rstrip("/") == urlsplit(other).path.rstrip("/")
 
 
 def _unreadable(url: str, body: bytes, error: Exception) -> FetchFailure:

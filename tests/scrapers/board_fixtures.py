@@ -144,3 +144,49 @@ BOARDS = [
     ("https://acme.teamtailor.com/jobs", 2, {"location": "Oslo, NO", "date": "2026-03-01"}),
     ("https://acme.bamboohr.com/careers", 1, {"location": "Norway", "remote": True}),
 ]
+
+# The hosted URL, the API's URL, and its answer for a board with no openings.
+EMPTY = {
+    "greenhouse": ("https://boards.greenhouse.io/acme", greenhouse_api("acme"), greenhouse()),
+    "lever": ("https://jobs.lever.co/acme", "https://api.lever.co/v0/postings/acme", []),
+    "ashby": (
+        "https://jobs.ashbyhq.com/acme",
+        "https://api.ashbyhq.com/posting-api/job-board/acme",
+        {"jobs": []},
+    ),
+    "workday": (
+        "https://acme.wd3.myworkdayjobs.com/Careers",
+        "https://acme.wd3.myworkdayjobs.com/wday/cxs/acme/Careers/jobs",
+        {"total": 0, "jobPostings": []},
+    ),
+    "personio": (
+        "https://acme.jobs.personio.de/",
+        "https://acme.jobs.personio.de/xml",
+        "<workzag-jobs/>",
+    ),
+    "smartrecruiters": (
+        "https://jobs.smartrecruiters.com/Acme",
+        "https://api.smartrecruiters.com/v1/companies/Acme/postings",
+        {"totalFound": 0, "content": []},
+    ),
+    "recruitee": (
+        "https://acme.recruitee.com/",
+        "https://acme.recruitee.com/api/offers/",
+        {"offers": []},
+    ),
+    "workable": (
+        "https://apply.workable.com/acme",
+        "https://apply.workable.com/api/v1/widget/accounts/acme",
+        {"jobs": []},
+    ),
+    "teamtailor": (
+        "https://acme.teamtailor.com/",
+        "https://acme.teamtailor.com/jobs.json",
+        {"items": []},
+    ),
+    "bamboohr": (
+        "https://acme.bamboohr.com/careers",
+        "https://acme.bamboohr.com/careers/list",
+        {"meta": {"totalCount": 0}, "result": []},
+    ),
+}

@@ -120,20 +120,44 @@ def test_a_board_is_remembered_until_it_stops_working(scraping, site):
     assert scraping.companies()["Acme"]["source"] == "lever:acme"
 
 
-def test_a_package_adds_a_board_by_entry_point(project, site, tmp_path):
-    (info := tmp_path / "own_board-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: own-board\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[stepclock.boards]\nown = own_board:Own\n")
-    (tmp_path / "own_board.py").write_text("""
+def test_a_page_without_openings_is_not_captured_by_a_link_to_another_company(site):
+    link = '<footer><a href="https://boards.greenhouse.io/acme">Jobs at Acme</a></footer>'
+    body = f"<h1>Careers</h1><p>There are no open positions at the moment.</p>{link}"
+    site.routes |= ROUTES | {"https://globex.example/careers": page(body)}
+    found = scrape("https://globex.example/careers")
+    assert (found.outcome, found.source, found.postings) == ("ok", "page", [])
+
+
+# It uses only what release 5d7edf1 had, by position, and always names a next page.
+RELEASED_BOARD = """
+import json
 from scrapers.boards import Board, Page, Posting, Request
 
 class Own(Board):
-    name, domains = "own", ("own.example",)
+    name, domains, assets = "own", ("own.example", "join.com"), ("own-cdn.example",)
+    passing_statuses, total_cap, empty_when_unknown, api_optional = (409,), 500, False, False
     def recognise(self, url): return url.path.strip("/")
-    def request(self, slug): return Request(f"https://api.own.example/{slug}")
-    def parse(self, slug, request, body): return Page([Posting("1", body.decode(), request.url)])
-""")
-    site.routes["https://api.own.example/acme"] = "Welder"
-    project.env |= site.as_proxy(tmp_path) | {"PYTHONPATH": str(tmp_path)}
-    found = project.json("scrape", "https://jobs.own.example/acme")
-    assert (found["source"], found["postings"][0]["title"]) == ("own:acme", "Welder")
+    def request(self, slug):
+        api = f"https://api.own.example/{slug}"
+        return Request(f"{api}/off", None, Request(api, {"from": 0}))
+    def parse(self, slug, request, body):
+        found = [Posting(title, title, request.url) for title in json.loads(body)]
+        return Page(found, None, Request(request.url, {"from": request.json["from"] + 2}))
+"""
+
+
+def test_a_board_written_for_the_release_keeps_working_and_keeps_its_addresses(
+    scraping, site, tmp_path
+):
+    (info := tmp_path / "own_board-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: own-board\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[stepclock.boards]\nown = own_board:Own\n")
+    (tmp_path / "own_board.py").write_text(RELEASED_BOARD)
+    scraping.project.env["PYTHONPATH"] = str(tmp_path)
+    titles = ["Welder", "Rigger", "Painter"]
+    site.routes["https://api.own.example/companies/acme"] = lambda r: titles[r.json["from"] :][:2]
+
+    found = scraping.read("https://join.com/companies/acme")  # A built-in board knows it too.
+
+    assert (found.outcome, found.source) == ("ok", "own:companies/acme"), found.detail
+    assert {posting.title for posting in found.postings} == set(titles)

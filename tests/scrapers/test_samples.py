@@ -7,8 +7,12 @@ from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.sites import Reply
 
 TYPES = {".json": "application/json", ".xml": "text/xml", ".html": "text/html"}
+MAYO = "https://fa-euwp-saasfaprod1.fa.ocs.oraclecloud.com"
 # The recordings of these pages name boards whose own answers were not recorded.
 EMBEDDED = {
+    f"{MAYO}/hcmRestApi/resources/latest/recruitingCEJobRequisitions": {
+        "items": [{"TotalJobsCount": 1, "requisitionList": [{"Id": "1", "Title": "Nurse"}]}]
+    },
     greenhouse_api("dexory"): greenhouse(1),
     "https://gtlaw.wd1.myworkdayjobs.com/wday/cxs/gtlaw/GTLAW/jobs": {
         "total": 1,
@@ -60,9 +64,8 @@ def _check(samples, item, postings, source):
     outcome = first["expected"].get("outcome", "")
     if outcome == "blocked":
         assert item["outcome"] == "blocked", item
-    elif outcome == "needs-browser":
-        assert "via browser" in item["detail"], item
-        assert not postings
+    elif outcome == "needs-browser":  # an empty shell, which Oracle's API makes needless
+        assert (item["outcome"], source.partition(":")[0]) == ("ok", "oracle"), item
     elif outcome:
         assert source.startswith(outcome.removeprefix("embeds:") + ":"), item
     else:

@@ -5,8 +5,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
-from scrapers.boards.rows import Row, dig
-from scrapers.boards.urls import SLUG
+from scrapers.boards.rows import Row
 from scrapers.postings.posting import Posting, each
 
 _PATHS = {"jobs.ashbyhq.com": "/(?!api/)", "api.ashbyhq.com": "/posting-api/job-board/"}
@@ -18,8 +17,7 @@ class Ashby(Board):
     api_optional = True
 
     def recognise(self, url: SplitResult) -> str | None:
-        prefix = _PATHS.get(url.hostname or "")
-        return prefix and urls.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
+        return urls.path_slug(url, _PATHS)
 
     def request(self, slug: str) -> Request:
         return Request(f"https://api.ashbyhq.com/posting-api/job-board/{slug}")
@@ -36,7 +34,7 @@ def _read(row: Row) -> Posting | None:
         row.get("id"),
         row.get("title"),
         row.get("jobUrl"),
-        location=rows.joined(dig(place, "location") for place in places),
+        location=rows.names(places, "location"),
         remote=row.get("isRemote") if remote is None else remote,
         department=row.get("department") or row.get("team"),
         date=row.get("publishedAt"),

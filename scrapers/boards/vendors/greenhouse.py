@@ -7,7 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting, each
+from scrapers.postings.posting import Posting
 
 
 class Greenhouse(Board):
@@ -46,9 +46,8 @@ def _read(row: Row) -> Posting | None:
         row.get("id"),
         row.get("title"),
         row.get("absolute_url"),
-        location=dig(row, "location", "name")
-        or rows.joined(dig(office, "name") for office in each(row.get("offices"))),
-        department=rows.joined(dig(unit, "name") for unit in each(row.get("departments"))),
+        location=dig(row, "location", "name") or rows.names(row.get("offices"), "name"),
+        department=rows.names(row.get("departments"), "name"),
         date=row.get("first_published") or row.get("updated_at"),
         description=[row.get("content")],
     )

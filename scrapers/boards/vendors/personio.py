@@ -1,11 +1,16 @@
 """Personio: the whole board as one XML feed. A slug is the host name."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult
-from xml.etree.ElementTree import Element
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.postings.posting import Posting, clean_text
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 
 class Personio(Board):
@@ -21,10 +26,8 @@ class Personio(Board):
         return Request(f"https://{slug}/xml")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
-        root = markup.xml(body)
-        if root.tag != "workzag-jobs":
-            raise ValueError("it is not a Personio feed")
-        return Page([_read(slug, position) for position in root.iterfind("position")])
+        positions = markup.xml_rows(markup.xml(body), "workzag-jobs", "position")
+        return Page([_read(slug, position) for position in positions])
 
 
 def _read(host: str, position: Element) -> Posting | None:

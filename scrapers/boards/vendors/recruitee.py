@@ -1,13 +1,18 @@
 """Recruitee: the JSON API, or the XML feed where the API wants a token. A slug is a host name."""
 
+from __future__ import annotations
+
 import json
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult
-from xml.etree.ElementTree import Element
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
-from scrapers.postings.posting import Posting, clean_text, each, url_key
+from scrapers.postings.posting import Posting, clean_text, url_key
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 
 class Recruitee(Board):
@@ -32,12 +37,11 @@ class Recruitee(Board):
 
 
 def _read_offer(row: Row) -> Posting | None:
-    places = (rows.place(place, "city", "country") for place in each(row.get("locations")))
     return rows.posting(
         row.get("id"),
         row.get("title"),
         row.get("careers_url"),
-        location=rows.joined(places) or row.get("location"),
+        location=rows.places(row.get("locations"), "city", "country") or row.get("location"),
         remote=row.get("remote"),
         department=row.get("department"),
         date=row.get("published_at"),

@@ -7,12 +7,15 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.boards.urls import SLUG
 from scrapers.postings.posting import Posting, clean_text
 
 PAGE_SIZE = 100
 _HOSTED = "/(?:oneclick-ui/company/)?(?!oneclick-ui|my-applications|widgets/)"
-_PATHS = {"jobs": _HOSTED, "careers": _HOSTED, "api": "/v1/companies/"}
+_PATHS = {
+    "jobs.smartrecruiters.com": _HOSTED,
+    "careers.smartrecruiters.com": _HOSTED,
+    "api.smartrecruiters.com": "/v1/companies/",
+}
 
 
 class SmartRecruiters(Board):
@@ -21,8 +24,7 @@ class SmartRecruiters(Board):
     empty_when_unknown = True
 
     def recognise(self, url: SplitResult) -> str | None:
-        prefix = _PATHS.get((url.hostname or "").removesuffix(".smartrecruiters.com"))
-        return prefix and urls.first_group(rf"{prefix}({SLUG})(?:/|$)", url.path)
+        return urls.path_slug(url, _PATHS)
 
     def request(self, slug: str, offset: int = 0) -> Request:
         return Request(

@@ -45,7 +45,7 @@ def _read(row: Row) -> Posting | None:
         row.get("shortcode"),
         row.get("title"),
         f"https://apply.workable.com/j/{clean_text(row.get('shortcode'))}",
-        location=rows.joined(rows.place(place, "city", "country") for place in places),
+        location=rows.places(places, "city", "country"),
         remote=row.get("telecommuting", row.get("remote")),
         department=rows.joined(each(row.get("department"))),
         date=row.get("published_on") or row.get("published"),

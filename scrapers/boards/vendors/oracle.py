@@ -1,0 +1,87 @@
+"""Oracle Recruiting Cloud: 200 jobs a page. A slug is the career site's address.
+
+The first request reads the site's page, for the site number. It can differ from the name in the
+address, and the API answers a wrong number with an empty list.
+"""
+
+import json
+import re
+from functools import partial
+from urllib.parse import SplitResult, urljoin
+
+from scrapers.boards import markup, rows, urls
+from scrapers.boards.base import Page, Request
+from scrapers.boards.rows import Row, dig
+from scrapers.boards.site import SiteBoard
+from scrapers.postings.posting import Posting, clean_text, each
+
+PAGE_SIZE = 200
+MOST_POSTINGS = 10_000  # past this offset, the API reports an empty board
+_API = "/hcmRestApi/resources/latest/recruitingCEJobRequisitions"
+_SITE = r"((?:/hcmUI/CandidateExperience)?/[a-z]{2}(?:-\w{2,4})?/sites/[\w.-]{1,100})(?:/|$)"
+
+
+class Oracle(SiteBoard):
+    name = "oracle"
+    domains = ("oraclecloud.com",)
+    markers = ("data-sitenumber",)
+
+    def recognise(self, url: SplitResult) -> str | None:
+        site = urls.first_group(_SITE, url.path)
+        return site and f"{url.hostname}{site}"
+
+    def detect(self, html: str, page: SplitResult) -> str | None:
+        base = markup.attribute(html, "href", in_tag_with="data-sitenumber") or ""
+        site = urls.first_group(rf"(?:https?://[^/]+)?{_SITE}", base)
+        site = site or urls.first_group(_SITE, page.path)
+        return site and f"{urls.origin_slug(page)}{site}"
+
+    def follows(self, url: str, location: str) -> bool:
+        # A company's own host name serves the site without the /hcmUI prefix.
+        return super().follows(re.sub(r"/hcmUI/.*/sites/", "/sites/", url), location)
+
+    def request(self, slug: str) -> Request:
+        return Request(urls.slug_url(slug))
+
+    def parse(self, slug: str, request: Request, body: bytes) -> Page:
+        finder = re.search(r"siteNumber=(\w+),limit=\d+,offset=(\d+)", request.url)
+        if not finder:
+            return Page([], next=_first_search(slug, request.url, markup.decode(body)))
+        found = json.loads(body)["items"][0]
+        total = rows.count(found.get("TotalJobsCount"))
+        listed = found.get("requisitionList", [] if total == 0 else None)
+        postings = rows.read_rows(listed, partial(_read, urls.slug_url(slug)))
+        following = partial(_search, slug, request.url, finder[1])
+        return rows.offset_page(postings, total, int(finder[2]), following, cap=MOST_POSTINGS)
+
+
+def _first_search(slug: str, url: str, html: str) -> Request:
+    number, api = (
+        markup.attribute(html, name, in_tag_with="data-sitenumber") or ""
+        for name in ("data-sitenumber", "data-apibaseurl")
+    )
+    if not re.fullmatch(r"\w+", number):
+        raise ValueError("the page has no site number")
+    return _search(slug, api.removesuffix(":443") or url, number, 0)
+
+
+def _search(slug: str, host_url: str, site_number: str, offset: int) -> Request:
+    limit = min(PAGE_SIZE, MOST_POSTINGS - offset)
+    return Request(
+        f"{urljoin(host_url, _API)}?onlyData=true&expand=requisitionList.secondaryLocations"
+        f"&finder=findReqs;siteNumber={site_number},limit={limit},offset={offset}",
+        headers={"Ora-Irc-Language": slug.split("/")[-3]},
+    )
+
+
+def _read(site: str, row: Row) -> Posting | None:
+    elsewhere = (dig(place, "Name") for place in each(row.get("secondaryLocations")))
+    return rows.posting(
+        row.get("Id"),
+        row.get("Title"),
+        f"{site}/job/{clean_text(row.get('Id'))}",
+        location=rows.joined([row.get("PrimaryLocation"), *elsewhere]),
+        remote=rows.is_remote(clean_text(row.get("WorkplaceTypeCode")).removeprefix("ORA_")),
+        department=row.get("Department") or row.get("JobFunction"),
+        date=row.get("PostedDate"),
+    )

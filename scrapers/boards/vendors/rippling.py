@@ -1,0 +1,47 @@
+"""Rippling: the whole board in one answer, with a row for each job and place."""
+
+import json
+import re
+from urllib.parse import SplitResult
+
+from scrapers.boards import markup, rows, urls
+from scrapers.boards.base import Page, Request
+from scrapers.boards.rows import Row, dig
+from scrapers.boards.site import SiteBoard
+from scrapers.boards.urls import LOCALE, SLUG
+from scrapers.postings.posting import Posting
+
+_API_PATH = "/platform/api/ats/v1/board"
+
+
+class Rippling(SiteBoard):
+    name = "rippling"
+    domains = ("rippling.com",)
+    markers = ("data-job-board-id",)
+    obeys_robots = False
+
+    def recognise(self, url: SplitResult) -> str | None:
+        if not re.fullmatch(r"(?:api|ats)(?:\.\w+)?\.rippling\.com", url.hostname or ""):
+            return None
+        prefix = rf"(?:{_API_PATH}|(?:/{LOCALE})?(?:/embed)?)"
+        return urls.first_group(rf"{prefix}/(?!{LOCALE}/?$)({SLUG})(?:/jobs(?:/|$)|/?$)", url.path)
+
+    def detect(self, html: str, page: SplitResult) -> str | None:
+        slug = markup.attribute(html, "data-job-board-id", in_tag_with="rr-job-board")
+        return urls.first_group(rf"({SLUG})$", slug or "")
+
+    def request(self, slug: str) -> Request:
+        return Request(f"https://api.rippling.com{_API_PATH}/{slug}/jobs")
+
+    def parse(self, slug: str, request: Request, body: bytes) -> Page:
+        return Page(rows.merge_places(rows.read_rows(json.loads(body), _read)))
+
+
+def _read(row: Row) -> Posting | None:
+    return rows.posting(
+        row.get("uuid"),
+        row.get("name"),
+        row.get("url"),
+        location=dig(row, "workLocation", "label"),
+        department=dig(row, "department", "label"),
+    )
