@@ -7,7 +7,12 @@ from scrapers.boards import Board, Page, Request
 from scrapers.boards.registry import boards
 from scrapers.boards.site import SiteBoard
 from scrapers.fetch.failures import challenge_failure
-from scrapers.fetch.responses import conditional_headers, has_new_body, response_failure
+from scrapers.fetch.responses import (
+    ERROR_PAGE_BYTES,
+    conditional_headers,
+    has_new_body,
+    response_failure,
+)
 from scrapers.pages.listing import Listing
 from scrapers.pages.reader import read_page
 from scrapers.protocol import FetchFailure, PageRequest, PageResult, ScrapeError
@@ -40,6 +45,8 @@ def fetch_board(client: HttpClient, request: PageRequest, result: PageResult) ->
             raise
         except Exception as error:
             raise ScrapeError(_unreadable(request.url, body, error)) from None
+        if page.next and not page.postings and _is_challenge(request.url, body):
+            raise ScrapeError(challenge_failure(request.url))
     _record(page, board, result)
 
 
@@ -102,8 +109,12 @@ def _same_path(one: str, other: str) -> bool:
     return urlsplit(one).path.rstrip("/") == urlsplit(other).path.rstrip("/")
 
 
+def _is_challenge(url: str, body: bytes) -> bool:
+    return read_page(body[:ERROR_PAGE_BYTES].decode("utf-8", "replace"), url).challenge
+
+
 def _unreadable(url: str, body: bytes, error: Exception) -> FetchFailure:
-    if read_page(body[: 1 << 18].decode("utf-8", "replace"), url).challenge:
+    if _is_challenge(url, body):
         return challenge_failure(url)
     reason = f"{type(error).__name__}: {error}"[:200]
     return FetchFailure(f"{url} did not answer with a list of postings ({reason})")
