@@ -4,11 +4,13 @@ import html as entities
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import SplitResult
 
 LONGEST_ADDRESS = 2000
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ESCAPED_SLASH = re.compile(r"\\{1,8}(?:/|u002[fF])")
+_AFTER_SLASH = re.compile(r"/([\w-]+\.[\w.-]+)")
 _ADDRESS = re.compile(r"//([\w-]+\.[\w.-]*)[^\s\"'<>\\`(),;]*(?:(?<=&amp);[^\s\"'<>\\`(),;]*)*")
 # What precedes an address that the page loads, and what precedes the target of a link.
 _LOADED = re.compile(r"""\b(?:src|data-src|data-url)\s*=\s*["']?(?:https?:)?$""", re.IGNORECASE)
@@ -39,6 +41,12 @@ class Mention:
     url: str
     loaded: bool  # the page loads or calls it, as a frame, script or API
     link_text: str | None = None  # if it is a link's target: the link's words, and those before it
+
+
+def host_names(html: str) -> str:
+    """A short text that holds every host name in a page. Searching it is quicker than the page."""
+    text = html.replace("u002F", "/").replace("u002f", "/")
+    return " ".join(set(_AFTER_SLASH.findall(text))).lower()
 
 
 def mentions(html: str, domains: tuple[str, ...]) -> Iterator[Mention]:
@@ -72,7 +80,7 @@ class PageOwner:
     def __init__(self, html: str, page: SplitResult) -> None:
         host = (page.hostname or "").rpartition(".")[0]
         self._labels = {name for name in names_in(host) if not name.isdecimal()}
-        titles = [match[1] for match, _ in zip(_TITLE.finditer(html), range(3), strict=False)]
+        titles = [match[1] for match in islice(_TITLE.finditer(html), 3)]
         self._letters = re.sub(r"[\W_]", "", " ".join([host, *titles]).lower())
 
     def is_called(self, names: set[str]) -> bool:

@@ -10,10 +10,9 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from scrapers.boards import urls
 from scrapers.boards.base import Board
-from scrapers.boards.mentions import Mention, PageOwner, mentions, names_in
+from scrapers.boards.feed import Feed, advertised_feed
+from scrapers.boards.mentions import Mention, PageOwner, host_names, mentions, names_in
 from scrapers.boards.site import SiteBoard
-from scrapers.boards.vendors import BUILT_IN
-from scrapers.boards.vendors.feed import Feed, advertised_feed
 from supervisor import ConfigError
 
 ENTRY_POINT_GROUP = "stepclock.boards"
@@ -43,6 +42,8 @@ class BoardRef:
 @cache
 def boards() -> dict[str, Board]:
     """Every board by name. A user's board replaces a built-in one of the same name."""
+    from scrapers.boards.vendors import BUILT_IN  # Most commands need only `BoardRef`.
+
     found: dict[str, Board] = {}
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
@@ -116,7 +117,8 @@ def _detected_boards(html: str, page: SplitResult) -> Iterator[BoardRef]:
 
 def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
     domains = (domain for board in boards().values() for domain in board.domains + board.assets)
-    present = tuple(domain for domain in domains if domain in html)
+    hosts = host_names(html)
+    present = tuple(domain for domain in domains if domain in hosts)
     if not present:
         return []
     found: dict[BoardRef, list[Mention]] = defaultdict(list)
@@ -125,10 +127,9 @@ def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
             found[ref].append(mention)
     ranked = sorted(found, key=lambda ref: -len(found[ref]))
     embedded = [ref for ref in ranked if any(mention.loaded for mention in found[ref])]
-    for ref in embedded:
-        del found[ref]
-    linked = _own_boards({ref: found[ref] for ref in ranked if ref in found}, PageOwner(html, page))
-    return [*(replace(ref, embedded=True) for ref in embedded), *linked]
+    linked = {ref: found[ref] for ref in ranked if not any(one.loaded for one in found[ref])}
+    own = _own_boards(linked, PageOwner(html, page)) if linked else []
+    return [*(replace(ref, embedded=True) for ref in embedded), *own]
 
 
 def _own_boards(linked: dict[BoardRef, list[Mention]], owner: PageOwner) -> list[BoardRef]:

@@ -1,6 +1,7 @@
 """The built-in boards, a module for each vendor."""
 
 from scrapers.boards.base import Board
+from scrapers.boards.feed import Feed
 from scrapers.boards.vendors.adp import ADPWorkforceNow
 from scrapers.boards.vendors.adp_myjobs import ADPMyJobs
 from scrapers.boards.vendors.ashby import Ashby
@@ -12,7 +13,6 @@ from scrapers.boards.vendors.dayforce import Dayforce
 from scrapers.boards.vendors.deel import Deel
 from scrapers.boards.vendors.dvinci import DVinci
 from scrapers.boards.vendors.eightfold import Eightfold
-from scrapers.boards.vendors.feed import Feed
 from scrapers.boards.vendors.gem import Gem
 from scrapers.boards.vendors.greenhouse import Greenhouse
 from scrapers.boards.vendors.homerun import Homerun
