@@ -1,20 +1,22 @@
 """Large data beside other jobs: a catalog at the size limit, and a million postings listed."""
 
 import contextlib
-import os
 import re
-import sqlite3
 import subprocess
 import time
 from itertools import pairwise
 from pathlib import Path
 
+import sqlalchemy as sa
+
+import supervisor
 from benchmarks import harness
 from benchmarks.harness import Row
 from scrapers.catalog.entries import MAX_BYTES
 from tests.helpers import STEPCLOCK, wait_until
+from tests.postgres import Postgres
 
-POSTINGS, COMPANIES = 1_000_000, 20_000
+POSTINGS, POSTINGS_PER_COMPANY, INSERTED_AT_ONCE = 1_000_000, 50, 20_000
 TICK = 1.0
 JOBS = f"""
 [jobs.large]
@@ -103,47 +105,57 @@ def catalog(rounds):
 
 
 def _store_postings(project, count):
-    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
-    with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db")) as db, db:
-        db.execute(
-            f"{numbers} INSERT INTO companies (id, job, name, url, country, listed, open_postings,"
-            " failure_streak) SELECT i, 'large', 'Company ' || i, '', '', 1, 0, 0 FROM n",
-            [count * COMPANIES // POSTINGS],
-        )
-        db.execute(
-            f"{numbers} INSERT INTO postings (company_id, key, title, url, first_seen, last_seen)"
-            " SELECT i % ? + 1, i, 'Engineer ' || i, 'https://acme.example/jobs/' || i,"
-            " datetime(), datetime() FROM n",
-            [count, count * COMPANIES // POSTINGS],
-        )
+    numbers = "WITH RECURSIVE n(i) AS (SELECT {} UNION ALL SELECT i + 1 FROM n WHERE i < {})"
+    companies = count // POSTINGS_PER_COMPANY
+    statements = [
+        f"{numbers.format(1, companies)} INSERT INTO companies (id, job, name, url, country,"
+        " listed, open_postings, failure_streak)"
+        " SELECT i, 'large', 'Company ' || i, '', '', true, 0, 0 FROM n"
+    ]
+    statements += [
+        f"{numbers.format(start + 1, min(start + INSERTED_AT_ONCE, count))}"
+        " INSERT INTO postings (company_id, key, title, url, first_seen, last_seen)"
+        f" SELECT i % {companies} + 1, 'k' || i, 'Engineer ' || i, 'https://a.example/jobs/' || i,"
+        " current_timestamp, current_timestamp FROM n"
+        for start in range(0, count, INSERTED_AT_ONCE)
+    ]
+    config = supervisor.load_config(project.path / "stepclock.toml")
+    for statement in statements:
+        with supervisor.connect(config, write=True) as connection:
+            connection.execute(sa.text(statement))
 
 
 def _peak_of(project, command, count):
-    """The peak memory in MB of a command that prints at least `count` lines."""
-    began = time.monotonic()
+    """The peak memory in MB of a command that must print at least `count` lines."""
+    began, peak = time.monotonic(), 0
     with subprocess.Popen(
         [STEPCLOCK, *command.split()], cwd=project.path, env=project.env, stdout=subprocess.PIPE
     ) as process:
-        lines = sum(1 for _ in process.stdout)
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and lines >= count
-    peak = usage.ru_maxrss / 1024
+        for number, _ in enumerate(process.stdout, 1):
+            # Read while the pipe holds the command up. Its rusage would include this program's.
+            if number == count - 2000:
+                peak = _peak_megabytes(process.pid)
+    assert process.returncode == 0 and number >= count and peak
     print(f"  {command:22} {count:9,} postings {peak:5.0f} MB {time.monotonic() - began:5.1f} s")
     return peak
 
 
+def _list_peak(database, count):
+    with harness.project() as project:
+        project.database = database
+        project.configure(JOBS)
+        _store_postings(project, count)
+        commands = ("postings list", "postings list --json", "postings export")
+        return max(_peak_of(project, command, count) for command in commands)
+
+
 def lists(rounds):
-    """The peak memory of each way to list postings, with a thousand stored and with a million."""
-    peaks = []
-    for count in (1000, POSTINGS):
-        with harness.project() as project:
-            project.configure(JOBS)
-            assert project.cli("run", "tick").returncode == 0
-            _store_postings(project, count)
-            commands = ("postings list", "postings list --json", "postings export")
-            peaks.append(max(_peak_of(project, command, count) for command in commands))
-    few, many = peaks
-    ours, beside, ratio = f"{many:.0f} MB", f"a thousand {few:.0f} MB", many / few
-    return [
-        Row("Listing a million postings", ours, beside, f"{ratio:.2f} x", "≤ 1.2 x", ratio <= 1.2)
-    ]
+    """The peak memory of each way to list postings, with 10,000 stored and with a million."""
+    rows = []
+    with contextlib.closing(Postgres()) as server:
+        for name, new_database in (("SQLite", lambda: None), ("PostgreSQL", server.new_database)):
+            print(f"  {name}")
+            few, many = (_list_peak(new_database(), count) for count in (10_000, POSTINGS))
+            figures = f"{many:.0f} MB", f"10,000: {few:.0f} MB", f"{many / few:.2f} x"
+            rows.append(Row(f"A million postings, {name}", *figures, "≤ 1.2 x", many <= 1.2 * few))
+    return rows

@@ -85,7 +85,27 @@ class Fingerprint:
             return SplitResult("", "", self.url, "", "")
 
 
-Pairs = dict[Fingerprint, Fingerprint]  # from a found posting to the stored one that it is
+class Pairs:
+    """The found postings that have been recognised, each with the stored posting that it is."""
+
+    def __init__(self, stored: Iterable[Fingerprint], found: Iterable[Fingerprint]) -> None:
+        """Begin with those whose keys are equal."""
+        by_key = {old.key: old for old in stored}
+        self.stored_by_found = {new: by_key[new.key] for new in found if new.key in by_key}
+        self._stored = set(self.stored_by_found.values())
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def add(self, new: Fingerprint, old: Fingerprint) -> None:
+        self.stored_by_found[new] = old
+        self._stored.add(old)
+
+    def has_found(self, new: Fingerprint) -> bool:
+        return new in self.stored_by_found
+
+    def has_stored(self, old: Fingerprint) -> bool:
+        return old in self._stored
 
 
 def words(text: str) -> list[str]:
@@ -119,15 +139,13 @@ def pair_up(
 
     It takes linear time, and leaves every ambiguous case unpaired.
     """
-    taken = set(pairs.values())
-    news = _by_mark((new for new in found if new not in pairs), marks)
-    olds = _by_mark((old for old in stored if old not in taken), marks) if news else {}
+    news = _by_mark((new for new in found if not pairs.has_found(new)), marks)
+    olds = _by_mark((old for old in stored if not pairs.has_stored(old)), marks) if news else {}
     for mark, (new, *rivals) in news.items():
         if not rivals and len(olds.get(mark, ())) == 1:
             old = olds[mark][0]
-            if new not in pairs and old not in taken and accept(old, new):
-                pairs[new] = old
-                taken.add(old)
+            if not pairs.has_found(new) and not pairs.has_stored(old) and accept(old, new):
+                pairs.add(new, old)
 
 
 def _by_mark(

@@ -7,6 +7,7 @@ the strongest evidence to the weakest, and none of them pairs postings that it c
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from scrapers.postings.fingerprint import (
     Fingerprint,
@@ -33,12 +34,12 @@ def match_postings(
 
     With `older_reader`, stored titles may have been cut short.
     """
-    by_key = {old.key: old for old in stored}
-    pairs: Pairs = {new: by_key[new.key] for new in found if new.key in by_key}
-    titles = {new.title for new in found if new not in pairs}
-    kept = set(pairs.values())
-    # A closed posting comes back only under its key or its title.
-    candidates = [old for old in stored if not old.closed or old.title in titles or old in kept]
+    pairs = Pairs(stored, found)
+    titles = {new.title for new in found if not pairs.has_found(new)}
+    # A closed posting needs its title to come back under another key.
+    candidates = [
+        old for old in stored if not old.closed or old.title in titles or pairs.has_stored(old)
+    ]
     if len(pairs) < min(len(candidates), len(found)):
         matcher = _Matcher(pairs, candidates, found, older_reader)
         matcher.pair_by_link()
@@ -46,11 +47,15 @@ def match_postings(
             pair_across_tokens(pairs, stored, found)
         matcher.pair_by_id()
         matcher.pair_by_title()
-    return {new.key: old.key for new, old in pairs.items()}
+    return {new.key: old.key for new, old in pairs.stored_by_found.items()}
 
 
 class _Matcher:
-    """The rules for one read. Each adds to `pairs`, and prefers an open posting to a closed one."""
+    """The rules for one read. Each adds to `pairs`, and prefers an open posting to a closed one.
+
+    They run on the database thread. In the usual read, where most keys match, they parse only the
+    links of the postings that came or went.
+    """
 
     def __init__(
         self,
@@ -64,8 +69,16 @@ class _Matcher:
         self._older_reader = older_reader
         self._open = [old for old in stored if not old.closed]
         self._closed = [old for old in stored if old.closed]
-        before, now = (Counter(p.lasting_link for p in side) for side in (self._open, found))
-        self._link_counts = before | now
+        self._url_counts = Counter(p.url for p in self._open) | Counter(p.url for p in found)
+
+    @cached_property
+    def _link_counts(self) -> Counter[str]:
+        before, now = (Counter(p.lasting_link for p in side) for side in (self._open, self._found))
+        return before | now
+
+    @cached_property
+    def _id_counts(self) -> Counter[str]:
+        return count_ids(self._open) | count_ids(self._found)
 
     def pair_by_link(self) -> None:
         """Pair postings with the same link. Where jobs share one, the title tells them apart."""
@@ -75,7 +88,8 @@ class _Matcher:
             return [(link, title, posting.place_words), (link, title), (link,)]
 
         def accept(old: Fingerprint, new: Fingerprint) -> bool:
-            if self._has_own_link(old) and self._has_own_link(new):
+            is_unique = self._link_counts[new.lasting_link] == 1
+            if is_unique and self._has_own_link(old) and self._has_own_link(new):
                 return len(self._found) > 1 or titles_agree(old, new)
             if self._older_reader:
                 return titles_agree(old, new)
@@ -86,27 +100,30 @@ class _Matcher:
 
     def pair_by_id(self) -> None:
         """Pair postings whose links have the same job id, as `R123` and `R123-1` do."""
-        counts = count_ids(self._open) | count_ids(self._found)
 
         def marks(posting: Fingerprint) -> list[str]:
-            return sorted(w for w in posting.ids if len(w) >= SHORTEST_ID and counts[w] == 1)
+            return sorted(word for word in posting.ids if len(word) >= SHORTEST_ID)
 
         def accept(old: Fingerprint, new: Fingerprint) -> bool:
             same_ids = old.ids <= new.ids or new.ids <= old.ids or old.layout != new.layout
-            return same_ids and titles_agree(old, new) and places_agree(old, new)
+            if not (same_ids and titles_agree(old, new) and places_agree(old, new)):
+                return False
+            return any(self._id_counts[word] == 1 for word in marks(old) if word in new.ids)
 
         for stored in (self._open, self._closed):
             pair_up(self._pairs, stored, self._found, marks, accept)
 
     def pair_by_title(self) -> None:
         """Pair by title and place where links can't be compared, as they all have a new layout."""
-        layouts = {self._layout(new) for new in self._found}
-        moved = [
-            old
-            for old in self._open
-            if self._layout(old) not in layouts
-            or (self._older_reader and self._layout(old) is None)
-        ]
+        gone = [old for old in self._open if not self._pairs.has_stored(old)]
+        vanished = set(map(self._layout, gone))
+        for new in self._found:
+            if not vanished:
+                break
+            vanished.discard(self._layout(new))
+        if self._older_reader:
+            vanished.add(None)
+        moved = [old for old in gone if self._layout(old) in vanished]
         found_ones = set(self._found)
 
         def whole(posting: Fingerprint) -> list[tuple[object, ...]]:
@@ -126,7 +143,7 @@ class _Matcher:
     def _has_own_link(self, posting: Fingerprint) -> bool:
         """False for a job that only stands on the list's page, or shares a form with others."""
         keyed_by_title = "#" in posting.key and "#" not in posting.url
-        return self._link_counts[posting.lasting_link] <= 1 and not keyed_by_title
+        return self._url_counts[posting.url] <= 1 and not keyed_by_title
 
     def _layout(self, posting: Fingerprint) -> LinkLayout | None:
         return posting.layout if self._has_own_link(posting) else None

@@ -42,8 +42,9 @@ def pair_across_tokens(
     pairs: Pairs, stored: Sequence[Fingerprint], found: Sequence[Fingerprint]
 ) -> None:
     """Add to `pairs` the postings whose links differ only by a token. Pass both lists whole."""
-    for links in _by_layout(stored, found):
-        links.pair_up(pairs, links.is_same_job)
+    if _may_have_tokens(pairs, found):
+        for links in _by_layout(stored, found):
+            links.pair_up(pairs, links.is_same_job)
 
 
 def repeated_keys(earlier: Iterable[Posting], page: Sequence[Posting]) -> set[str]:
@@ -51,10 +52,11 @@ def repeated_keys(earlier: Iterable[Posting], page: Sequence[Posting]) -> set[st
     recent = list(islice(earlier, COMPARED_WITH_A_PAGE))
     if {posting.title for posting in recent}.isdisjoint(posting.title for posting in page):
         return set()
-    pairs: Pairs = {}
-    for links in _by_layout(_fingerprints(recent), _fingerprints(page)):
+    before, now = _fingerprints(recent), _fingerprints(page)
+    pairs = Pairs(before, now)
+    for links in _by_layout(before, now):
         links.pair_up(pairs, links.is_repeat)
-    return {new.key for new in pairs}
+    return {new.key for new in pairs.stored_by_found}
 
 
 def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> bool:
@@ -62,10 +64,20 @@ def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> b
     before, now = _fingerprints(one), _fingerprints(other)
     if len(before) != len(now):
         return False
-    by_key = {old.key: old for old in before}
-    pairs: Pairs = {new: by_key[new.key] for new in now if new.key in by_key}
+    pairs = Pairs(before, now)
     pair_across_tokens(pairs, before, now)
     return len(pairs) == len(now)
+
+
+def _may_have_tokens(pairs: Pairs, found: Sequence[Fingerprint]) -> bool:
+    """False if each new link is built like one that has not changed. It spares parsing them all."""
+    unexplained = {(new.layout, *new.parts) for new in found if not pairs.has_found(new)}
+    for new, old in pairs.stored_by_found.items():
+        if not unexplained:
+            break
+        if new.url == old.url:
+            unexplained.discard((new.layout, *new.parts))
+    return bool(unexplained)
 
 
 def _fingerprints(postings: Iterable[Posting]) -> list[Fingerprint]:

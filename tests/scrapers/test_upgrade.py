@@ -25,6 +25,21 @@ def test_released_companies_gain_evidence_and_go_on_closing(released):  # noqa: 
     assert query(released, ids) == before
 
 
+def test_released_postings_keep_their_ids_under_better_keys_and_titles(released):  # noqa: F811
+    rows = "SELECT id, key, title, first_seen, closed_at FROM postings ORDER BY id"
+    before = query(released, rows)
+    # As if the release had derived other keys, cut the titles, and found no links on the page.
+    still_open = "UPDATE postings SET {} WHERE closed_at IS NULL"
+    query(
+        released, still_open.format("key = 'old-' || key, title = replace(title, ' Engineer', '')")
+    )
+    query(
+        released, still_open.format("url = 'http://globex.example/'") + " AND url LIKE '%globex%'"
+    )
+    released.cli("run", "germany", status=1)
+    assert query(released, rows) == before
+
+
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
