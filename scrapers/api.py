@@ -11,8 +11,8 @@ from scrapers.crawl.runners import InlineRunner
 from scrapers.crawl.source_selection import SourceSelector
 from scrapers.evidence import Evidence
 from scrapers.history import CompanyHistory
+from scrapers.posting import Posting
 from scrapers.postings.closing import judge
-from scrapers.postings.posting import Posting
 from scrapers.protocol import FetchSettings
 from scrapers.result import ScrapeResult
 from supervisor import Outcome, Task, in_child, run_task

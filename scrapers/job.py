@@ -10,8 +10,8 @@ import msgspec
 from scrapers import protocol
 from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filters
 from scrapers.catalog.company import Company
-from scrapers.catalog.loading import load_catalog
 from scrapers.catalog.reading import Catalog, read_catalog
+from scrapers.crawl.catalog_loading import load_catalog
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from scrapers.boards.registry import BoardRef
+from scrapers.identity.tokens import repeated_keys
 from scrapers.pages.listing import Listing
-from scrapers.postings.posting import Posting
-from scrapers.postings.tokens import repeated_keys
+from scrapers.posting import Posting
 from scrapers.protocol import MAX_POSTINGS, FetchFailure, PageRequest, PageResult, Validators
 
 PAGE = "page"

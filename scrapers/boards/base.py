@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from urllib.parse import SplitResult
 
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 
 @dataclass(frozen=True)

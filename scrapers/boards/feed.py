@@ -15,7 +15,7 @@ from urllib.parse import SplitResult, urljoin, urlsplit
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text, url_key
+from scrapers.posting import Posting, clean_text, url_key
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -2,7 +2,7 @@
 
 import re
 
-from scrapers.postings.posting import url_key
+from scrapers.posting import url_key
 
 # Each pattern matches the `url_key` of one vendor's job links. Its groups are what identifies the
 # job; the rest differs between the board's API, its pages and its embeds.

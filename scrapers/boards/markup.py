@@ -13,7 +13,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
-from scrapers.postings.posting import clean_text
+from scrapers.posting import clean_text
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from scrapers.boards.base import Page, Request
-from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date
+from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date
 
 Row = dict[str, Any]  # one JSON object of a vendor's answer
 

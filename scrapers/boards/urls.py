@@ -3,7 +3,7 @@
 import re
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
-from scrapers.postings.posting import url_key
+from scrapers.posting import url_key
 
 # One path segment or host label. It goes into an API address, so it can hold no separator.
 SLUG = r"[A-Za-z0-9](?:[\w.-]|%20){0,99}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from scrapers.postings.posting import clean_text
+from scrapers.posting import clean_text
 from supervisor import InputError, printable
 
 MAX_NAME = 200

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scrapers.catalog.company import MAX_NAME, Company, company_from_row
 from scrapers.catalog.entries import MAX_BYTES, read_entries
-from scrapers.postings.posting import url_key
+from scrapers.posting import url_key
 from supervisor import InputError, printable
 
 MAX_ROWS = 1_000_000

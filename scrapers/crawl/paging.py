@@ -10,7 +10,7 @@ from scrapers.boards.vendors import BUILT_IN
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.page_numbers import next_by_number, states_later_page
 from scrapers.history import CompanyHistory
-from scrapers.postings.tokens import differ_only_by_tokens
+from scrapers.identity.tokens import differ_only_by_tokens
 from scrapers.protocol import PageRequest, PageResult
 from scrapers.result import ScrapeResult
 from supervisor.shared import host_of

@@ -11,7 +11,7 @@ from scrapers.pages.links import Candidate
 from scrapers.pages.markup import Element, short_text
 from scrapers.pages.text_fields import HEADINGS, FieldLabel, TextField, column_labels, split_fields
 from scrapers.pages.wording import is_action
-from scrapers.postings.posting import clean_text
+from scrapers.posting import clean_text
 
 MAX_HEIGHT = 12  # of a card above its link
 _LONE_CARD_NODES = 60

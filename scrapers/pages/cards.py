@@ -10,7 +10,7 @@ from scrapers.pages import control_words, words
 from scrapers.pages.markup import Element
 from scrapers.pages.text_fields import FieldLabel, TextField
 from scrapers.pages.wording import is_action, is_place, is_sentence
-from scrapers.postings.posting import Posting, iso_date, url_key
+from scrapers.posting import Posting, iso_date, url_key
 
 MAX_TITLE = 300
 _MAX_FIELD = 120

@@ -8,7 +8,7 @@ from scrapers.pages.listing import JobEvidence, JobSign, Listing, MoreSign
 from scrapers.pages.markup import Document
 from scrapers.pages.page_data import embedded_data
 from scrapers.pages.paging import continuation
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 # A list of such a length is often only the first answer of a paged API.
 _USUAL_PAGE_SIZES = frozenset({10, 12, 15, 20, 24, 25, 30, 50, 100})

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scrapers.pages import words
 from scrapers.pages.links import PAGING
-from scrapers.postings.posting import Posting, url_key
+from scrapers.posting import Posting, url_key
 
 # On other sites these very names number the job, so only a look at the whole list can tell.
 _PASSING = PAGING | {"s", "sid", "token", "searchid", "search_id", "queryid", "ts", "timestamp"}

@@ -15,7 +15,7 @@ from scrapers.pages.markup import Document
 from scrapers.pages.page_data import Named
 from scrapers.pages.record_keys import JsonObject, plain_key, text_of, title_of, value_of
 from scrapers.pages.wording import is_sentence
-from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
+from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _MAX_PATH = 5
 _SAMPLE = 20

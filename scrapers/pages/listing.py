@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 
 class JobSign(StrEnum):

@@ -12,7 +12,7 @@ from scrapers.pages.links import PAGING, Candidate, Outline
 from scrapers.pages.markup import Element, short_text
 from scrapers.pages.scoring import MIN_SCORE, PageContext, link_prescore, score_list
 from scrapers.pages.wording import is_action, is_other_page, is_place
-from scrapers.postings.posting import url_key
+from scrapers.posting import url_key
 
 _CLEAR_LEAD = 3.5
 _HOPELESS = -3.0

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scrapers.pages import words
 from scrapers.pages.cards import Card
-from scrapers.postings.posting import Posting, url_key
+from scrapers.posting import Posting, url_key
 
 _MAX_COMPARED = 100  # titles, as each is compared with every other
 

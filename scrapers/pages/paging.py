@@ -10,7 +10,7 @@ from scrapers.pages import control_words, words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address, href_of
 from scrapers.pages.markup import Document, Element, short_text
-from scrapers.postings.posting import url_key
+from scrapers.posting import url_key
 
 _CONTROLS = (
     ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next],"

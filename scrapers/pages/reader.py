@@ -25,7 +25,7 @@ from scrapers.pages.schema_org import json_ld_postings, microdata_postings
 from scrapers.pages.scoring import PageContext
 from scrapers.pages.selector import selected_cards
 from scrapers.pages.single_job import own_posting
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _NOT_CONTENT = ["script", "style", "svg", "template", "select", "textarea"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapers.pages import words
 from scrapers.pages.cards import MAX_TITLE
-from scrapers.postings.posting import clean_text
+from scrapers.posting import clean_text
 
 JsonObject = dict[str, Any]  # as the site wrote it
 

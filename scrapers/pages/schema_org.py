@@ -9,7 +9,7 @@ from typing import Any
 
 from scrapers.pages.markup import Document
 from scrapers.pages.microdata import microdata_items
-from scrapers.postings.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
+from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]  # as the site wrote it
 _TRAILING_COMMA = re.compile(r",(?=\s{0,200}[]}])")

@@ -10,7 +10,7 @@ from scrapers.pages.cards import MAX_TITLE, Card
 from scrapers.pages.links import Address, Candidate, Outline
 from scrapers.pages.markup import Document, Element, short_text
 from scrapers.pages.wording import is_other_page, is_sentence
-from scrapers.postings.posting import Posting, clean_text, url_key
+from scrapers.posting import Posting, clean_text, url_key
 
 _MAX_HEADINGS = 8
 _MAX_SECTIONS = 200

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from scrapers.pages import words
 from scrapers.pages.markup import Element, hint_of, short_text
-from scrapers.postings.posting import clean_text
+from scrapers.posting import clean_text
 
 MAX_NODES = 200
 MAX_FIELDS = 24

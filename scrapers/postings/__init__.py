@@ -1,1 +1,1 @@
-"""Postings: their fields, their tables, and when they close (G7, G8)."""
+"""Stored postings: their tables and queries, and when they close (G7, G8)."""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from scrapers.postings.fingerprint import (
+from scrapers.identity.fingerprint import (
     Fingerprint,
     LinkLayout,
     Pairs,
@@ -18,7 +18,7 @@ from scrapers.postings.fingerprint import (
     places_agree,
     titles_agree,
 )
-from scrapers.postings.tokens import SHORTEST_ID, pair_across_tokens
+from scrapers.identity.tokens import SHORTEST_ID, pair_across_tokens
 
 LONGEST_CUT_TITLE = 12  # in words
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from scrapers.catalog.company import Company
+from scrapers.identity.fingerprint import Fingerprint
+from scrapers.posting import Posting
 from scrapers.postings.closing import Judgement
 from scrapers.postings.companies import UPDATE_COMPANY
-from scrapers.postings.fingerprint import Fingerprint
 from scrapers.postings.matching import match_postings
 from scrapers.postings.memory import (
     LONGEST_TEXT,
@@ -17,7 +18,6 @@ from scrapers.postings.memory import (
     encode_history,
     public_text,
 )
-from scrapers.postings.posting import Posting
 from scrapers.postings.tables import postings
 from scrapers.result import ScrapeResult
 from supervisor import Outcome, storable

@@ -7,10 +7,10 @@ import uuid
 
 import pytest
 
-from scrapers.postings.fingerprint import Fingerprint
+from scrapers.identity.fingerprint import Fingerprint
+from scrapers.identity.tokens import differ_only_by_tokens, repeated_keys
+from scrapers.posting import Posting, url_key
 from scrapers.postings.matching import match_postings
-from scrapers.postings.posting import Posting, url_key
-from scrapers.postings.tokens import differ_only_by_tokens, repeated_keys
 
 TITLES = ["Backend Engineer", "Cook", "Sales Manager", "Driver", "Driver", "Product Designer"]
 JOBS = dict(enumerate(TITLES, 4100))

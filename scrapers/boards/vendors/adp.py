@@ -8,7 +8,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text, each
+from scrapers.posting import Posting, clean_text, each
 
 PAGE_SIZE = 20
 _PAGE = "/mascsr/default/mdf/recruitment/recruitment.html"

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
-from scrapers.postings.posting import Posting, each
+from scrapers.posting import Posting, each
 
 _PATHS = {"jobs.ashbyhq.com": "/(?!api/)", "api.ashbyhq.com": "/posting-api/job-board/"}
 

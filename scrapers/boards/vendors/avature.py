@@ -11,7 +11,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.markup import JobLink
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import LOCALE
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 MOST_OFFSET = 2000  # past it comes an error page with status 200
 _PORTAL = rf"((?:/{LOCALE})?/[\w-]{{1,100}})(?:/(?:SearchJobs|JobDetail|Home)\b|/?$)"

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 _REMOTE_BY_LOCATION_TYPE = {"0": False, "1": True, "2": False}
 

@@ -8,7 +8,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, each
+from scrapers.posting import Posting, each
 
 
 class Breezy(SiteBoard):

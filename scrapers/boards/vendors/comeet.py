@@ -14,7 +14,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting, each
+from scrapers.posting import Posting, each
 
 _API = "https://www.comeet.co/careers-api/2.0/company"
 _UID = r"[0-9A-F]{2}\.[0-9A-F]{3}"

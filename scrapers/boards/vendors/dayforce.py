@@ -14,7 +14,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import LOCALE, SLUG
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 25
 DEFAULT_CULTURE = "en-US"

@@ -9,7 +9,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 _ORIGIN = "https://jobs.deel.com"
 _CHUNK = r'self\.__next_f\.push\(\[1, ?(?=")'

@@ -8,7 +8,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text, each
+from scrapers.posting import Posting, clean_text, each
 
 # `closingText` is left out: it is where the contact person is named.
 _DESCRIPTION = ("introduction", "tasks", "profile", "weOffer")

@@ -13,7 +13,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text, each
+from scrapers.posting import Posting, clean_text, each
 
 PAGE_SIZE = 10
 _DOMAIN = r"([\w.-]{1,100})"

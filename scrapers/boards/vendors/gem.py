@@ -6,7 +6,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _PATHS = {"jobs.gem.com": "/(?!api/)", "api.gem.com": "/job_board/v0/"}
 

@@ -7,7 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 
 class Greenhouse(Board):

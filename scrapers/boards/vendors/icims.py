@@ -7,7 +7,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.markup import JobLink
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 SMALLEST_PAGE = 20
 _CARD = "li.iCIMS_JobCardItem"

@@ -6,7 +6,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.markup import JobLink
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _JOB_ID = r"/apply/(?:jobs/details/)?(\w+)"
 

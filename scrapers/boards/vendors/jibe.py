@@ -8,7 +8,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 100
 

@@ -8,7 +8,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.markup import JobLink
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 PAGE_SIZE = 50
 _ORIGIN = "https://jobs.jobvite.com"

@@ -10,7 +10,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 100
 _COMPANIES = "https://join.com/companies"

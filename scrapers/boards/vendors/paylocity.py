@@ -7,7 +7,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 _JOBS = "https://recruiting.paylocity.com/recruiting/jobs"
 _GUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"

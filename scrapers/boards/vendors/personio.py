@@ -7,7 +7,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -7,7 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _DESCRIPTION = ("description", "key_responsibilities", "skills_knowledge_expertise", "benefits")
 

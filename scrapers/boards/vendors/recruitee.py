@@ -9,7 +9,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
-from scrapers.postings.posting import Posting, clean_text, url_key
+from scrapers.posting import Posting, clean_text, url_key
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -9,7 +9,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import LOCALE, SLUG
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _API_PATH = "/platform/api/ats/v1/board"
 

@@ -7,7 +7,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 100
 _HOSTED = "/(?:oneclick-ui/company/)?(?!oneclick-ui|my-applications|widgets/)"

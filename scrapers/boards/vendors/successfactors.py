@@ -12,7 +12,7 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.markup import JobLink
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.vendors import successfactors_search as search
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _TILES = "/tile-search-results/"
 _JOB_LINKS = "tr.data-row a.jobTitle-link, li.job-tile a.jobTitle-link, li.job-tile a[href]"

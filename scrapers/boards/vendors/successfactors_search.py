@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from scrapers.boards import rows
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.postings.posting import Posting, clean_text, each, html_to_text
+from scrapers.posting import Posting, clean_text, each, html_to_text
 
 
 @dataclass(frozen=True)

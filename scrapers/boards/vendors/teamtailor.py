@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, urljoin
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
-from scrapers.postings.posting import Posting, each
+from scrapers.posting import Posting, each
 
 
 class Teamtailor(Board):

@@ -7,7 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting, clean_text, each
+from scrapers.posting import Posting, clean_text, each
 
 _API = "https://apply.workable.com/api"
 

@@ -6,7 +6,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 _PATHS = {"jobs.workable.com": r"(?:/[a-z]{2})?/(?:company|api/v1/companies)/"}
 

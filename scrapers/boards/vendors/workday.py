@@ -9,7 +9,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
-from scrapers.postings.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 20  # a larger one is refused
 _HOST = r"(?:([\w-]+)\.)?wd\d+\.myworkday(?:jobs|site)\.com"

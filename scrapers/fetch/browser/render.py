@@ -12,7 +12,7 @@ from scrapers.fetch.browser.settling import STILL, is_settled
 from scrapers.fetch.browser.tab import FrameView, Tab
 from scrapers.fetch.failures import recording_failure
 from scrapers.pages.listing import Listing
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 from scrapers.protocol import MAX_POSTINGS, BrowserCrashed, PageRequest, PageResult, ScrapeError
 from supervisor import step
 from supervisor.shared import Chromium, running_chromium

@@ -1,6 +1,6 @@
 import pytest
 
-from scrapers.postings.posting import clean_text, html_to_text, iso_date, url_key
+from scrapers.posting import clean_text, html_to_text, iso_date, url_key
 
 
 @pytest.mark.parametrize(

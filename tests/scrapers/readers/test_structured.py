@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from scrapers.pages.reader import read_page
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 from tests.helpers import shared
 
 URL = "https://acme.example/careers"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain, islice
 from urllib.parse import unquote
 
-from scrapers.postings.fingerprint import (
+from scrapers.identity.fingerprint import (
     Fingerprint,
     LinkLayout,
     LinkPart,
@@ -22,7 +22,7 @@ from scrapers.postings.fingerprint import (
     titles_agree,
     words,
 )
-from scrapers.postings.posting import Posting
+from scrapers.posting import Posting
 
 SHORTEST_TOKEN = 8
 SHORTEST_ID = 3

@@ -1,0 +1,1 @@
+"""Recognises the same posting under another link, such as one with a new token."""
