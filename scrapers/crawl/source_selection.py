@@ -37,7 +37,7 @@ class SourceSelector:
         self._reader = SourceReader(company, history, settings, dispatcher)
         # A selector or a forced browser is the user's own choice of source.
         self._uses_boards = not (company.selector or company.browser)
-        self._named: dict[BoardRef, BoardRef] = {}  # the boards that this run's pages led to
+        self._named: list[BoardRef] = []  # the boards that this run's pages led to
         self._api_off: set[BoardRef] = set()
 
     @property
@@ -107,19 +107,22 @@ class SourceSelector:
         found = await self._from_page(self._company.url, browser)
         if found.board or preference.has_answer(found) or not self._uses_boards:
             return found
-        for ref in [ref for ref in self._named.values() if ref.last_resort][:1]:
-            if (feed := await self._reader.read_board(ref)).postings:
-                return feed
-        # The pages have no list to believe, so what became of their board says more.
+        feed = next((ref for ref in self._named if ref.last_resort), None)
+        if feed and (from_feed := await self._reader.read_board(feed)).postings:
+            return from_feed
+        return found if found.failure else self._board_in_place_of(found) or found
+
+    def _board_in_place_of(self, found: ScrapeResult) -> ScrapeResult | None:
+        """A board that was read, if its answer says more than pages with no list to believe."""
         for ref, board in self._reader.boards_read.items():
-            if ref.last_resort or found.failure:
-                continue
             if board.failure:
-                if not found.postings:
-                    return board
-            elif not found.incomplete_reason and (ref in self._named or not found.postings):
+                says_more = not found.postings
+            else:
+                is_its_own = ref in self._named or not found.postings
+                says_more = is_its_own and not found.incomplete_reason
+            if says_more and not ref.last_resort:
                 return board
-        return found
+        return None
 
     async def _from_page(self, url: str, browser: bool, trail: _Trail = ()) -> ScrapeResult:
         """The best of a page's own list and those that it leads to."""
@@ -178,7 +181,7 @@ class SourceSelector:
         """The board that a page embeds or links to, if that is where its postings are."""
         if not self._uses_boards:
             return None
-        self._named |= {ref: ref for ref in page.boards}
+        self._named += page.boards
         candidates = preference.candidate_boards(page, own)
         empty = None
         for number, ref in enumerate(candidates[:MAX_BOARDS_TRIED], 1):
@@ -194,7 +197,7 @@ class SourceSelector:
 
     async def _from_board_address(self, ref: BoardRef, url: str) -> ScrapeResult:
         """Read a board's API, or its hosted page if the API may be switched off and answers 404."""
-        self._named[ref] = ref
+        self._named.append(ref)
         board = await self._reader.read_board(ref)
         if not (board.failure and board.failure.status == 404 and boards()[ref.board].api_optional):
             return board
