@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from scrapers.pages import words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address
-from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.markup import Document, Element, selector_of, short_text
 from scrapers.pages.paging import PAGE_NUMBER, belongs_to_list
 
 _MAX_LINE = 70
@@ -111,6 +111,7 @@ class PageMenu:
 
     holder: Element
     next_url: str | None
+    next_option: str  # the CSS selector of that page's option, for a browser to choose
 
 
 def page_menu(page: Document) -> PageMenu | None:
@@ -127,7 +128,9 @@ def page_menu(page: Document) -> PageMenu | None:
         marked = (n for n, option in enumerate(options, 1) if "selected" in option.attributes)
         current = next(marked, int(in_address[1]) if in_address else 1)
         if current < len(options):
-            return PageMenu(menu.parent, _option_url(page, menu, options[current]))
+            option = options[current]
+            selector = selector_of(page.element(option))
+            return PageMenu(menu.parent, _option_url(page, menu, option), selector)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Keeping what belongs to a visit, or to a place in the list, out of a posting's identity."""
+"""Removes session and paging parameters from the keys of a page's postings."""
 
 import re
 from collections import Counter
@@ -8,42 +8,42 @@ from scrapers.pages import words
 from scrapers.pages.links import PAGING
 from scrapers.posting import Posting, url_key
 
-# On other sites these very names number the job, so only a look at the whole list can tell.
-_PASSING = PAGING | {"s", "sid", "token", "searchid", "search_id", "queryid", "ts", "timestamp"}
+# Some sites number their jobs by these very names, so the whole list decides which to drop.
+_TRANSIENT = PAGING | {"s", "sid", "token", "searchid", "search_id", "queryid", "ts", "timestamp"}
 _PAGE_FOLDER = re.compile(r"/page/\d+$")
 
 
 def with_steady_keys(postings: list[Posting], page_url: str) -> list[Posting]:
     here = url_key(page_url)
     linked = [posting for posting in postings if not posting.key.startswith(f"{here}#")]
-    passing = _passing_names(linked)
+    transient = _transient_names(linked)
     # A job with no link of its own is the same job on whichever page of the list it stands.
-    whole_list = _PAGE_FOLDER.sub("", _without(here, _PASSING))
-    if not passing and whole_list == here:
+    whole_list = _PAGE_FOLDER.sub("", _without(here, _TRANSIENT))
+    if not transient and whole_list == here:
         return postings
     return [
         replace(posting, key=whole_list + posting.key.removeprefix(here))
         if posting.key.startswith(f"{here}#")
-        else replace(posting, key=_without(posting.key, passing))
+        else replace(posting, key=_without(posting.key, transient))
         for posting in postings
     ]
 
 
-def _passing_names(postings: list[Posting]) -> frozenset[str]:
+def _transient_names(postings: list[Posting]) -> frozenset[str]:
     """The parameters that several jobs share a value of, and that none needs to be told apart."""
     keys = [posting.key for posting in postings]
     uses = Counter(pair for key in keys if "?" in key for pair in _split(key)[1])
     shared = {pair.partition("=")[0].lower() for pair, n in uses.items() if n > 1 or len(keys) == 1}
-    passing: frozenset[str] = frozenset()
-    for name in sorted(shared & _PASSING):
-        rest = {_without(key, passing | {name}) for key in keys}
+    transient: frozenset[str] = frozenset()
+    for name in sorted(shared & _TRANSIENT):
+        rest = {_without(key, transient | {name}) for key in keys}
         if len(rest) == len(keys) and (len(keys) > 1 or _names_job(min(rest), postings[0])):
-            passing |= {name}
-    return passing
+            transient |= {name}
+    return transient
 
 
 def _names_job(key: str, lone: Posting) -> bool:
-    """With no other job to compare it with, a key must hold an id or a word of the title."""
+    """Whether a lone job's key still names it, by an id or a word of its title."""
     address = key.partition("/")[2].lower()
     title = set(words.WORD.findall(lone.title.lower()))
     return any(map(str.isdigit, address)) or not title.isdisjoint(words.WORD.findall(address))

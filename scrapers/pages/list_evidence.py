@@ -49,6 +49,12 @@ def card_evidence(cards: list[Card], about_jobs: bool, total_matches: bool) -> J
     return JobEvidence(signs, two_kinds and not (only_names and share(_is_in_jobs) < 1))
 
 
+def names_only(evidence: JobEvidence) -> bool:
+    """Whether a list has only role names to show, as one of career paths or colleagues has."""
+    rest = set(evidence.signs) - {JobSign.OPENINGS_HEADING}
+    return rest == {JobSign.ROLE_TITLES}
+
+
 def _is_in_jobs(card: Card) -> bool:
     return _is_numbered(card) or "job" in Address.of(card.url or "").path
 

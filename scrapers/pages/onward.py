@@ -11,11 +11,13 @@ from scrapers.pages.markup import Document, short_text
 from scrapers.pages.scripts import TRACKER
 
 MAX_SELECTION = 12  # more postings than this are not taken for a selection of the list
+_MAX_TEASERS = 6  # so few may be a selection even if no link says "all"
 _MIN_POINTS = 2.0
 _MAX_LABEL = 70
 
 _CONTROLS = ":is(a[href], [data-href], [data-url], [onclick*=location], [onclick*=open])"
 _EVERY = re.compile(r"\b(?:all|allen?|toutes|tous|todas|todos|tutte|alla|wszystkie|все)\b")
+_FURTHER = re.compile(r"\b(?:more|other|weiteren?|mehr|plus|más|meer)\b")
 _SEARCH = re.compile(r"\b(?:open|offenen?|current|aktuellen?|browse|find\w*)\b|search|suche")
 # Unlike "roles", "offers" or "join", these mean nothing else on a company's other pages.
 _PLAINLY_JOBS = re.compile(
@@ -73,16 +75,27 @@ def full_list_link(
 ) -> OnwardLink | None:
     """The way on from a page that shows `shown` postings, if a link says that there are more.
 
-    A link that leads up is left alone: the catalog may name one team's or one town's list.
+    A search, and a link that leads up, are left alone: the catalog may name one team's list.
     """
+    if here.is_search:
+        return None
     for link in links:
         if _leads_up(link, here):
             continue
         counted = words.COUNT.search(link.label) and re.search(r"\d{1,6}", link.label)
-        if link.is_prominent and _EVERY.search(link.label):
+        if link.is_prominent and (_EVERY.search(link.label) or _FURTHER.search(link.label)):
             if shown <= MAX_SELECTION or (counted and int(counted[0]) > shown):
                 return link
         elif is_selection and (link.says_list or not here.is_about_jobs):
+            return link
+    return own_list_link(links, here) if shown <= _MAX_TEASERS else None
+
+
+def own_list_link(links: list[OnwardLink], here: Address) -> OnwardLink | None:
+    """The link by which a page's content sends the reader to a list of jobs on the same site."""
+    for link in links:
+        is_ours = here.site_name in link.address.host and not _leads_up(link, here)
+        if link.is_prominent and link.goes_to_list and is_ours and not link.address.query:
             return link
     return None
 

@@ -15,7 +15,12 @@ from scrapers.pages.embedded import data_has_more, embedded_listing
 from scrapers.pages.identity import with_steady_keys
 from scrapers.pages.inline import inline_cards, unlinked_neighbours
 from scrapers.pages.links import Address, read_outline
-from scrapers.pages.list_evidence import card_evidence, is_called_selection, looks_like_selection
+from scrapers.pages.list_evidence import (
+    card_evidence,
+    is_called_selection,
+    looks_like_selection,
+    names_only,
+)
 from scrapers.pages.listing import JobEvidence, JobSign, Listing, MoreSign
 from scrapers.pages.lists import linked_cards
 from scrapers.pages.markup import Document, selector_of
@@ -71,6 +76,8 @@ class _PageReader:
         if own is not None:
             return self._single_job(own, "json-ld" if json_ld else "text")
         listing = self._shown(cards, json_ld, microdata)
+        if names_only(listing.evidence) and onward.own_list_link(self._links, self._here):
+            return self._without_postings()
         if not listing.evidence.strong or listing.only_open_application:
             if embedded := embedded_listing(page, self._links):
                 return embedded
@@ -156,7 +163,7 @@ class _PageReader:
             listing,
             more_signs=tuple(sign for sign in signs if signs[sign]),
             more=any(signs.values()),
-            more_selector=selector_of(control) if control else None,
+            more_selector=selector_of(control) if control else menu.next_option if menu else None,
             may_scroll=not control and shown > 2 and scripts.loads_on_scroll(page, self._html),
         )
 

@@ -9,6 +9,7 @@ from scrapers.pages.card_bounds import read_cards
 from scrapers.pages.cards import MAX_TITLE, Card
 from scrapers.pages.links import Address, Candidate, Outline
 from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.merging import merge
 from scrapers.pages.wording import is_other_page, is_sentence
 from scrapers.posting import Posting, clean_text, url_key
 
@@ -33,7 +34,8 @@ def own_posting(
     own = own or [posting for posting in declared if _words(posting.title) <= _words(page.title)]
     is_numbered = here.path.rpartition("/")[2].isdecimal()
     if len(own) == 1 and (is_numbered or _names_item(here, own[0].title)):
-        return own
+        # A page's only card, such as its "Apply" link, gives the job its address and key.
+        return merge(own, cards, page.url, details=[])[:1] if len(cards) == 1 else own
     if len(declared) > 1:
         return None
     if (heading := _headline(page, outline, here)) and _reads_like_advert(page, heading):

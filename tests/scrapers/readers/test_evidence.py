@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from scrapers.pages.listing import JobSign, MoreSign
 from scrapers.pages.reader import read_page
@@ -71,6 +72,27 @@ def test_featured_jobs_with_no_way_on_are_not_the_whole_list():
     assert titles(listing) == ROLES and listing.more_signs == (MoreSign.FEATURED,)
 
 
+@pytest.mark.parametrize(
+    ("query", "link", "target"),
+    [
+        ("", '<a href="/find">Weitere Stellen</a>', "/find"),
+        ("", '<a href="/jobs">Zu den Stellenangeboten</a>', "/jobs"),
+        ("", '<a href="https://sister.example/jobs">Jobs at Sister</a>', None),
+        ("?location=Oslo", '<a href="/jobs">View all jobs</a>', None),
+    ],
+)
+def test_a_few_jobs_beside_a_link_to_the_list(query, link, target):
+    listing = read_page(f"{LIST}<hr><div>{link}</div>", URL + query)
+    assert titles(listing) == ROLES and listing.listing_url == (target and SITE + target)
+
+
+def test_career_paths_yield_to_the_link_to_the_list():
+    paths = "".join(f"<div><h3>{role}</h3><p>Grow with us.</p></div>" for role in ROLES)
+    html = f'<h2>Opportunities</h2>{paths}<hr><div><a href="/jobs">Search jobs</a></div>'
+    listing = read_page(html, URL)
+    assert (listing.postings, listing.listing_url) == ([], f"{SITE}/jobs")
+
+
 def test_a_whole_list_is_not_doubted_for_a_link_in_the_menu():
     listing = read_page(f'<nav><a href="/jobs">All jobs</a></nav><h2>Latest jobs</h2>{LIST}', URL)
     assert titles(listing) == ROLES and not listing.more_signs
@@ -137,6 +159,11 @@ def menu(values, name="page", selected=1):
 def test_a_drop_down_of_pages(pager, following, more):
     listing = read_page(LIST + pager, URL)
     assert (listing.next_url, listing.more) == (following and URL + following, more)
+
+
+def test_a_drop_down_with_no_addresses_names_the_option_to_choose():
+    html = LIST + menu([1, 2, 3], selected=2)
+    assert LexborHTMLParser(html).css_first(read_page(html, URL).more_selector).text() == "3"
 
 
 def declared(title):
