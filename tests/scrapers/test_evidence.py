@@ -198,7 +198,7 @@ def test_numbered_pages_are_followed_or_doubted(scraping, site):
         "blank": ("incomplete", 10, "page 3 adds nothing"),
         "from-zero": ("incomplete", 5, "a stated number of pages"),
         "menu": ("ok", 15, "via page"),
-        "scripted": ("incomplete", 5, "a drop-down list of pages"),
+        "scripted": ("ok", 15, "via browser"),
     }
     check(scraping.read_all({name: f"/{name}" for name in expected}, LONG_CLOCKS), expected)
 
