@@ -49,7 +49,7 @@ class DatabaseFile:
 
     def _open(self) -> None:
         address = f"{self.path.as_uri()}?mode=rw"
-        self._reader = sqlite3.connect(address, LOCK_WAIT, isolation_level=None, uri=True)
+        self._reader = sqlite3.connect(address, timeout=LOCK_WAIT, isolation_level=None, uri=True)
         self._reader.execute("PRAGMA schema_version")  # The first read opens the side files.
         self._main = _inode(self.path)
         self._sides = {f"{self.path}{end}": _inode(f"{self.path}{end}") for end in SIDE_FILES}
