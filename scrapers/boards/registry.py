@@ -127,9 +127,12 @@ def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
             found[ref].append(mention)
     ranked = sorted(found, key=lambda ref: -len(found[ref]))
     embedded = [ref for ref in ranked if any(mention.loaded for mention in found[ref])]
-    linked = {ref: found[ref] for ref in ranked if not any(one.loaded for one in found[ref])}
-    own = _own_boards(linked, PageOwner(html, page)) if linked else []
-    return [*(replace(ref, embedded=True) for ref in embedded), *own]
+    linked = [ref for ref in ranked if not any(mention.loaded for mention in found[ref])]
+    # A board on the page's own host bears its name, which says nothing about the other links.
+    here = [ref for ref in linked if ref.slug == urls.origin_slug(page)]
+    elsewhere = {ref: found[ref] for ref in linked if ref not in here}
+    own = _own_boards(elsewhere, PageOwner(html, page)) if elsewhere else []
+    return [*(replace(ref, embedded=True) for ref in embedded), *here, *own]
 
 
 def _own_boards(linked: dict[BoardRef, list[Mention]], owner: PageOwner) -> list[BoardRef]:

@@ -139,6 +139,10 @@ def test_a_page_that_is_one_part_of_a_site_is_not_widened_to_the_whole_board():
         (link("boatworks", "jobs.lever.co/boatworks"), ["lever:boatworks"]),
         (link("acmeinc", "Jobs at AcmeInc"), ["lever:acmeinc"]),
         ("<h1>Globex careers</h1>" + link("globex", "Jobs at Globex"), ["lever:globex"]),
+        (
+            link("boatworks", "Jobs") + '<link href="//teamtailor-cdn.com/a.css">',
+            [f"teamtailor:{OWN}", "lever:boatworks"],
+        ),
         (link("globex", "Jobs at Globex"), []),
         (f"<p>Our sister company is {link('globex', 'hiring')}</p>", []),
         (link("globex", "Jobs") * 2 + link("acme", "Jobs"), ["lever:acme"]),
