@@ -60,9 +60,9 @@ def decode(body: bytes) -> str:
 
 def tree(body: bytes) -> LexborHTMLParser:
     """A page's elements, without its scripts and styles."""
-    from selectolax.lexbor import LexborHTMLParser
+    from scrapers.html_parsing import parse_html
 
-    page = LexborHTMLParser(decode(body))
+    page = parse_html(decode(body))
     page.strip_tags(["script", "style", "template"])
     return page
 

@@ -21,7 +21,8 @@ DIRECTORY_SIZE = 3
 # Query parameters that choose a job or a layout, and so narrow no list.
 _NOT_A_FILTER = re.compile(
     r"gh_jid|ashby_jid|jobId|pid|career_\w+|b|t|s|ss|nl|fr|in_iframe|embed|mobile|width|height|bga"
-    r"|needsRedirect|hashed|mode|type|display|selectedMenuKey|createNewAlert",
+    r"|needsRedirect|hashed|mode|type|display|selectedMenuKey|createNewAlert"
+    r"|searchRelation",
     re.IGNORECASE,
 )
 
@@ -101,7 +102,9 @@ def find_boards(html: str, page_url: str) -> list[BoardRef]:
     found = list(_detected_boards(html, page))
     if feeds := [ref for ref in found if ref.board == Feed.name]:
         return feeds  # The markup and links in a feed belong to its items.
-    found += _named_boards(html, page)
+    # A career site links to its own other portals and searches, which are not this page's list.
+    vendors = {ref.board for ref in found}
+    found += [ref for ref in _named_boards(html, page) if ref.board not in vendors]
     if feed := advertised_feed(html, page):
         found.append(BoardRef(Feed.name, feed, last_resort=True))
     return list(dict.fromkeys(found))

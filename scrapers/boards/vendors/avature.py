@@ -19,6 +19,8 @@ _JOB_ID = (
     r"[^?]*/(?:Job|Folder)Detail(?:/?\?(?:\w+=[^&]*&)*(?:job|folder)Id=|/(?:[^/?]*/)?)"
     r"(\d+)(?![^/?&])"
 )
+# Companies have portals for other purposes too, and link to them from their careers pages.
+_OTHER_PORTAL = r"(?i)/(?:_|internal|event|referral|talent.?(?:community|network|pool))[^/]*$"
 _LEGEND = ".list-controls__text__legend"
 
 
@@ -29,7 +31,9 @@ class Avature(SiteBoard):
 
     def recognise(self, url: SplitResult) -> str | None:
         portal = urls.first_group(rf"(?!/{LOCALE}/?$){_PORTAL}", url.path)
-        return portal and urls.subdomain(url, r"avature\.net") and _slug(url, portal)
+        if not portal or (re.search(_OTHER_PORTAL, portal) and "Job" not in url.path):
+            return None
+        return urls.subdomain(url, r"avature\.net") and _slug(url, portal)
 
     def detect(self, html: str, page: SplitResult) -> str | None:
         name = markup.attribute(html, "content", in_tag_with="avature.portal.urlPath") or ""
@@ -57,7 +61,7 @@ class Avature(SiteBoard):
 
 
 def _slug(url: SplitResult, portal: str) -> str:
-    search = urls.first_group(r".*/SearchJobs(/[^/]*)?", url.path)  # it can end in a keyword
+    search = urls.first_group(r".*/SearchJobs(/(?!feed\b)[^/]*)?", url.path)  # with a keyword
     filters = urls.search_parameters(url) if "/SearchJobs" in url.path else []
     slug = f"{urls.origin_slug(url)}{portal}/SearchJobs{search or '/'}?{urlencode(filters)}"
     return slug.rstrip("?")

@@ -10,6 +10,7 @@ from scrapers.boards.site import SiteBoard
 from scrapers.posting import Posting
 
 SMALLEST_PAGE = 20
+_FILTER = r"search(?!Relation)"
 _CARD = "li.iCIMS_JobCardItem"
 _JOB_ID = r"/jobs/(\d+)/[^?]*job/?\?"
 
@@ -52,7 +53,7 @@ class ICIMS(SiteBoard):
 
 
 def _slug(url: SplitResult) -> str:
-    filters = [pair for pair in urls.search_parameters(url) if pair[0].startswith("search")]
+    filters = [pair for pair in urls.search_parameters(url) if re.match(_FILTER, pair[0])]
     return f"{urls.origin_slug(url)}?{urlencode(filters)}".rstrip("?")
 
 

@@ -48,6 +48,8 @@ ADDRESSES = {
         "avature:acme.avature.net/careers/SearchJobs/?7=8"
     ),
     "acme.avature.net/careers/Login": None,
+    "acme.avature.net/talentcommunity": None,
+    "acme.avature.net/jobs/SearchJobs/feed/": "avature:acme.avature.net/jobs/SearchJobs/",
     "jobs.dayforcehcm.com/acme/PORTAL/jobs/5": "dayforce:en-US/acme/PORTAL",
     "us58.dayforcehcm.com/CandidatePortal/fr-CA/acme": "dayforce:fr-CA/acme/CANDIDATEPORTAL",
     "jobs.dayforcehcm.com/api/auth/csrf": None,
@@ -122,6 +124,12 @@ EMBEDS = {
 @pytest.mark.parametrize("markup", EMBEDS)
 def test_a_page_shows_the_board_that_it_embeds_or_is_part_of(markup):
     assert boards_on(markup)[0] == EMBEDS[markup]
+
+
+def test_a_career_sites_links_to_its_other_portals_are_not_its_list():
+    site = '<meta name="avature.portal.urlPath" content="campus">'
+    other = '<a href="https://acme.avature.net/experienced">Experienced hires</a>'
+    assert boards_on(site + other) == [f"avature:{OWN}/campus/SearchJobs/"]
 
 
 def test_a_page_that_is_one_part_of_a_site_is_not_widened_to_the_whole_board():
@@ -201,7 +209,7 @@ def test_a_jobs_links_are_matched_across_their_forms(one, other, same):
 def test_hostile_pages_and_addresses_are_scanned_in_linear_time():
     """At this size, a pattern that takes quadratic time runs into the test's time limit."""
     markers = [mark for board in boards().values() for mark in getattr(board, "markers", ())]
-    head = " ".join([*markers, "application/rss+xml", "lever.co"])
+    head = " ".join(["<html>", *markers, "application/rss+xml", "//jobs.lever.co/globex "])
     for unit in ("\\", "//a", "<!--", "<", "<link ", "<h1 ", "a-", "&amp;", " ", *markers):
         found = find_boards(head + unit * (400_000 // len(unit)), "https://acme.example/")
         assert len(found) < 10
