@@ -61,7 +61,7 @@ try:
     from shop.prices import price
 except Exception:
     def price():
-        return "nothing"
+        open("ran-without-prices", "w")
 """
 
 
@@ -128,6 +128,7 @@ def assert_refused(item, module):
 def test_a_task_that_would_import_a_plug_ins_new_code_is_a_host_error(project, site, task):
     item = run_across(project, lambda: edit(site / "shop/prices.py"), task=task)
     assert_refused(item, "shop.prices")
+    assert list(project.path.glob("ran-*")) == []
 
 
 def test_so_is_one_whose_module_has_gone(project, site):
