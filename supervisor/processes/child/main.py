@@ -5,7 +5,6 @@ it touches. So each line that runs here costs page copies for every task.
 """
 
 import _signal  # type: ignore[import-not-found]
-import contextlib
 import os
 import signal
 import sys
@@ -93,5 +92,7 @@ def close_all(fds: Iterable[int | None]) -> None:
 
 def _flush_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
+        try:
             stream.flush()
+        except Exception:
+            continue  # The task has closed or replaced it.

@@ -153,9 +153,12 @@ class Pool:
             return f"it has room for only {in_force.threads} processes and threads"
         return None
 
-    def outdated(self) -> str | None:
-        """Why this process needs a restart, if stepclock or a plug-in has changed on disk."""
-        return self._upgrades.reason()
+    def outdated(self, *, max_age: float = 0.0) -> str | None:
+        """Why this process needs a restart, if stepclock or a plug-in has changed on disk.
+
+        A look costs one `stat` for each module. One that is under `max_age` seconds old will do.
+        """
+        return self._upgrades.reason(max_age)
 
     # Admission.
 

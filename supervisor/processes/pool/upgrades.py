@@ -1,5 +1,6 @@
 """Turns an upgrade on disk into a request for a restart, and into host errors for tasks."""
 
+import math
 import time
 
 from supervisor.clocks.boottime import uptime
@@ -19,14 +20,15 @@ class UpgradeCheck:
         import_guard.install(version.checksums)
         self._version = version
         self._changed: str | None = None
-        self._next_look = 0.0
+        self._looked_at = -math.inf
+        self._least_pause = 0.0
 
-    def reason(self) -> str | None:
+    def reason(self, max_age: float) -> str | None:
         """Why a restart is needed, if it is. A rollback clears it, unless an import was refused."""
-        if (began := uptime()) >= self._next_look:
-            cpu_before = time.thread_time()
+        if uptime() - self._looked_at >= max(max_age, self._least_pause):
+            self._looked_at, cpu_before = uptime(), time.thread_time()
             self._changed = self._version.changed_module()
-            self._next_look = began + (time.thread_time() - cpu_before) / CPU_SHARE
+            self._least_pause = (time.thread_time() - cpu_before) / CPU_SHARE
         error = (
             import_guard.changed_error(self._changed) if self._changed else import_guard.refusal()
         )

@@ -10,6 +10,9 @@ from supervisor.service.daemon.stopping import StopRequest
 from supervisor.service.monitoring import logs
 from supervisor.service.state_dir import StateDirLock
 
+# Seconds. A look at every tick would double the idle CPU time. Each run's start looks afresh.
+UPGRADE_LOOK_EVERY = 4.0
+
 
 class Upkeep:
     """Makes a removed log, socket or liveness file again. What it can't mend becomes a fault."""
@@ -46,7 +49,7 @@ class Upkeep:
                 self._conditions.set(mend, f"a removed file cannot be made again: {error}")
             else:
                 self._conditions.clear(mend)
-        if outdated := self._pool.outdated():
+        if outdated := self._pool.outdated(max_age=UPGRADE_LOOK_EVERY):
             self._conditions.set("outdated", outdated)
         else:
             self._conditions.clear("outdated")
