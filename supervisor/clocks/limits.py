@@ -36,12 +36,17 @@ MAINTENANCE_LIMIT = 3600.0
 # A command gives up on a supervisor that has taken its request and then says nothing.
 SILENCE_LIMIT = 60.0
 # A job that swallows its cancellation is cancelled this often, and then left behind.
-CANCEL_ATTEMPTS, CANCEL_AGAIN_AFTER = 4, 3.0
+CANCEL_ATTEMPTS = 4
 
 
 def kill_limit(grace: float) -> float:
     """From a task's deadline or cancellation to its result, even if its keeper is frozen."""
     return grace + 5
+
+
+def cancel_again_after(grace: float) -> float:
+    """Between two cancellations of a job. Together they outlast the kill of its children."""
+    return 3 + grace / CANCEL_ATTEMPTS
 
 
 def pool_close_limit(grace: float) -> float:
@@ -87,6 +92,7 @@ def nested_limits(
             "pool close": pool_close_limit(grace),
             "executor exit": executor_exit_limit(grace),
         },
+        {"kill": kill_limit(grace), "job's cancel": CANCEL_ATTEMPTS * cancel_again_after(grace)},
         {"notification and grace": notify + grace, "notify wait": notify_limit(notify, grace)},
         {
             "steps of a stop": stopping + closing,

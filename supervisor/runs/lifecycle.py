@@ -146,7 +146,7 @@ class RunLifecycle:
         # A job that swallows its cancellation is cancelled again, and at last left behind.
         for _ in range(limits.CANCEL_ATTEMPTS):
             if task.cancel():
-                await asyncio.wait([task], timeout=limits.CANCEL_AGAIN_AFTER)
+                await asyncio.wait([task], timeout=limits.cancel_again_after(self.job.config.grace))
         return verdict
 
     async def _call_job(self, state: RunState) -> Verdict | None:

@@ -1,7 +1,9 @@
 """The supervisor's own time limits nest, whatever clocks the user sets."""
 
 import itertools
+import json
 
+import psutil
 import pytest
 
 from supervisor import ConfigError, load_config
@@ -24,6 +26,7 @@ def test_they_nest_for_short_and_long_clocks_of_the_users():
         ("ANSWER_LIMIT", 60, "shutdown"),
         # These hold for the default grace, and not for this file's.
         ("pool_close_limit", lambda grace: 10, "pool close"),
+        ("cancel_again_after", lambda grace: 2, "job's cancel"),
         ("notify_limit", lambda timeout, grace: timeout + 2, "notify wait"),
     ],
 )
@@ -33,3 +36,17 @@ def test_a_limit_that_does_not_nest_is_refused_on_load(project, monkeypatch, nam
     monkeypatch.setattr(limits, name, value)
     with pytest.raises(ConfigError, match=f"the {outer} clock is .* must be above"):
         load_config(path)
+
+
+def test_a_cancelled_run_stays_open_until_a_long_grace_has_emptied_its_tree(project):
+    """Closed any sooner, its job could start again beside what is left of it."""
+    project.configure(
+        '[clocks]\ngrace = "15s"\n[jobs.deaf]\nkind = "command"\n'
+        'command = ["sh", "-c", "trap \'\' TERM; echo $$ >ready; exec sleep 600"]'
+    )
+    project.serve()
+    run = project.start("run", "deaf", "--json")
+    child = psutil.Process(project.ready())
+    project.start("cancel", 1)
+    assert json.loads(run.communicate(timeout=60)[0])["status"] == "cancelled"
+    assert not child.is_running()

@@ -142,3 +142,15 @@ def test_the_orphan_of_a_job_that_a_shell_handed_over_is_not_killed_with_a_keepe
     assert run.wait(60) == 1
     assert [process for process in ours if process.is_running()] == []
     assert stranger.status() == psutil.STATUS_SLEEPING
+
+
+def test_the_run_of_a_killed_container_is_interrupted_by_the_next_one(project, container):
+    project.start("run", "leaks")
+    project.ready()
+    container.init.kill()
+    container.process.wait(60)
+    project.mark.prefix = project.mark.prefix[: -len(container.enter)]
+    (project.path / "state/status.json").unlink()
+    Container(project)
+    wait_until(lambda: project.json("show", 1)["status"] == "interrupted")
+    assert list(project.temp.iterdir()) == []
