@@ -144,6 +144,9 @@ class OwnerSession(Generic[W]):
                 connection.close()
 
     def close(self) -> None:
+        # The last connection to close folds SQLite's WAL in, if it may write.
+        if self.file and self.file.is_in_place():
+            self.file.close()
         self._disconnect()
         if self.file:
             self.file.close()

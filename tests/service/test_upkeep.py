@@ -11,11 +11,13 @@ import subprocess
 import psutil
 import pytest
 
+from supervisor import DatabaseError, connect, load_config
+from supervisor.store.backends.sqlite_file import DatabaseFile
 from tests.helpers import STEPCLOCK, wait_until
 from tests.postgres import sql
 from tests.service.test_serve import WAITS, command, result
 from tests.service.test_success import damage_a_page
-from tests.store.history import past_the_guards
+from tests.store.history import past_the_guards, rows
 
 QUICK_BEAT = '[clocks]\ndb = "4s"\n'
 
@@ -31,9 +33,14 @@ def statuses_in(path):
         return [status for (status,) in database.execute("SELECT status FROM runs ORDER BY id")]
 
 
-@pytest.mark.parametrize("pattern", ["stepclock.db", "stepclock.db*", "stepclock.db-*"])
+@pytest.mark.parametrize("pattern", ["stepclock.db", "stepclock.db*", "*-wal", "*-shm", "linked*"])
 def test_a_removed_database_is_put_back_with_all_that_was_reported(project, pattern):
     project.calls(WAITS, QUICK_BEAT + command("a", "true"))
+    project.cli("resume", "a")
+    database = project.path / "state/stepclock.db"
+    database.chmod(0o640)
+    if pattern == "linked*":
+        database.symlink_to(database.rename(database.with_name("linked")))
     service = project.serve()
     project.cli("run", "a").check_returncode()
     live = project.start("run", "work", "--json")
@@ -48,7 +55,39 @@ def test_a_removed_database_is_put_back_with_all_that_was_reported(project, patt
     wait_until(lambda: project.json("status")["verdict"] == "healthy")
     service.kill()
     service.wait(10)
-    assert statuses_in(project.path / "state/stepclock.db") == ["succeeded"] * 3
+    assert statuses_in(database) == ["succeeded"] * 3
+    assert database.stat().st_mode & 0o777 == 0o640
+
+
+def test_another_programs_commit_outlives_the_mending_of_a_removed_shm(project):
+    project.configure(QUICK_BEAT + command("a", "true"))
+    service = project.serve()
+    with past_the_guards(project) as database:
+        database.execute("BEGIN IMMEDIATE")  # So that it is not frozen in a transaction.
+        service.send_signal(signal.SIGSTOP)
+    (project.path / "state/stepclock.db-shm").unlink()
+    with past_the_guards(project) as database:
+        database.execute("CREATE TABLE theirs AS SELECT 7")
+    service.send_signal(signal.SIGCONT)
+    wait_for_reason(project, "-shm was removed")
+    project.cli("run", "a").check_returncode()
+    assert rows(project, "SELECT * FROM theirs") == [(7,)]
+
+
+def test_putting_a_database_back_can_be_tried_again(project):
+    with connect(load_config(project.configure("")), write=True):
+        file = DatabaseFile(project.path / "state/stepclock.db")
+    file.path.unlink()
+    (blocker := file.path.with_name("stepclock.db-shm")).unlink()
+    blocker.mkdir()
+    with pytest.raises(DatabaseError, match=r"cannot put .*rescued"):
+        file.recover()
+    assert not file.is_in_place()
+    blocker.rmdir()
+    file.recover()
+    assert file.is_in_place()
+    file.close()
+    assert statuses_in(file.path) == []
 
 
 def test_a_replaced_database_is_left_whole_and_the_old_one_is_saved(project):

@@ -6,64 +6,63 @@ SQLite itself goes on committing into a file that has been unlinked, and reports
 import contextlib
 import os
 import sqlite3
+import stat
 import time
 from collections import deque
 from pathlib import Path
-from typing import NamedTuple
 
 from supervisor.errors import DatabaseError
 
-SIDE_FILES = ("-wal", "-shm")
 LOCK_WAIT = 5.0
+_RESTART_OTHERS = "restart any other program that has it open"
 
 
 class FileReplaced(Exception):
-    """Another file now stands where the database was."""
+    """Another database now stands where ours was."""
 
 
-class _Inode(NamedTuple):
-    device: int
-    number: int
-
-
-def _inode(path: str | Path) -> _Inode | None:
+def _stat(path: Path) -> os.stat_result | None:
     try:
-        found = os.stat(path)
+        return path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return _Inode(found.st_dev, found.st_ino)
 
 
 class DatabaseFile:
-    """Watches the database at `path` and its side files, for the thread that writes it.
+    """Watches a database, its `-wal` and its `-shm`, for the thread that writes them.
 
-    It keeps a connection of its own open. That keeps the side files in place, and the contents
-    readable after the file has been removed.
+    It keeps a read-only connection open, through which the contents can still be copied after a
+    file has been removed. While that is open, closing the writer's connection checkpoints nothing,
+    which matters once our view of the files is not everyone's.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, named: Path) -> None:
+        self.path = named.resolve()  # SQLite keeps its side files beside a link's target.
         self.suspicions = 0  # goes up whenever there is a new reason to check its integrity
+        self._named = named
+        self._wal, self._shm = Path(f"{self.path}-wal"), Path(f"{self.path}-shm")
         self._incidents: deque[str] = deque(maxlen=1)
+        self._copy: Path | None = None  # saved by a `recover` that has not got to its end
+        self._reader: sqlite3.Connection | None = None
         self._open()
 
     def _open(self) -> None:
-        address = f"{self.path.as_uri()}?mode=rw"
-        self._reader = sqlite3.connect(address, timeout=LOCK_WAIT, isolation_level=None, uri=True)
-        self._reader.execute("PRAGMA schema_version")  # The first read opens the side files.
-        self._main = _inode(self.path)
-        self._sides = {f"{self.path}{end}": _inode(f"{self.path}{end}") for end in SIDE_FILES}
-        self._last_change = self._changed_at()
+        reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", LOCK_WAIT, uri=True)
+        reader.execute("PRAGMA schema_version").fetchall()  # The first read opens the side files.
+        self._opened = {path: _stat(path) for path in (self.path, self._wal, self._shm)}
+        self._reader, self._last_change = reader, self._changed_at()
 
-    def _changed_at(self) -> int:
-        try:
-            return os.stat(self.path).st_ctime_ns
-        except OSError:
-            return 0
+    def _is_ours(self, path: Path, opened_as: Path | None = None) -> bool:
+        """Whether `path` leads to the file that we opened."""
+        found, opened = _stat(path), self._opened[opened_as or path]
+        return os.path.samestat(found, opened) if found and opened else found is opened
 
     def is_in_place(self) -> bool:
-        sides_in_place = all(_inode(path) == inode for path, inode in self._sides.items())
-        return sides_in_place and _inode(self.path) == self._main
+        is_named = self._named == self.path or self._is_ours(self._named, self.path)
+        return self._reader is not None and is_named and all(map(self._is_ours, self._opened))
+
+    def _changed_at(self) -> int:
+        return found.st_ctime_ns if (found := _stat(self.path)) else 0
 
     def note_own_writes(self) -> None:
         """Call after a commit, whose checkpoint may have written the main file."""
@@ -86,53 +85,62 @@ class DatabaseFile:
     def recover(self) -> None:
         """Put back what was removed. The caller has closed its own connection.
 
-        Raises FileReplaced if another file is there, which is left as it is. Any other error
+        Raises FileReplaced if another database is there, which is left as it is. Any other error
         loses nothing, and the call may be made again.
         """
         self.suspect_damage()
-        if _inode(self.path) == self._main:
-            self._checkpoint()
-            self._let_go()
-            self._incidents.append(f"a side file of {self.path} was removed; nothing was lost")
-        else:
-            copy = self._copy_aside()
-            self._let_go()
-            try:
-                os.link(copy, self.path)
-            except FileExistsError:
+        if self._named.resolve() != self.path:
+            if self._named.exists():
                 raise FileReplaced(
-                    f"{self.path} was replaced by another file; what it held is now in {copy.name}"
-                ) from None
-            copy.unlink()
-            self._incidents.append(f"{self.path} was removed; it has been put back, whole")
+                    f"{self._named} was replaced, and no longer leads to {self.path}"
+                )
+            raise DatabaseError(f"{self._named} was removed; make it lead to {self.path} again")
+        if self._reader and not (self._is_ours(self.path) and self._is_ours(self._wal)):
+            self._copy = self._save_copy(self._reader)
+        self.close()
+        if self._copy:
+            self._put_back(self._copy)
+            self._copy, what = None, f"{self.path} or its -wal was removed, and has been put back"
+        else:
+            what = f"{self._shm} was removed, and has been made again"  # SQLite does, from the WAL.
         self._open()
+        self._incidents.append(f"{what}; {_RESTART_OTHERS}")
 
-    def _checkpoint(self) -> None:
-        [(busy, _, _)] = self._reader.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if busy:
-            raise DatabaseError(
-                f"a side file of {self.path} was removed, and a reader still has it"
-            )
-
-    def _copy_aside(self) -> Path:
+    def _save_copy(self, reader: sqlite3.Connection) -> Path:
         when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         copy = self.path.with_name(f"{self.path.name}.rescued-{when}-{os.urandom(2).hex()}")
         try:
+            copy.touch(0o600, exist_ok=False)
+            if original := self._opened[self.path]:
+                with contextlib.suppress(PermissionError):
+                    os.chown(copy, original.st_uid, original.st_gid)
+                copy.chmod(stat.S_IMODE(original.st_mode))
             with contextlib.closing(sqlite3.connect(copy)) as target:
-                self._reader.backup(target)
-        except sqlite3.Error as error:
+                reader.backup(target)
+        except (OSError, sqlite3.Error) as error:
             copy.unlink(missing_ok=True)
             raise DatabaseError(
                 f"{self.path} was removed or replaced, and no copy can be saved: {error}"
             ) from None
         return copy
 
-    def _let_go(self) -> None:
-        """Close, and remove our side files: SQLite would apply that WAL to any file at the path."""
-        self._reader.close()
-        for path, inode in self._sides.items():
-            if inode and _inode(path) == inode:
-                os.unlink(path)
+    def _put_back(self, copy: Path) -> None:
+        new_wal = None if self._is_ours(self._wal) else _stat(self._wal)
+        others_have_written = new_wal is not None and new_wal.st_size > 0
+        is_replaced = self.path.exists() and (others_have_written or not self._is_ours(self.path))
+        try:
+            # SQLite would lay our WAL over whatever file is at the path.
+            for side_file in (self._wal, self._shm):
+                if not is_replaced or self._is_ours(side_file):
+                    side_file.unlink(missing_ok=True)
+            if not is_replaced:
+                copy.replace(self.path)
+        except OSError as error:
+            raise DatabaseError(f"cannot put {copy} back: {error.strerror}") from None
+        if is_replaced:
+            raise FileReplaced(f"{self.path} was replaced; what it held is now in {copy.name}")
 
     def close(self) -> None:
-        self._reader.close()
+        reader, self._reader = self._reader, None
+        if reader:
+            reader.close()
