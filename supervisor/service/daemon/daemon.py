@@ -141,7 +141,7 @@ class Daemon:
         duties: dict[str, Duty] = {
             "tick": self._tick,
             "heartbeat": self._heartbeat.wait_and_beat,
-            "pruner": self._pruning.prune_and_wait,
+            "pruner": self._pruning.wait_and_prune,
         }
         if self._is_service:
             duties["scheduler"] = self._scheduler.start_next

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from supervisor.clocks.boottime import uptime
 from supervisor.runs.log import Log
 from supervisor.service.daemon.active_config import ActiveConfig
 from supervisor.service.daemon.conditions import Conditions, Severity
@@ -21,15 +22,17 @@ class PruningDuty:
         self._conditions = conditions
         self._log = log
         self._pruner = RunPruner()
+        self._next_at = uptime()
 
-    async def prune_and_wait(self) -> None:
+    async def wait_and_prune(self) -> None:
+        await asyncio.sleep(self._next_at - uptime())
         config, writer = self._active.config, self._database.writer
         try:
             removed = await self._pruner.remove_ended_before(
                 writer, writer.now() - config.retention
             )
         except Fenced:
-            await asyncio.sleep(config.heartbeat)  # The heartbeat joins again meanwhile.
+            self._next_at = uptime() + config.heartbeat  # The heartbeat joins again meanwhile.
             return
         if removed:
             self._log.info("pruned {} old runs", removed)
@@ -37,4 +40,4 @@ class PruningDuty:
             self._conditions.set("pruning", problem, Severity.NOTE)
         else:
             self._conditions.clear("pruning")
-        await asyncio.sleep(min(PRUNE_EVERY, max(config.retention, 1)))
+        self._next_at = uptime() + min(PRUNE_EVERY, max(config.retention, 1))

@@ -59,7 +59,11 @@ class Reloader:
             self._conditions.set("reload", note, Severity.NOTE)
             return
         self._active.replace(config, jobs)
-        await self._database.declare_jobs()
+        try:
+            await self._database.declare_jobs()
+        except StepclockError:
+            self.request()  # The schedules must not stay as they were.
+            raise
         self._conditions.clear("reload")
         self._conditions.clear(FILE_INCIDENT)
         self._log.info("reloaded {} jobs from {}", len(jobs), config.path)

@@ -53,7 +53,8 @@ class Scheduler:
         wait = self._heap[0][0] - uptime() if self._heap else None
         if wait is None or wait > 0:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), wait)
+                async with asyncio.timeout(wait):  # Python 3.11's `wait_for` can swallow a cancel.
+                    await self._changed.wait()
             return
         queued_for, job = heapq.heappop(self._heap)
         if job in self._due_at and queued_for == self._start_at(job):

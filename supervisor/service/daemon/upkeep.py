@@ -56,7 +56,7 @@ class Upkeep:
 
     async def _mend_log(self) -> None:
         config = self._active.config
-        if not all(path.is_file() for path in logs.current_files(config)):
+        if not all(path.exists() for path in logs.current_files(config)):
             logs.open_sinks(config, self._console)
             self._log.warning(
                 "the log in {} had been removed; it starts again here", config.log_dir
