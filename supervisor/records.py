@@ -75,6 +75,17 @@ class RunWithSteps(RunSummary, frozen=True, kw_only=True):
     items: list[ItemWithSteps]
 
 
+class LatestOutcomes(msgspec.Struct, frozen=True):
+    """The outcomes, by item name, of a job's last full run and of the redos since."""
+
+    full_run: RunSummary | None
+    in_full_run: dict[str, str | None]
+    redone: dict[str, str | None]
+
+    def by_item(self) -> dict[str, str | None]:
+        return self.in_full_run | self.redone
+
+
 class ItemProgress(msgspec.Struct, frozen=True, kw_only=True):
     """An item that has a child running."""
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from supervisor.outcomes import Outcome, RunStatus, Verdict, describe_counts
+from supervisor.records import LatestOutcomes
 
 DEFAULT_MIN_SUCCESS = 0.5
 
@@ -31,6 +32,19 @@ def work_done(counts: Mapping[str, int]) -> WorkDone:
     return WorkDone(worked, sum(counts.values()))
 
 
+def work_done_in_job(latest: LatestOutcomes) -> WorkDone:
+    """How many of a whole job's items are known to work, after a redo.
+
+    If the last full run was no success, only `ok` counts. If it failed, it may have lost the writes
+    of any item, so only the items that have been redone do.
+    """
+    full_run, outcomes = latest.full_run, latest.by_item()
+    trusted = latest.redone if full_run and full_run.status == RunStatus.FAILED else outcomes
+    counts = Counter(map(str, trusted.values()))
+    worked = counts[Outcome.OK] if full_run and not full_run.success else work_done(counts).worked
+    return WorkDone(worked, len(outcomes))
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunEvidence:
     """What is known of a run at its end."""
@@ -40,7 +54,7 @@ class RunEvidence:
     never_finished: int = 0  # items that the job planned or opened, and gave no outcome
     lost_write: str | None = None  # the error of the first write that was not committed
     own_count: WorkDone | None = None  # from a job whose items are no measure of its work
-    whole_job: WorkDone | None = None  # for a redo only: the latest outcome of each of its items
+    whole_job: WorkDone | None = None  # for a redo only: `work_done_in_job`
 
 
 class RunEnding(NamedTuple):
@@ -65,7 +79,10 @@ def judge_run(verdict: Verdict | None, evidence: RunEvidence, min_success: float
     all_ok = evidence.stored.get(Outcome.OK, 0) == sum(evidence.stored.values())
     if evidence.never_finished or not (verdict or all_ok):
         status = RunStatus.PARTIAL
-    done = evidence.own_count or work_done(evidence.stored)
+    done = work_done(evidence.stored)
+    if status == RunStatus.SUCCEEDED:  # The job vouches that what it skipped needed no work.
+        done = done._replace(total=done.total - evidence.stored.get(Outcome.SKIPPED, 0))
+    done = evidence.own_count or done
     if shortfall := _shortfall(done, evidence.whole_job, min_success):
         return RunEnding(status, _join(shortfall, reason))
     if status == RunStatus.PARTIAL:
@@ -92,7 +109,8 @@ def _shortfall(done: WorkDone, whole_job: WorkDone | None, min_success: float) -
     if done.is_below(min_success):
         return f"{done.worked:,} of {done.total:,} {done.unit} worked, and {rule}"
     if whole_job and whole_job.is_below(min_success):
-        return f"{whole_job.worked:,} of the job's {whole_job.total:,} items work now, and {rule}"
+        share = f"{whole_job.worked:,} of the job's {whole_job.total:,} items"
+        return f"{share} are known to work, and {rule}"
     return None
 
 

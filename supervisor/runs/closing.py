@@ -1,6 +1,5 @@
 """Closes a run's row, with the verdict that the stored evidence supports (G8)."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -17,7 +16,7 @@ from supervisor.runs.trace import LONGEST_DETAIL
 from supervisor.store.ownership import run_writes
 from supervisor.store.ownership.owners import Fenced
 from supervisor.store.queries import history
-from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done
+from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done_in_job
 
 T = TypeVar("T")
 # A run that leaves more items unfinished has them marked in steps, between other runs' writes.
@@ -45,19 +44,22 @@ async def close_run(
 
     def close(connection: sa.Connection, *, items_readable: bool) -> tuple[RunSummary, T]:
         stored: dict[str, int] = {}
-        latest: dict[str, str | None] = {}
+        whole_job = None
         if items_readable:
             if 0 < never_finished <= ITEMS_AT_ONCE or recorder.lost_write:
                 run_writes.skip_unfinished_items(connection, state.id, seconds)
             stored = history.count_items(connection, state.id)
-            latest = history.latest_outcomes(connection, state.job, state.id) if is_redo else {}
+            if is_redo:
+                whole_job = work_done_in_job(
+                    history.latest_outcomes(connection, state.job, state.id)
+                )
         evidence = RunEvidence(
             stored=stored,
             expected=expected,
             never_finished=never_finished,
             lost_write=recorder.lost_write,
             own_count=state.own_count,
-            whole_job=work_done(Counter(map(str, latest.values()))) if is_redo else None,
+            whole_job=whole_job,
         )
         ending = judge_run(verdict, evidence, _min_success(state))
         reason = state.log.secrets.for_row(ending.reason, LONGEST_DETAIL) or ""

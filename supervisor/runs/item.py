@@ -29,11 +29,19 @@ class Item:
 
     @property
     def outcome(self) -> Outcome | None:
-        return self._state.ending.outcome if self._state.ending else None
+        return self._state.outcome
+
+    @outcome.setter
+    def outcome(self, outcome: Outcome | None) -> None:
+        self._state.outcome = outcome
 
     @property
     def detail(self) -> str:
-        return self._state.ending.detail if self._state.ending else ""
+        return self._state.detail
+
+    @detail.setter
+    def detail(self, detail: str) -> None:
+        self._state.detail = detail
 
     @property
     def seconds(self) -> float:

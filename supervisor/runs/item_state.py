@@ -31,7 +31,8 @@ class ItemState:
 
     def __init__(self, run: RunState, trace: ItemTrace, timeout: float | None) -> None:
         self.trace = trace
-        self.ending: ItemEnding | None = None
+        self.outcome: Outcome | None = None
+        self.detail = ""
         self._run = run
         self._timeout = math.inf if timeout is None else timeout
         self._last_error: tuple[BaseException, TaskResult] | None = None  # that a task raised
@@ -51,13 +52,13 @@ class ItemState:
             raise
 
     def enter(self) -> None:
-        if self.ending is None:
+        if self.outcome is None:
             self._run.items.open(self.trace)
 
     def leave(self, error: BaseException | None) -> None:
         """The item's block has ended. If it has no outcome yet, `error` decides it."""
         self._run.items.close(self.trace)
-        if self.ending:
+        if self.outcome:
             if isinstance(error, Exception) and not isinstance(error, StepclockError):
                 self.trace.log.stack(error, "ERROR")
         elif error is None:
@@ -68,11 +69,11 @@ class ItemState:
             self._record(self._ending_when_stopped())
 
     async def finish(self, ending: ItemEnding, write: Write | None) -> Any:
-        if self.ending:
+        if self.outcome:
             raise RuntimeError(f'item "{self.trace.name}" has been finished already')
         if write is None:
             return self._record(ending)
-        self.ending = ending
+        self.outcome, self.detail = ending.outcome, ending.detail
         row, steps, began = self.trace.item_row(*ending), self.trace.step_rows(), uptime()
 
         def save(connection: sa.Connection) -> Any:
@@ -86,7 +87,7 @@ class ItemState:
             if error is None:
                 self._count_and_log(ending)
             else:
-                self._run.recorder.note_lost_write(error)
+                self._run.recorder.check_job_write(future)
                 self._record(self.ending_for(error)._replace(step="save", stack=""))
 
         future = self._run.recorder.submit(save, "save", self._run.config.hold)
@@ -118,7 +119,7 @@ class ItemState:
         return ItemEnding(Outcome.SKIPPED, f"stopped partway: {why}", last.step, last.stack)
 
     def _record(self, ending: ItemEnding) -> None:
-        self.ending = ending
+        self.outcome, self.detail = ending.outcome, ending.detail
         self._run.recorder.post(self.trace.item_row(*ending), self.trace.step_rows())
         self._count_and_log(ending)
 

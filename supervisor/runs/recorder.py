@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from supervisor.errors import DatabaseError, StepTimeout
 from supervisor.runs.log import Log
 from supervisor.store.ownership import run_writes
 from supervisor.store.ownership.run_writes import ItemRow, StepRow
-from supervisor.store.writer import Writer
+from supervisor.store.writer import DuplicateRow, Writer
 
 T = TypeVar("T")
 # Rows that nobody waits for are gathered this long, so that quick items share a transaction.
@@ -73,6 +74,15 @@ class Recorder:
     def stop_recording(self) -> None:
         """Drop the rows that are posted from now on, as the run's counts are about to be fixed."""
         self._recording = False
+
+    def check_job_write(self, future: asyncio.Future[Any]) -> None:
+        """Note a job's own write as lost if the database failed it.
+
+        An error that the job's code raised to roll back, or a duplicate key, is the job's business.
+        """
+        error = future.exception()
+        if isinstance(error, DatabaseError | StepTimeout) and not isinstance(error, DuplicateRow):
+            self.note_lost_write(error)
 
     def note_lost_write(self, error: BaseException) -> None:
         if self.lost_write is None:

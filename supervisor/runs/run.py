@@ -63,7 +63,8 @@ class Run:
         """Call `work` in a transaction on the database thread, where it takes effect once.
 
         It is called again after a rollback, so it must change nothing but the database. If the
-        database refuses it, the run fails, even if the job catches the error.
+        database refuses it for anything but a duplicate key, the run fails, even if the job
+        catches the error.
         """
         return await self._state.transact(work, step, writes=True)
 

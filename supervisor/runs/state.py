@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from supervisor.clocks.boottime import uptime
 from supervisor.config.file import Config
 from supervisor.config.sections import JobSettings
-from supervisor.errors import DatabaseError, InputError, StepTimeout
+from supervisor.errors import InputError
 from supervisor.outcomes import Outcome
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
@@ -80,7 +80,7 @@ class RunState:
         """For --failed: look up the items whose latest outcome is not `ok`."""
 
         def find(connection: sa.Connection) -> set[str]:
-            latest = history.latest_outcomes(connection, self.job, self.id - 1)
+            latest = history.latest_outcomes(connection, self.job, self.id - 1).by_item()
             return {name for name, outcome in latest.items() if outcome != Outcome.OK}
 
         self._to_redo = await self.transact(find, "find-failed", writes=False)
@@ -128,15 +128,10 @@ class RunState:
         """Run a job's own `work` on the database thread. It goes ahead even if we are cancelled."""
         began, future = uptime(), self.recorder.submit(work, step, self.config.hold)
         if writes:
-            future.add_done_callback(self._check_write)
+            future.add_done_callback(self.recorder.check_job_write)
         value = await asyncio.shield(future)
         self.log.step(step, uptime() - began)
         return value
-
-    def _check_write(self, future: asyncio.Future[Any]) -> None:
-        # Any other error is one that the job's own code raised, to roll its work back.
-        if isinstance(error := future.exception(), DatabaseError | StepTimeout):
-            self.recorder.note_lost_write(error)
 
     def report(self, done: float, total: float | None, note: str) -> None:
         self._reported = _ReportedProgress(done, total, note)

@@ -24,6 +24,10 @@ LARGEST_BATCH = 64
 RETRY_AFTER = 0.25
 
 
+class DuplicateRow(DatabaseError):
+    """A unique key refused a row. The database is sound, and a job may well expect this."""
+
+
 @dataclass(eq=False)
 class _Entry:
     work: Callable[[sa.Connection], Any]
@@ -174,6 +178,13 @@ class Writer:
         elif kind is ErrorKind.OVERRUN:
             self._finish({entry: None}, StepTimeout(entry.step, self.config.db_clock))
         elif isinstance(error, sa.exc.SQLAlchemyError):
-            self._finish({entry: None}, DatabaseError(f'step "{entry.step}": {describe(error)}'))
+            refusal = DuplicateRow if _is_unique_violation(error) else DatabaseError
+            self._finish({entry: None}, refusal(f'step "{entry.step}": {describe(error)}'))
         else:
             self._finish({entry: None}, error)
+
+
+def _is_unique_violation(error: Exception) -> bool:
+    cause = getattr(error, "orig", None)
+    code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
+    return code in ("23505", "SQLITE_CONSTRAINT_UNIQUE", "SQLITE_CONSTRAINT_PRIMARYKEY")

@@ -7,9 +7,11 @@ import sqlite3
 import pytest
 
 from supervisor import ConfigError, RunStatus, Verdict, load_config, load_job
-from supervisor.success import RunEvidence, WorkDone, judge_run
+from supervisor.records import LatestOutcomes
+from supervisor.success import RunEvidence, WorkDone, judge_run, work_done_in_job
 from tests.helpers import wait_until
 from tests.service.receiver import Monitor
+from tests.service.test_health import run as summary
 from tests.service.test_serve import command
 from tests.store.history import past_the_guards, rows
 
@@ -41,6 +43,8 @@ def stored(never_finished=0, lost_write=None, own_count=None, whole_job=None, **
         (None, stored(ok=1, failed=19), 0, "partial", True, ""),
         (None, stored(failed=20), 0, "partial", False, "20 failed"),
         (SUCCEEDED, stored(ok=1, failed=19), 0.5, "succeeded", False, "1 of 20"),
+        (SUCCEEDED, stored(ok=2, skipped=8), 1, "succeeded", True, ""),
+        (None, stored(ok=2, skipped=8), 0.5, "partial", False, "2 of 10"),
         (SUCCEEDED, stored(ok=1, never_finished=3), 0.5, "partial", False, "1 of 4"),
         (SUCCEEDED, stored(own_count=WorkDone(9, 9), ok=1, failed=5), 1, "succeeded", True, ""),
         (PARTIAL, stored(own_count=WorkDone(1, 9, "rows"), ok=1), 0.5, "partial", False, "9 rows"),
@@ -56,6 +60,15 @@ def test_the_judgement(verdict, evidence, share, status, success, words):
     ending = judge_run(verdict, evidence, share)
     assert (ending.status, ending.success) == (status, success)
     assert words in ending.reason
+
+
+@pytest.mark.parametrize(
+    ("full_run", "worked"),
+    [(summary("partial", True), 3), (summary("partial"), 2), (summary("failed"), 1)],
+)
+def test_a_redo_trusts_less_of_a_full_run_that_went_wrong(full_run, worked):
+    outcomes = {"a": "failed", "b": "ok", "c": "incomplete", "d": "blocked"}
+    assert work_done_in_job(LatestOutcomes(full_run, outcomes, {"a": "ok"}))[:2] == (worked, 4)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +132,7 @@ def test_redoing_the_one_site_that_works_does_not_clear_the_alarm(project, monit
     project.serve()
     project.cli("run", "work")
     done = project.cli("run", "work", "--only", "good 0")
-    assert (done.returncode, "1 of the job's 4 items work" in done.stdout) == (0, True)
+    assert (done.returncode, "1 of the job's 4 items" in done.stdout) == (0, True)
     assert project.json("status")["verdict"] == "degraded"
     project.write("mended", "")
     project.cli("run", "work", "--only", "bad 0")
@@ -187,16 +200,22 @@ from supervisor import DatabaseError, Job, JobSettings, Outcome, RunStatus, Verd
 def refused(connection):
     connection.exec_driver_sql("INSERT INTO no_such_table VALUES (1)")
 
+def duplicate(connection):
+    connection.exec_driver_sql("INSERT INTO job_schedules (job, paused) VALUES ('work', false)")
+
+def gives_up(connection):
+    raise ValueError("not this one")
+
 class Careless(Job):
     settings_type = JobSettings
 
     async def run(self, run):
         for name in "abc":
-            async with run.item(name):
-                pass
+            async with run.item(name) as item:
+                item.detail = 'a job may set this'
         try:
             await self.more(run)
-        except DatabaseError:
+        except (DatabaseError, ValueError):
             pass
         return Verdict(RunStatus.SUCCEEDED)
 
@@ -217,6 +236,20 @@ def plug_in_careless(project, head, code):
 def test_a_job_cannot_call_a_run_succeeded_whose_write_was_refused(project, monitor, code):
     plug_in_careless(project, METRICS + monitor.config, code)
     assert_nothing_is_green(project, project.serve(), monitor, "failed", "no_such_table")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "await run.write(duplicate)",
+        "await run.read(refused)",
+        "await run.item('d').finish(Outcome.OK, write=gives_up)",
+    ],
+)
+def test_an_error_that_a_job_may_expect_is_no_lost_write(any_project, code):
+    plug_in_careless(any_project, "", code)
+    run = any_project.json("run", "work")
+    assert (run["status"], run["success"], run["counts"]["ok"]) == ("succeeded", True, 3)
 
 
 @pytest.mark.parametrize("code", ["run.plan(['d'])", "await run.item('d').__aenter__()"])

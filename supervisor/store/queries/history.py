@@ -11,6 +11,7 @@ from supervisor.outcomes import RunStatus
 from supervisor.records import (
     ItemRecord,
     ItemWithSteps,
+    LatestOutcomes,
     RunSummary,
     RunWithSteps,
     StepRecord,
@@ -114,17 +115,21 @@ def run_with_steps(connection: sa.Connection, run: int, now: float) -> RunWithSt
     return extend(found, RunWithSteps, items=with_steps)
 
 
-def latest_outcomes(connection: sa.Connection, job: str, through: int) -> dict[str, str | None]:
-    """Each item's latest outcome by name, from the job's last full run up to the run `through`."""
-    latest: dict[str, str | None] = {}
+def latest_outcomes(connection: sa.Connection, job: str, through: int) -> LatestOutcomes:
+    """The outcomes of a job's last full run, and of its redos up to the run `through`."""
+    redone: dict[str, str | None] = {}
+    full_run = None
     earlier = sa.select(runs.c.id, runs.c.redo).where(runs.c.job == job, runs.c.id <= through)
     for run, redo in connection.execute(earlier.order_by(runs.c.id.desc()).limit(MOST_REDOS)).all():
         query = sa.select(items.c.name, items.c.outcome).where(items.c.run_id == run)
         outcomes = {row.name: row.outcome for row in connection.execute(query)}
-        latest = outcomes | latest
-        if outcomes and not redo:
-            break
-    return latest
+        if redo:
+            redone = outcomes | redone
+            continue
+        full_run = full_run or summary(connection, run)
+        if outcomes:  # One that ended before it had any items is passed over.
+            return LatestOutcomes(full_run, outcomes, redone)
+    return LatestOutcomes(full_run, {}, redone)
 
 
 def _with_counts(connection: sa.Connection, row: sa.Row[Any]) -> RunSummary:
