@@ -133,7 +133,9 @@ def test_a_paused_export_holds_no_snapshot(scraping):
     fill(project, "Acme", 10 * ROWS_PER_PAGE)
     export = project.start("postings", "export")
     assert export.stdout.readline().startswith("company,")  # The rest does not fit in the pipe.
-    with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db", 20)) as writer:
+    with contextlib.closing(
+        sqlite3.connect(project.path / "state/stepclock.db", timeout=20)
+    ) as writer:
         with writer:
             writer.execute("UPDATE postings SET title = 'Baker'")
         busy, pages, _ = writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
