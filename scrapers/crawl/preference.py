@@ -31,6 +31,8 @@ def candidate_boards(page: PageResult, own: ScrapeResult) -> list[BoardRef]:
     to one. A mere link may be to a partner's or a parent's board.
     """
     named = [ref for ref in page.boards if not ref.last_resort]
+    if not named:
+        return []
     if not own.is_convincing:
         # Links to several boards are a group's subsidiaries, if the page has a list elsewhere.
         if page.listing.listing_url and sum(not ref.embedded for ref in named) > 1:
