@@ -19,14 +19,17 @@ def without_logins(text: str) -> str:
 
 
 def passwords_in(url: str) -> list[str]:
-    """Each password in one configured URL, both as written and percent-decoded.
+    """Each password in one configured URL: as written, percent-decoded, and as a Basic header.
 
     The URL may lack its scheme, as a proxy variable may. Libraries disagree on where a password
     with a bare "@" or "/" ends, so every reading of it is returned.
     """
-    from urllib.parse import unquote  # Keepers import this module, and must stay small.
+    # Keepers import this module, and must stay small.
+    from base64 import b64encode
+    from urllib.parse import unquote, unquote_to_bytes
 
-    after_user = url.split("://", 1)[-1].partition(":")[2]
+    user, _, after_user = url.split("://", 1)[-1].partition(":")
     found = [after_user[:end] for end, letter in enumerate(after_user) if letter == "@"]
+    basic = [b64encode(unquote_to_bytes(f"{user}:{password}")).decode() for password in found]
     found += _PASSWORD_PARAMETER.findall(url)
-    return [form for form in dict.fromkeys([*found, *map(unquote, found)]) if form]
+    return [form for form in dict.fromkeys([*found, *map(unquote, found), *basic]) if form]

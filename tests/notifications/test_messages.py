@@ -42,6 +42,7 @@ def test_every_part_of_an_address_is_hidden_in_a_servers_words():
     url = "ntfys://me:p%40ss%2Fword@push.example/my-topic?token=tk_abc123"
     said = "POST /My-Topic by me (p@ss/word, tk_abc123) to push.example: some message"
     assert hide_address(said, url) == "POST /*** by *** (***, ***) to ***: some message"
+    assert hide_address("Basic bWU6cEBzcy93b3Jk", url) == "Basic ***"
 
 
 def test_channels_are_named_by_their_place_and_never_by_their_address(monkeypatch):
