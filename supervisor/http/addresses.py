@@ -7,6 +7,7 @@ addresses that the user configured. The HTTP client and the browser's proxy shar
 import re
 import socket
 from collections.abc import Collection
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urlsplit
 
@@ -22,6 +23,7 @@ _EMBEDS_IPV4 = [ip_network(block) for block in ("::ffff:0:0/96", "64:ff9b::/96",
 _FORBIDDEN_IN_NAME = re.compile(r"[\x00-\x20\x7f#%/:<>?@\[\\\]^|]")
 
 
+@lru_cache(maxsize=128)  # One request asks about its URL many times.
 def host_of(url: str) -> str:
     """The host of an http or https URL in ASCII (IDNA 2008). Raises InvalidUrl for any other."""
     try:
@@ -36,6 +38,7 @@ def host_of(url: str) -> str:
         raise InvalidUrl(url, "not a valid address") from None
 
 
+@lru_cache(maxsize=128)
 def origin_of(url: str) -> str:
     """The URL's scheme, host and port, spelled the same for every URL of one origin."""
     host, parts = host_of(url), urlsplit(url)
