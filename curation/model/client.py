@@ -6,7 +6,7 @@ from curation.model.messages import BYTES_PER_TOKEN, ModelCall, ModelFault, Mode
 from curation.model.responses import interpret
 from curation.model.warmup import warm_up
 from supervisor import log, printable, step
-from supervisor.shared import HttpClient, HttpError, HttpRequest, RequestTimeout, backoff
+from supervisor.shared import HttpClient, HttpError, HttpRequest, RequestTimeout, backoff, shorten
 
 MAX_RESPONSE_BYTES = 16 << 20
 MAX_DETAIL_LENGTH = 300
@@ -81,9 +81,7 @@ def _safe_detail(text: str, key: str) -> str:
     """`text` as one short line without the key, which is hidden first so no cut can split it."""
     if key:
         text = text.replace(key, "***")
-    if len(text) > MAX_DETAIL_LENGTH:
-        text = f"{text[:MAX_DETAIL_LENGTH]}..."
-    return printable(text)
+    return printable(shorten(text, MAX_DETAIL_LENGTH))
 
 
 warm_up()  # A keeper imports this module once, and then forks each child.

@@ -72,9 +72,9 @@ def connection_failure(url: str, error: BaseException) -> HostError | HttpError:
         return fault
     if isinstance(error, TimeoutError):
         return RequestTimeout(url, "timed out")
-    return ConnectionFailed(url, describe(error), transient=isinstance(error, ConnectionError))
+    return ConnectionFailed(url, error_text(error), transient=isinstance(error, ConnectionError))
 
 
-def describe(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     """A low-level error's own words, without its errno."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

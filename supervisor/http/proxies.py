@@ -11,7 +11,7 @@ import requests
 from supervisor.blame import proxy_fault
 from supervisor.errors import HostError
 from supervisor.http.addresses import origin_of
-from supervisor.http.errors import InvalidUrl, TunnelRefused, describe
+from supervisor.http.errors import InvalidUrl, TunnelRefused, error_text
 from supervisor.http.retries import TRANSIENT_STATUSES
 
 PROXY_LOGIN_REQUIRED = 407
@@ -38,7 +38,7 @@ def proxy_for(url: str) -> str | None:
 
 def proxy_unreachable(error: BaseException) -> HostError:
     """The error to raise when the connection to the proxy itself fails."""
-    return proxy_fault(describe(error))
+    return proxy_fault(error_text(error))
 
 
 def proxy_login_refused() -> HostError:

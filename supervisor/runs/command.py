@@ -38,6 +38,8 @@ class CommandSettings(JobSettings, frozen=True, kw_only=True):
 
 
 class CommandJob(Job[CommandSettings]):
+    """Runs one program as the run's only item. Any exit status but 0 fails the run."""
+
     settings_type = CommandSettings
     example = """\
 # [jobs.backup]

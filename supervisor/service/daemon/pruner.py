@@ -14,6 +14,8 @@ PRUNE_EVERY = 3600.0
 
 
 class PruningDuty:
+    """Makes a pass of `RunPruner` when one is due. What that could not remove becomes a note."""
+
     def __init__(
         self, active: ActiveConfig, database: Database, conditions: Conditions, log: Log
     ) -> None:

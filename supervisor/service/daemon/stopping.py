@@ -4,6 +4,8 @@ import asyncio
 
 
 class StopRequest:
+    """Made by a signal or a duty, and never taken back. `reason` is None until then."""
+
     def __init__(self) -> None:
         self.reason: str | None = None
         self.is_urgent = False  # skip the wait that is under way
