@@ -39,6 +39,7 @@ class ChildHandle:
         keeper_fds: Iterable[int],
     ) -> None:
         self.exit_code: int | None = None
+        self._tree_is_empty = False
         self._supervisor = supervisor
         self._tasks_left = request.reuse
         self._begin_task(request, began)
@@ -81,18 +82,21 @@ class ChildHandle:
 
     def reap(self) -> bool:
         """Collect every process that has exited. Returns whether any descendant is left."""
-        while True:
+        while not self._tree_is_empty:
             try:
                 pid, status = os.waitpid(-1, os.WNOHANG)
             except ChildProcessError:
-                return False
+                self._tree_is_empty = True  # for good, as nothing is left that could fork
+                break
             if pid == 0:
                 return True
             if pid == self.pid and self.exit_code is None:
                 self.exit_code = os.waitstatus_to_exitcode(status)
+        return False
 
     def register(self, poll: "select.poll") -> None:
-        if not self._reports.at_end and self._supervisor.unsent < LARGEST_BACKLOG:
+        may_report = not (self._reports.at_end or self.is_exiting())
+        if may_report and self._supervisor.unsent < LARGEST_BACKLOG:
             poll.register(self._reports.fd, select.POLLIN)
         if self._output_fd is not None:
             poll.register(self._output_fd, select.POLLIN)

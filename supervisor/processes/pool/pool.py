@@ -165,13 +165,13 @@ class Pool:
     async def _attempt(
         self, request: TaskRequest, group: Hashable, observer: TaskObserver
     ) -> TaskResult:
-        task = PendingTask(request, group, observer, asyncio.get_running_loop().create_future())
+        task = PendingTask(request, group, observer)
         self._waiting.add(task)
         self._admit()
         cancelled = None
-        while not task.done.done():
+        while task.result is None:
             try:
-                await asyncio.shield(task.done)
+                await task.done.wait()
             except asyncio.CancelledError as error:
                 if self._waiting.remove(task):
                     self._admit()
@@ -180,7 +180,7 @@ class Pool:
                 for slot in self._keepers:
                     if slot.task is task:
                         slot.stop()
-        result = self._upgrades.reblame(self._caps.reblame(request, task.done.result()))
+        result = self._upgrades.reblame(self._caps.reblame(request, task.result))
         self._orphans += result.orphans
         observer.ended(result)
         if cancelled:
@@ -193,6 +193,9 @@ class Pool:
             self._measure_host()
         while self._waiting and self._admitting and uptime() < self._keepers.lease:
             warm = self._keepers.in_state(SlotState.WARM)
+            children = sum(slot.held is not None for slot in self._keepers)
+            if not warm and children >= self._caps.in_force.children:
+                break  # The usual case under load, and so worth the short cut.
             task, index = self._choose(warm)
             if task is None:
                 # Evict one at a time: the room that is about to come free may be enough.
@@ -222,13 +225,13 @@ class Pool:
     def _begin(self, task: PendingTask, warm: Slot | None) -> None:
         slot = warm or self._keepers.idle_slot_for(task.request)
         if refusal := self._upgrades.refusal(new_keeper=slot is None):
-            task.done.set_result(refusal)
+            task.resolve(refusal)
             return
         try:
             slot = slot or self._keepers.start_keeper()
         except OSError as error:
             detail = f"cannot start a keeper: {error}"
-            task.done.set_result(TaskResult("host_error", detail, started=False))
+            task.resolve(TaskResult("host_error", detail, started=False))
         else:
             slot.begin(task, slot.held or semaphore.weigh(task.request, self._caps.in_force))
 

@@ -4,7 +4,7 @@ import asyncio
 import enum
 import signal
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.limits import START_LIMIT, TIDY_LIMIT
@@ -38,17 +38,22 @@ class PendingTask:
     request: TaskRequest
     group: Hashable
     observer: TaskObserver
-    done: asyncio.Future[TaskResult]
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    result: TaskResult | None = None
     admitted_at: float = 0.0
     steps: OpenSteps | None = None  # from the keeper's `TaskStarted` on
     kill_reason: TaskResult | None = None  # from the keeper's `KillBegan`
+
+    def resolve(self, result: TaskResult) -> None:
+        self.result = result
+        self.done.set()
 
 
 class Slot:
     """Starts a keeper, sends it one task at a time, and follows its reports.
 
     Only its own methods change its attributes. It holds a weight against the caps from `begin`
-    until the tree is known to be empty, and it resolves each task's `done` exactly once.
+    until the tree is known to be empty, and it resolves each task exactly once.
     `on_free` is called when it can take a task again, and `on_eof` when the keeper has gone.
     """
 
@@ -158,7 +163,7 @@ class Slot:
         """Give the task its result, if there is a task and it has none yet."""
         if task := self.task:
             self.task = None
-            task.done.set_result(result)
+            task.resolve(result)
 
     def _result_without_keeper(self) -> TaskResult:
         task, now = self.task, uptime()
