@@ -73,7 +73,8 @@ def test_the_supervisors_threads_do_not_grow_with_the_work(project):
     idle = supervisor.num_threads()
     project.start("run", "work")
     wait_until(lambda: len(list(project.path.glob("ready*"))) == 8, 60)
-    assert supervisor.num_threads() == idle
+    # The integrity check has a thread for a moment, which either count may include.
+    wait_until(lambda: supervisor.num_threads() <= idle)
 
 
 def test_endless_output_is_capped_and_the_clock_still_holds(project):
