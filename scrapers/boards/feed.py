@@ -14,6 +14,7 @@ from urllib.parse import SplitResult, urljoin, urlsplit
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
+from scrapers.boards.mentions import LONGEST_ADDRESS
 from scrapers.boards.site import SiteBoard
 from scrapers.posting import Posting, clean_text, url_key
 
@@ -30,8 +31,8 @@ class Feed(SiteBoard):
     name = "feed"
     markers = ("<rss", "<feed")
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        root = re.search(r"<([a-zA-Z][\w:]*)", html[:2000])
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        root = re.search(r"<([a-zA-Z][\w:]*)", source.html[:2000])
         return _slug(page) if root and root[1] in ("rss", "feed") else None
 
     def follows(self, url: str, location: str) -> bool:
@@ -60,15 +61,16 @@ class _LaterPage(Request):
     """A page that the one before it named as its next."""
 
 
-def advertised_feed(html: str, page: SplitResult) -> str | None:
+def advertised_feed(source: markup.LazyPage, page: SplitResult) -> str | None:
     """The slug of a feed of jobs that a page's head names. Most feeds there are a blog's."""
-    if not any(kind in html for kind in _FEED_TYPES):
+    if not any(kind in source.html for kind in _FEED_TYPES):
         return None
-    for tag in re.findall(r"<link\b[^<>]{0,1000}>", html):
+    for link in source.tree.css("link[type][href]"):
         kind, href, title = (
-            clean_text(markup.attribute(tag, name, in_tag_with="<link"))
-            for name in ("type", "href", "title")
+            clean_text(link.attributes.get(name)) for name in ("type", "href", "title")
         )
+        if len(href) > LONGEST_ADDRESS:
+            continue
         # WordPress calls its feeds "Site » Feed" and "Page » Comments Feed", whatever they hold.
         about = f"{re.sub('^(?:https?:)?//[^/]*', '', href)} {title.partition('»')[2] or title}"
         if kind in _FEED_TYPES and re.search(_JOB_WORDS, about) and "omment" not in about:

@@ -9,6 +9,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 _CARD_TAGS = ("tr", "li", "article")
 _CARD_CLASSES = {"row", "jobItem"}
 _CARD_DEPTH = 8
-_LONGEST_TAG = 1000
 _MOST_MATCHES_TRIED = 100
 _HIDDEN = """:is(select, [hidden], .hidden, .hide, .d-none, [style*="display:none"],
     [style*="display: none"]):not(html, body)"""
@@ -41,6 +41,31 @@ class JobLink:
     url: str
     anchor: LexborNode
     card: LexborNode
+
+
+class LazyPage:
+    """A page's HTML, and its tree with the scripts left in. It is parsed once, at first use.
+
+    Searching `html` for a marker is cheap, and most pages need no more than that.
+    """
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        """The page's elements. A page that is nested too deeply to be parsed has none."""
+        from scrapers.html_parsing import NestedTooDeeply, parse_html
+
+        try:
+            return parse_html(self.html)
+        except NestedTooDeeply:
+            return parse_html("")
+
+    def attribute(self, selector: str, name: str) -> str:
+        """An attribute of the first element that matches and has it, or the empty string."""
+        node = self.tree.css_first(f":is({selector})[{name}]")
+        return (node.attributes[name] or "") if node else ""
 
 
 def xml(body: bytes | str) -> Element:
@@ -147,16 +172,6 @@ def json_after(pattern: str, page: str) -> Any:
     if value is None:
         raise ValueError("the page holds no data of this board")
     return value
-
-
-def attribute(html: str, name: str, *, in_tag_with: str) -> str | None:
-    """An attribute of the first tag that contains `in_tag_with`, without parsing the page."""
-    for match in islice(re.finditer(re.escape(in_tag_with), html), _MOST_MATCHES_TRIED):
-        before = html[max(0, match.start() - _LONGEST_TAG) : match.start()].rpartition("<")[2]
-        tag = before + html[match.start() : match.start() + _LONGEST_TAG].partition(">")[0]
-        if value := re.search(rf"""\s{name}\s*=\s*["']([^"']*)["']""", tag):
-            return value[1]
-    return None
 
 
 def xml_rows(root: Element, root_name: str, row_name: str) -> list[Element]:

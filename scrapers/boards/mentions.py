@@ -1,26 +1,32 @@
 """Finding the addresses that a page mentions, and telling another company's board from its own."""
 
-import html as entities
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult
 
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
 LONGEST_ADDRESS = 2000
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ESCAPED_SLASH = re.compile(r"\\{1,8}(?:/|u002[fF])")
 _AFTER_SLASH = re.compile(r"/([\w-]+\.[\w.-]+)")
-_ADDRESS = re.compile(r"//([\w-]+\.[\w.-]*)[^\s\"'<>\\`(),;]*(?:(?<=&amp);[^\s\"'<>\\`(),;]*)*")
-# What precedes an address that the page loads, and what precedes the target of a link.
-_LOADED = re.compile(r"""\b(?:src|data-src|data-url)\s*=\s*["']?(?:https?:)?$""", re.IGNORECASE)
-_LINKED = re.compile(r"""\bhref\s*=\s*["']?(?:https?:)?$""", re.IGNORECASE)
-_API = re.compile(r"//(?:(?:boards-)?api|feed)\.|/(?:api|cxs|embed)/")
+_ADDRESS = re.compile(r"//([\w-]+\.[\w.-]*)[^\s\"'<>\\`(),;]*")
+# What precedes an address that a script loads, as in `frame.src = "`.
+_SCRIPT_LOADS = re.compile(r"""\b(?:src|data-url)\s*=\s*["']?(?:https?:)?$""", re.IGNORECASE)
 _LOOK_BEHIND = 24
-_LINK_CONTEXT = 400
-_BLOCK_TAG = re.compile(r"</?(?:p|div|li|td|h\d|section|footer|nav|body)\b[^<>]*>|</a>")
-_TAG = re.compile(r"<[^<>]*>")
-_TITLE = re.compile(r"<(?:title|h1)\b[^<>]{0,200}>([^<]{0,200})", re.IGNORECASE)
+_API = re.compile(r"//(?:(?:boards-)?api|feed)\.|/(?:api|cxs|embed)/")
+# How much is read before a link and inside it, and of a title.
+_CONTEXT_NODES = 40
+_CONTEXT_LENGTH = 400
+_TITLE_LENGTH = 200
+# The words that lead up to a link start after the nearest of these.
+_BOUNDARIES = {"a", "p", "div", "li", "td", "section", "footer", "nav", "body", "script", "style"}
+_BOUNDARIES |= {f"h{level}" for level in range(1, 7)}
 _OTHER_COMPANY = re.compile(
     r"\b(?:our|a|unsere?[mnr]?|nos|notre|onze) (?:\w+ )?"
     r"(?:parte?n\w+|friends|sister|schwester\w*|portfolio|customers?|clients?|investors?|sponsors?)"
@@ -49,22 +55,54 @@ def host_names(html: str) -> str:
     return " ".join(set(_AFTER_SLASH.findall(text))).lower()
 
 
-def mentions(html: str, domains: tuple[str, ...]) -> Iterator[Mention]:
-    """The addresses in `domains` that a page holds, in its markup or in its scripts."""
-    text = _ESCAPED_SLASH.sub("/", _COMMENT.sub("", html)).replace("&quot;", '"')
-    for match in _ADDRESS.finditer(text):
-        if not match[1].lower().rstrip(".").endswith(domains):
+def mentions(tree: LexborHTMLParser, domains: tuple[str, ...]) -> Iterator[Mention]:
+    """The addresses in `domains` that a page holds, in its attributes, its text or its scripts."""
+    for node, attribute, value in _values(tree):
+        if "/" not in value and "\\" not in value:
             continue
-        before = text[max(0, match.start() - _LOOK_BEHIND) : match.start()]
-        url = "https:" + entities.unescape(match[0][:LONGEST_ADDRESS]).rstrip(".")
-        loaded = bool(_LOADED.search(before) or _API.search(url))
-        yield Mention(url, loaded, _link_text(text, match) if _LINKED.search(before) else None)
+        # Scripts, and JSON in attributes, escape addresses in ways that the parser leaves alone.
+        text = _ESCAPED_SLASH.sub("/", value).replace("&quot;", '"').replace("&amp;", "&").strip()
+        for match in _ADDRESS.finditer(text):
+            if not match[1].lower().rstrip(".").endswith(domains):
+                continue
+            url = "https:" + match[0][:LONGEST_ADDRESS].rstrip(".")
+            before = text[max(0, match.start() - _LOOK_BEHIND) : match.start()]
+            target_of = attribute if before.lower() in ("", "http:", "https:") else ""
+            is_source = target_of.endswith(("src", "data-url"))
+            loaded = bool(is_source or _SCRIPT_LOADS.search(before) or _API.search(url))
+            yield Mention(url, loaded, _link_text(node) if target_of.endswith("href") else None)
 
 
-def _link_text(text: str, address: re.Match[str]) -> str:
-    before = text[max(0, address.start() - _LINK_CONTEXT) : address.start()].rpartition("<")[0]
-    inside = text[address.end() : address.end() + _LINK_CONTEXT].partition(">")[2]
-    return _TAG.sub(" ", f"{_BLOCK_TAG.split(before)[-1]} {inside.partition('</a')[0]}")
+def _values(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str, str]]:
+    """(node, name, value) for each attribute, and for each text with no name. Skips comments."""
+    for node in tree.root.traverse(include_text=True) if tree.root else ():
+        if node.is_text_node:
+            yield node, "", node.text_content or ""
+        elif node.is_element_node:
+            for name, value in node.attributes.items():
+                yield node, name, value or ""
+            if node.tag == "template":  # Its content is no part of the tree, and counts as script.
+                yield node, "", node.html or ""
+
+
+def _link_text(link: LexborNode) -> str:
+    nearby = islice(_nodes_before(link), _CONTEXT_NODES)
+    before = list(takewhile(lambda node: node.tag not in _BOUNDARIES, nearby))
+    inside = islice(link.traverse(include_text=True), _CONTEXT_NODES)
+    return f"{_text(reversed(before))[-_CONTEXT_LENGTH:]} {_text(inside)[:_CONTEXT_LENGTH]}"
+
+
+def _nodes_before(node: LexborNode) -> Iterator[LexborNode]:
+    """The nodes that are met when reading backwards from `node`, its ancestors among them."""
+    while (earlier := node.prev or node.parent) is not None:
+        is_sibling = node.prev is not None
+        yield (node := earlier)
+        while is_sibling and node.last_child is not None:
+            yield (node := node.last_child)
+
+
+def _text(nodes: Iterable[LexborNode]) -> str:
+    return " ".join(node.text_content or "" for node in nodes if node.is_text_node)
 
 
 def names_in(text: str) -> set[str]:
@@ -77,10 +115,11 @@ def names_in(text: str) -> set[str]:
 class PageOwner:
     """The company whose page this is, as far as its host name and its title show."""
 
-    def __init__(self, html: str, page: SplitResult) -> None:
+    def __init__(self, tree: LexborHTMLParser, page: SplitResult) -> None:
         host = (page.hostname or "").rpartition(".")[0]
         self._labels = {name for name in names_in(host) if not name.isdecimal()}
-        titles = [match[1] for match in islice(_TITLE.finditer(html), 3)]
+        starts = (node.first_child for node in tree.css("title, h1")[:3])
+        titles = [_text([start])[:_TITLE_LENGTH] for start in starts if start is not None]
         self._letters = re.sub(r"[\W_]", "", " ".join([host, *titles]).lower())
 
     def is_called(self, names: set[str]) -> bool:

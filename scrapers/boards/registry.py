@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 from scrapers.boards import urls
 from scrapers.boards.base import Board
 from scrapers.boards.feed import Feed, advertised_feed
+from scrapers.boards.markup import LazyPage
 from scrapers.boards.mentions import Mention, PageOwner, host_names, mentions, names_in
 from scrapers.boards.site import SiteBoard
 from supervisor import ConfigError
@@ -96,36 +97,38 @@ def find_boards(html: str, page_url: str) -> list[BoardRef]:
     """The boards that may hold the postings of a page's company, likeliest first.
 
     First comes the board that the page is part of, then those that it embeds, then those that it
-    links to, by how often. Links to other companies' boards are left out.
+    links to, by how often. Links to other companies' boards are left out. The page is parsed at
+    most once, and only if it holds a vendor's marker or host name, or a feed's media type.
     """
-    page = _split(page_url)
-    found = list(_detected_boards(html, page))
+    source, page = LazyPage(html), _split(page_url)
+    found = list(_detected_boards(source, page))
     if feeds := [ref for ref in found if ref.board == Feed.name]:
         return feeds  # The markup and links in a feed belong to its items.
     # A career site links to its own other portals and searches, which are not this page's list.
     vendors = {ref.board for ref in found}
-    found += [ref for ref in _named_boards(html, page) if ref.board not in vendors]
-    if feed := advertised_feed(html, page):
+    found += [ref for ref in _named_boards(source, page) if ref.board not in vendors]
+    if feed := advertised_feed(source, page):
         found.append(BoardRef(Feed.name, feed, last_resort=True))
     return list(dict.fromkeys(found))
 
 
-def _detected_boards(html: str, page: SplitResult) -> Iterator[BoardRef]:
+def _detected_boards(source: LazyPage, page: SplitResult) -> Iterator[BoardRef]:
     for board in boards().values():
-        if not (isinstance(board, SiteBoard) and any(mark in html for mark in board.markers)):
+        if not isinstance(board, SiteBoard):
             continue
-        if slug := board.detect(html, page):
+        is_marked = any(mark in source.html for mark in board.markers)
+        if is_marked and (slug := board.detect(source, page)):
             yield BoardRef(board.name, slug, embedded=True)
 
 
-def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
+def _named_boards(source: LazyPage, page: SplitResult) -> list[BoardRef]:
     domains = (domain for board in boards().values() for domain in board.domains + board.assets)
-    hosts = host_names(html)
+    hosts = host_names(source.html)
     present = tuple(domain for domain in domains if domain in hosts)
     if not present:
         return []
     found: dict[BoardRef, list[Mention]] = defaultdict(list)
-    for mention in mentions(html, present):
+    for mention in mentions(source.tree, present):
         if ref := recognise(mention.url) or _board_of_asset(mention.url, page):
             found[ref].append(mention)
     ranked = sorted(found, key=lambda ref: -len(found[ref]))
@@ -134,7 +137,7 @@ def _named_boards(html: str, page: SplitResult) -> list[BoardRef]:
     # A board on the page's own host bears its name, which says nothing about the other links.
     here = [ref for ref in linked if ref.slug == urls.origin_slug(page)]
     elsewhere = {ref: found[ref] for ref in linked if ref not in here}
-    own = _own_boards(elsewhere, PageOwner(html, page)) if elsewhere else []
+    own = _own_boards(elsewhere, PageOwner(source.tree, page)) if elsewhere else []
     return [*(replace(ref, embedded=True) for ref in embedded), *here, *own]
 
 

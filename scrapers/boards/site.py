@@ -4,6 +4,7 @@ from typing import ClassVar
 from urllib.parse import SplitResult, urlsplit
 
 from scrapers.boards.base import Board
+from scrapers.boards.markup import LazyPage
 from scrapers.boards.urls import origin_slug
 
 
@@ -24,7 +25,7 @@ class SiteBoard(Board):
     def recognise(self, url: SplitResult) -> str | None:
         return None
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: LazyPage, page: SplitResult) -> str | None:
         """The slug of the board that this page is part of, or embeds. By default, its origin."""
         return origin_slug(page)
 

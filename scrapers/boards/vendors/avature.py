@@ -35,8 +35,8 @@ class Avature(SiteBoard):
             return None
         return urls.subdomain(url, r"avature\.net") and _slug(url, portal)
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        name = markup.attribute(html, "content", in_tag_with="avature.portal.urlPath") or ""
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        name = source.attribute('meta[name="avature.portal.urlPath"]', "content")
         locale = urls.first_group(rf"(/{LOCALE})(?:/|$)", page.path) or ""
         return _slug(page, f"{locale}/{name}") if re.fullmatch(r"[\w-]+", name) else None
 

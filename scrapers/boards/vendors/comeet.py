@@ -32,11 +32,11 @@ class Comeet(SiteBoard):
         path = urls.first_group(rf"(/jobs/{SLUG}/{_UID})(?:/|$)", url.path)
         return path and f"www.comeet.com{path}"
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
         query = urlencode(urls.search_parameters(page))
         return (
             f"{urls.origin_slug(page)}{page.path}?{query}".rstrip("?")
-            if _api_request(html)
+            if _api_request(source.html)
             else None
         )
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from urllib.parse import SplitResult, urljoin, urlsplit
 
-from scrapers.boards import rows, urls
+from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
@@ -22,7 +22,7 @@ class DVinci(SiteBoard):
     def recognise(self, url: SplitResult) -> str | None:
         return urls.subdomain(url, r"dvinci-(?:hr|easy)\.com|dvinci\.de") and _slug(url)
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
         return _slug(page)
 
     def request(self, slug: str) -> Request:

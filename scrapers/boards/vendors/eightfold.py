@@ -18,9 +18,6 @@ from scrapers.posting import Posting, clean_text, each
 PAGE_SIZE = 10
 _DOMAIN = r"([\w.-]{1,100})"
 _QUOTE = r"""(?:["']|&#34;|&quot;)"""
-_BEFORE_DOMAIN = (
-    rf"_EF_GROUP_ID ?= ?{_QUOTE}|pcsx-data[^>]{{0,200}}>\{{{_QUOTE}domain{_QUOTE}: ?{_QUOTE}"
-)
 
 
 class Eightfold(SiteBoard):
@@ -37,8 +34,8 @@ class Eightfold(SiteBoard):
             return f"{url.hostname}?domain={domain}"
         return urls.subdomain(url, r"eightfold\.ai", "/careers") and url.hostname
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        domain = _domain_in(html)
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        domain = _domain_in(source)
         return domain and f"{urls.origin_slug(page)}?domain={domain}"
 
     def request(self, slug: str) -> Request:
@@ -47,7 +44,7 @@ class Eightfold(SiteBoard):
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         if "/api/" not in request.url:
-            if not (domain := _domain_in(markup.decode(body))):
+            if not (domain := _domain_in(markup.LazyPage(markup.decode(body)))):
                 raise ValueError("the page names no company")
             return Page([], next=_first_search(urljoin(request.url, "/").rstrip("/"), domain))
         answer = json.loads(body)
@@ -61,8 +58,11 @@ class Eightfold(SiteBoard):
         )
 
 
-def _domain_in(html: str) -> str | None:
-    match = re.search(rf"(?:{_BEFORE_DOMAIN}){_DOMAIN}", html)
+def _domain_in(source: markup.LazyPage) -> str | None:
+    """The company's domain, from a script's variable or else from the page's settings."""
+    match = re.search(rf"_EF_GROUP_ID ?= ?{_QUOTE}{_DOMAIN}", source.html) or re.match(
+        rf"\{{{_QUOTE}domain{_QUOTE}: ?{_QUOTE}{_DOMAIN}", markup.text(source.tree, "#pcsx-data")
+    )
     return match[1] if match else None
 
 

@@ -24,9 +24,9 @@ class ICIMS(SiteBoard):
         is_portal = re.match(r"/?$|/jobs(?:/|$)", url.path)
         return _slug(url) if is_portal and urls.subdomain(url, r"icims\.com", "/jobs") else None
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
         # A frame from icims.com is recognised by its address.
-        return None if ".icims.com/jobs" in html else _slug(page)
+        return None if ".icims.com/jobs" in source.html else _slug(page)
 
     def request(self, slug: str, number: int = 0) -> Request:
         origin, _, filters = urls.slug_url(slug).partition("?")

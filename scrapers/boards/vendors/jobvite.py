@@ -25,9 +25,9 @@ class Jobvite(SiteBoard):
     def recognise(self, url: SplitResult) -> str | None:
         return urls.first_group(rf"(?:/careers)?/(?!careers/?$)({SLUG})(?:/|$)", url.path)
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        slug = markup.attribute(html, "data-careersite", in_tag_with="jv-careersite")
-        return urls.first_group(rf"({SLUG})$", slug or "")
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        slug = source.attribute(".jv-careersite, #jv-careersite", "data-careersite")
+        return urls.first_group(rf"({SLUG})$", slug)
 
     def follows(self, url: str, location: str) -> bool:
         return super().follows(url, location) and "invalid=1" not in location

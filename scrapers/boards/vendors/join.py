@@ -48,7 +48,10 @@ class Join(SiteBoard):
             return rows.numbered_page(
                 rows.read_rows(jobs["items"], read), total, request.number, following
             )
-        data = markup.json_after("__NEXT_DATA__[^<>]{0,200}>", markup.decode(body))
+        script = markup.LazyPage(markup.decode(body)).tree.css_first("script#__NEXT_DATA__")
+        if script is None:
+            raise ValueError("the page holds no data of this board")
+        data = json.loads(script.text())
         state = data["props"]["pageProps"]["initialState"]
         # Join has been seen to serve a placeholder company in place of an unknown one.
         if state["company"]["domain"].lower() != slug:

@@ -30,8 +30,8 @@ class Oracle(SiteBoard):
         site = urls.first_group(_SITE, url.path)
         return site and f"{url.hostname}{site}"
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        base = markup.attribute(html, "href", in_tag_with="data-sitenumber") or ""
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        base = source.attribute("[data-sitenumber]", "href")
         site = urls.first_group(rf"(?:https?://[^/]+)?{_SITE}", base)
         site = site or urls.first_group(_SITE, page.path)
         return site and f"{urls.origin_slug(page)}{site}"
@@ -56,8 +56,9 @@ class Oracle(SiteBoard):
 
 
 def _first_search(slug: str, url: str, html: str) -> Request:
+    source = markup.LazyPage(html)
     number, api = (
-        markup.attribute(html, name, in_tag_with="data-sitenumber") or ""
+        source.attribute("[data-sitenumber]", name)
         for name in ("data-sitenumber", "data-apibaseurl")
     )
     if not re.fullmatch(r"\w+", number):

@@ -24,10 +24,10 @@ class Phenom(SiteBoard):
     name = "phenom"
     markers = ("cdn.phenompeople.com", "phApp.ddo")
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
         if "/c/" in page.path:
             return None  # A category's page lists only its own jobs, so it is read as a page.
-        base = re.search(rf'"baseUrl": ?"https?://[^/"]{{1,200}}({_PREFIX})/?"', html)
+        base = re.search(rf'"baseUrl": ?"https?://[^/"]{{1,200}}({_PREFIX})/?"', source.html)
         prefix = base[1] if base else urls.first_group(rf"({_PREFIX})(?:/|$)", page.path)
         return urls.origin_slug(page) + (prefix or "")
 

@@ -26,9 +26,9 @@ class Rippling(SiteBoard):
         prefix = rf"(?:{_API_PATH}|(?:/{LOCALE})?(?:/embed)?)"
         return urls.first_group(rf"{prefix}/(?!{LOCALE}/?$)({SLUG})(?:/jobs(?:/|$)|/?$)", url.path)
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
-        slug = markup.attribute(html, "data-job-board-id", in_tag_with="rr-job-board")
-        return urls.first_group(rf"({SLUG})$", slug or "")
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
+        slug = source.attribute("#rr-job-board, .rr-job-board", "data-job-board-id")
+        return urls.first_group(rf"({SLUG})$", slug)
 
     def request(self, slug: str) -> Request:
         return Request(f"https://api.rippling.com{_API_PATH}/{slug}/jobs")

@@ -3,7 +3,6 @@
 A site lists its jobs in a table, in tiles, or only through a JSON search. They are tried in turn.
 """
 
-import re
 from functools import partial
 from urllib.parse import SplitResult, urlencode
 
@@ -16,6 +15,7 @@ from scrapers.posting import Posting
 
 _TILES = "/tile-search-results/"
 _JOB_LINKS = "tr.data-row a.jobTitle-link, li.job-tile a.jobTitle-link, li.job-tile a[href]"
+_SEARCH_ACTION = r"((?:/[\w-]{1,100})?)/search/?$"
 _JOB_ID = r"[^?]*/(\d+)/?\?"
 
 
@@ -23,11 +23,13 @@ class SuccessFactors(SiteBoard):
     name = "successfactors"
     markers = ("rmkcdn.successfactors.com", "j2w.init")
 
-    def detect(self, html: str, page: SplitResult) -> str | None:
+    def detect(self, source: markup.LazyPage, page: SplitResult) -> str | None:
         if "/go/" in page.path:
             return None  # A category's page lists only its own jobs, so it is read as a page.
-        form = re.search(r"""action=["']((?:/[\w-]{1,100})?)/search/?["']""", html)
-        brand = urls.first_group(r"(/[\w-]+)/(?:search|job)\b", page.path) or (form and form[1])
+        actions = (form.attributes["action"] or "" for form in source.tree.css("form[action]"))
+        brands = (urls.first_group(_SEARCH_ACTION, action) for action in actions)
+        brand = urls.first_group(r"(/[\w-]+)/(?:search|job)\b", page.path)
+        brand = brand or next((found for found in brands if found is not None), None)
         filters = urls.search_parameters(page) if page.path.rstrip("/").endswith("/search") else []
         return f"{urls.origin_slug(page)}{brand or ''}/search/?{urlencode(filters)}".rstrip("?")
 

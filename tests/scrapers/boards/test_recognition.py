@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from scrapers import html_parsing
 from scrapers.boards.identity import lasting_url
 from scrapers.boards.registry import boards, find_boards, recognise, unapplied_filters
 from tests.scrapers.boards.mocks import GUID
@@ -124,6 +125,50 @@ EMBEDS = {
 @pytest.mark.parametrize("markup", EMBEDS)
 def test_a_page_shows_the_board_that_it_embeds_or_is_part_of(markup):
     assert boards_on(markup)[0] == EMBEDS[markup]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<DIV CLASS=jv-careersite data-careersite=boats>", ["jobvite:boats"]),
+        ('<div id="rr-job-board" title="a > b" data-job-board-id="boats">', ["rippling:boats"]),
+        ('<!-- <div id="rr-job-board" data-job-board-id="boats"> -->', []),
+        ("<LINK type=application/rss+xml href=/jobs.rss>", [f"feed:{OWN}/jobs.rss"]),
+        ('<!-- <link type="application/rss+xml" href="/jobs.rss"> -->', []),
+        (f'<script>a = "<!--"</script>{link("acme", "Jobs")}', ["lever:acme"]),
+        ('<a href="//jobs.lever.co/globex" title="a > our partner">Jobs</a>', ["lever:globex"]),
+        (f"<p><b>Our partner</b> is <i>{link('globex', 'hiring')}</i></p>", []),
+        (f"<div><p>Our partner</p></div>{link('boats', 'Jobs')} at Boats", ["lever:boats"]),
+    ],
+)
+def test_markup_is_read_as_a_browser_reads_it(body, expected):
+    assert boards_on(body) == expected
+
+
+@pytest.mark.parametrize(
+    "embed",
+    [
+        '<iframe data-src=" https://jobs.gem.com/boats"></iframe>',
+        '<noscript><iframe src="https://jobs.gem.com/boats"></iframe></noscript>',
+        '<template><iframe src="https://jobs.gem.com/boats"></iframe></template>',
+        '<script>frame.src = "https://jobs.gem.com/boats"</script>',
+    ],
+)
+def test_a_frame_that_is_loaded_later_comes_before_a_link(embed):
+    assert boards_on(link("acme", "Jobs") + embed) == ["gem:boats", "lever:acme"]
+
+
+def test_a_page_is_parsed_once_and_only_if_it_names_a_board_or_feed(monkeypatch):
+    parsed, parse = [], html_parsing.parse_html
+    monkeypatch.setattr(html_parsing, "parse_html", lambda html: parsed.append(html) or parse(html))
+    assert boards_on('<a href="https://acme.example/jobs/1">Welder</a>') == []
+    assert not parsed
+    assert len(boards_on("".join(body for body in EMBEDS if "<iframe" not in body))) > 10
+    assert len(parsed) == 1
+
+
+def test_a_page_that_is_nested_too_deeply_to_parse_names_no_board():
+    assert boards_on(link("acme", "Jobs") + "<div>" * 500_000) == []
 
 
 def test_a_career_sites_links_to_its_other_portals_are_not_its_list():
