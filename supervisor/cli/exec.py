@@ -12,9 +12,9 @@ from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.errors import StepTimeout
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.pool.semaphore import Weight
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, request_for, unpack
+from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.versions.installed import CodeVersion
 from supervisor.text import printable
 

@@ -17,6 +17,7 @@ from supervisor.errors import OverLimit
 from supervisor.processes.executor.client import ExecutorClient
 from supervisor.processes.protocol.messages import LARGEST_RESULT, TaskRequest
 from supervisor.processes.protocol.task import Task, request_for
+from supervisor.processes.protocol.weight import Weight
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,7 +49,7 @@ class Executor(concurrent.futures.Executor):
                 raise ValueError(f"{name} must be a positive number, not {value!r}")
         if memory and memory < 1 << 20:
             raise ValueError(f"memory is in bytes, and no child fits in {memory}")
-        self._limits = (workers, workers, workers * processes, workers * threads)
+        self._limits = Weight(workers, workers, workers * processes, workers * threads)
         self._template = TaskRequest(
             b"", "", timeout, grace, processes, threads, memory, capture=False
         )
@@ -101,7 +102,7 @@ class Executor(concurrent.futures.Executor):
 def run_task(task: Task) -> Any:
     """Run one task in a contained child, and wait for its value."""
     future: Future[Any] = Future()
-    client = ExecutorClient((1, 1, task.need.processes, task.need.threads))
+    client = ExecutorClient(Weight(1, 1, task.need.processes, task.need.threads))
     try:
         client.submit(future, request_for(task, DEFAULT_GRACE)._replace(reuse=1))
         return future.result()

@@ -25,6 +25,7 @@ from supervisor.processes.protocol.messages import (
 )
 from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.task import unpack
+from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery.sweep import sweep
 from supervisor.processes.versions import import_guard
 from supervisor.processes.versions.installed import running_version
@@ -46,10 +47,10 @@ class ExecutorClient:
     `submit` and `close` may be called from any thread of the process `pid`.
     """
 
-    def __init__(self, limits: tuple[int, int, int, int]) -> None:
+    def __init__(self, limits: Weight) -> None:
         self.pid = os.getpid()
         self._limits = limits
-        self._workers = limits[0]
+        self._workers = limits.children
         self._version = running_version()
         self._lock = threading.RLock()  # A garbage collection may call `close` at any point.
         self._queue: deque[_Submitted] = deque()

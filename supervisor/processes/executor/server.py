@@ -11,7 +11,6 @@ from supervisor.clocks import event_loop
 from supervisor.processes.linux.syscalls import pidfd_open, start_clean
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.pool.semaphore import Weight
 from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.channel import Channel
 from supervisor.processes.protocol.messages import ExecutorCall, ExecutorHello, ExecutorReply
@@ -24,7 +23,7 @@ KEEP_IDLE = 60.0
 async def _serve(channel: Channel, hello: ExecutorHello, early_messages: list[object]) -> None:
     loop = asyncio.get_running_loop()
     version = version_with(hello.checksums)
-    pool = Pool(Weight(*hello.limits), token=hello.token, version=version, keep_idle=KEEP_IDLE)
+    pool = Pool(hello.limits, token=hello.token, version=version, keep_idle=KEEP_IDLE)
     if not import_guard.loaded_modules_match():
         return  # The host program finds the upgrade, and fails its calls with that.
     finished = asyncio.Event()

@@ -12,11 +12,11 @@ from supervisor.processes.pool.caps import HostCaps
 from supervisor.processes.pool.keepers import KeeperSet
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.retries import HostErrorRetrier
-from supervisor.processes.pool.semaphore import Weight
 from supervisor.processes.pool.slot import PendingTask, Slot, SlotState
 from supervisor.processes.pool.upgrades import UpgradeCheck
 from supervisor.processes.pool.watchdog import KeeperWatchdog
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
+from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery.sweep import sweep_folder
 from supervisor.processes.versions.installed import CodeVersion, running_version
 

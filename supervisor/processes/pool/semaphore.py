@@ -10,20 +10,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from supervisor.processes.protocol.messages import TaskRequest
+from supervisor.processes.protocol.weight import Weight
 
 # A run's own warm browser is worth a short wait: starting another takes about as long.
 KEEP_WARM_FOR = 1.0
 # A task that has held its weight for this many seconds is not expected to end soon.
 LONG_HELD_AFTER = 2.0
-
-
-class Weight(NamedTuple):
-    """An amount of each thing that is capped: a task's share, a total, or the caps themselves."""
-
-    children: int = 0
-    browsers: int = 0
-    processes: int = 0
-    threads: int = 0
 
 
 def total(weights: Iterable[Weight]) -> Weight:

@@ -11,12 +11,13 @@ from supervisor.clocks.limits import START_LIMIT, TIDY_LIMIT
 from supervisor.processes.linux import process_tags
 from supervisor.processes.linux.identity import identify
 from supervisor.processes.pool.observer import TaskObserver
-from supervisor.processes.pool.semaphore import WarmChild, Weight
+from supervisor.processes.pool.semaphore import WarmChild
 from supervisor.processes.protocol import messages
 from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
 from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.steps import OpenSteps
+from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery import pid_records
 
 

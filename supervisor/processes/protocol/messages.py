@@ -6,6 +6,8 @@ records are named tuples because they are the cheapest to import and to pickle.
 
 from typing import Literal, NamedTuple
 
+from supervisor.processes.protocol.weight import Weight
+
 LARGEST_RESULT = 256 << 20  # bytes
 LONGEST_STACK = 16_000  # characters
 LONGEST_LINE = 2000
@@ -141,7 +143,7 @@ class ExecutorHello(NamedTuple):
 
     host: int  # the pid of the program that holds the Executor
     token: str
-    limits: tuple[int, int, int, int]  # children, browsers, processes, threads
+    limits: Weight
     checksums: dict[str, int]  # of the modules that the host program runs, by name
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from supervisor.config.file import Config
 from supervisor.passwords import passwords_in
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.pool.semaphore import Weight
+from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.secrets import Secrets
 from supervisor.service.notifications.channels import secrets_of

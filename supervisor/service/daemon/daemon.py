@@ -10,7 +10,7 @@ from supervisor.clocks import limits
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.pool.semaphore import Weight
+from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.log import LabelledLog
 from supervisor.runs.secrets import Secrets
