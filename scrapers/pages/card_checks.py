@@ -9,7 +9,10 @@ from scrapers.pages.markup import Element, short_text
 from scrapers.pages.text_fields import MAX_NODES, TextField
 from scrapers.pages.wording import is_action, is_other_page, is_place
 
-_TESTIMONY = re.compile(r'^[“"„«].{25}|\bI(?:[\'’]\w+| [a-z]{2,}) |\b[Ii]ch [a-z]')
+# After a capitalised word, as in "Technician I", the letter is a grade.
+_TESTIMONY = re.compile(
+    r'^[“"„«].{25}|\bI[\'’]\w+ |(?:^|[.!?,:] |\b[a-z]+ )I [a-z]{2,} |\b[Ii]ch [a-z]'
+)
 _PERSONAL_NAME = re.compile(r"(?:Dr\. )?[^\W\d_][^\W\dA-Z_]+(?:[ -][^\W\d_][^\W\dA-Z_]+){1,2}")
 _CONTACT = re.compile(r"contact|kontakt|ansprech")
 
@@ -34,10 +37,13 @@ def is_person(card: Card) -> bool:
     if any(_TESTIMONY.search(part.text) for part in card.details) and not invites_to_apply(card):
         return True
     first = card.fields[0]
-    if first not in card.details or not _is_personal_name(first.text):
+    if first not in card.details or not _is_personal_name(first.text) or has_terms(card):
         return False
     nodes = islice(card.element.node.traverse(), MAX_NODES)
-    is_pictured = first.heading and any(node.tag == "img" for node in nodes)
+    # A person's card links the name or a button. A job's links its title, below a logo.
+    links_title = any(part.linked and part not in card.details for part in card.fields)
+    is_subject = first.heading and (first.linked or not (card.url and links_title))
+    is_pictured = is_subject and any(node.tag == "img" for node in nodes)
     is_contact = any(_CONTACT.search(outer.hint) for outer in card.element.ancestry(2))
     return is_contact or (is_pictured and not invites_to_apply(card))
 
@@ -60,8 +66,27 @@ def is_closed(card: Card) -> bool:
 
 
 def invites_to_apply(card: Card) -> bool:
-    short = " | ".join(part.lower for part in card.details if len(part.lower) < 60)
-    return bool(words.APPLY.search(short) or any(map(_leads_to_job, card.details)))
+    short = [part.lower for part in card.details if len(part.lower) < 60]
+    said = " | ".join(text for text in short if not text.endswith("?"))
+    return bool(words.APPLY.search(said) or any(map(_leads_to_job, card.details)))
+
+
+def has_terms(card: Card) -> bool:
+    """Whether a card states terms of employment, such as "Full-time", as a field of their own."""
+    return any(words.TERMS.fullmatch(part.lower) for part in card.details)
+
+
+def has_facts(card: Card) -> bool:
+    return bool(card.location) or has_terms(card)
+
+
+def is_advert(card: Card) -> bool:
+    """Whether a card is a job whatever its title says: it has facts, and a way to apply."""
+    return (has_facts(card) or bool(words.GENDERS.search(card.title))) and invites_to_apply(card)
+
+
+def is_hidden(card: Card) -> bool:
+    return any(outer.is_hidden() for outer in card.element.ancestry(6))
 
 
 def _leads_to_job(part: TextField) -> bool:

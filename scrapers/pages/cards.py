@@ -20,6 +20,7 @@ _PLACE_LAST = re.compile(r"(?P<title>.+) (?:/|@|in) (?P<place>[^/]+)")
 _PLACE_FIRST = re.compile(r"(?P<place>[^:]+): (?P<title>.+)")
 _QUALIFIER = re.compile(r".+(?:, | \()([^,()]+)\)?")
 _BRACKETED = re.compile(r"^\(([^()]+)\)$")
+_ONLY_GENDERS = re.compile(r"\(?\w(?: ?/ ?\w){1,3}\)?")
 _LEADING_ACTION = re.compile(
     r"(?:apply(?: now)? (?:for|to)(?: the)?|(?:read|learn) more about|view (?:job|details for):?"
     r"|(?:we(?: are|['’]re) |now )?hiring:|(?:new|neu|nouveau|nuevo|urgent)(?:[:!]| [-–])) ",
@@ -122,7 +123,7 @@ def _wording_score(text: str) -> float | None:
     lower = text.lower()
     if lower in words.BADGE or "{{" in text or not words.WORD.search(lower) or is_action(lower):
         return None
-    if words.JOB_AD_SECTION.fullmatch(lower):
+    if words.JOB_AD_SECTION.fullmatch(lower) or _ONLY_GENDERS.fullmatch(lower):
         return None
     if control_words.turns_page(lower):
         return None

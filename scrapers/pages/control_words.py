@@ -13,6 +13,8 @@ NO_JOBS = re.compile(
     any_of(rf"""
     \b(?:no|0)_(?:(?:current|open|available|active|job|new|vacant|career)_){{0,3}}{_JOBS}\b
     (?:not|n['’]t)_(?:\w+_){{0,2}}any_(?:\w+_){{0,3}}{_JOBS} not_(?:\w+_)?(?:hiring|recruiting)
+    \bno_(?:(?:current|open|active)_)?job_(?:postings|listings) \bno_open_(?:position|role)\b
+    (?:not|n['’]t)_(?:currently_)?have_(?:open|current)_{_JOBS}
     all_(?:\w+_){{0,2}}{_JOBS}_(?:\w+_){{1,2}}filled \bno_vacancy aucune?_(?:offre|poste)
     keine_(?:\w+_){{0,2}}(?:{_JOBS}|vakanzen|positionen) pas_d(?:['’]offre|e_poste)
     \b(?:no_(?:hay|tenemos)|não_(?:há|temos)|non_ci_sono|geen|inga|ingen)_(?:\w+_){{0,2}}{_JOBS}
@@ -33,7 +35,8 @@ NEXT = re.compile(
 MORE = re.compile(
     any_of(rf"""
     (?:load|show|view|see|display)_(?:\d+_)?more(?:_(?:{_JOBS}|results))? more_(?:{_JOBS}|results)
-    (?:mehr|weitere)(?:_\w+)?_(?:laden|anzeigen) weitere_{_JOBS} (?:voir|charger|afficher)_plus.*
+    (?:mehr|weitere)(?:_\w+)?_(?:laden|anzeigen) (?:mehr|weitere)_{_JOBS}
+    (?:voir|charger|afficher)_plus.* (?:load|show|view)_(?:the_)?next_\d+(?:_\w+)?
     plus_d['’]offres (?:cargar|mostrar|ver|carregar)_m(?:ás|ais)(?:_\w+)? (?:carica|mostra)_altr.*
     (?:laad|toon)_meer.* meer_(?:laden|vacatures|tonen) (?:visa|ladda|vis)_fler.*
     (?:pokaż|załaduj)_więcej (?:показать|загрузить)_ещ[её] もっと見る さらに表示 (?:加载|載入)更多
@@ -43,6 +46,11 @@ MORE = re.compile(
     """)
 )
 SHOW_ALL = re.compile(rf"(?:show|view|see|load) all (?:\w+ )?{_JOBS}|alle {_JOBS} anzeigen")
+# These name no jobs, so they count only right after the list.
+ALL = re.compile(
+    r"(?:(?:show|view|see|browse) all|alle (?:anzeigen|ansehen)|voir tout|ver tod[oa]s)\W*"
+)
+ALL_OR_MORE = re.compile(rf"{ALL.pattern}|(?:more|mehr)\W*")
 
 
 def turns_page(text: str) -> bool:

@@ -10,14 +10,17 @@ from scrapers.pages import words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address
 from scrapers.pages.markup import Document, Element, selector_of, short_text
-from scrapers.pages.paging import PAGE_NUMBER, belongs_to_list
+from scrapers.pages.pager import PAGE_NUMBER
+from scrapers.pages.paging import belongs_to_list
 
 _MAX_LINE = 70
+_NEAR_LINES = 20
+_YEARS = range(2000, 2050)  # as in "2027 graduate jobs"
 _MAX_OPTIONS = 2000
 _NUMBER = r"(?<![\d.,])(\d{1,3}(?:[,. ]\d{3})|\d{1,6})(?!\d)"
 _SPAN = re.compile(
     r"(?<!\d)(?:(\d{1,5})\s{0,9}(?:[-–‑—]|to|bis|à|a)\s{0,9})?(\d{1,5})\s{1,9}(?:[a-z]{4,12}\s)?"
-    rf"(?:(?:out )?of|von|sur|de|di|van|av|z|из)\s{{1,9}}(?:about |insgesamt )?{_NUMBER}"
+    rf"(?:(?:out )?of|/|von|sur|de|di|van|av|z|из)\s{{1,9}}(?:about |insgesamt )?{_NUMBER}"
 )
 _TOTAL_FIRST = re.compile(rf"{_NUMBER}\s?件中\s?(?:(\d{{1,5}})\s?[-~〜～]\s?)?(\d{{1,5}})")
 _PAGE_OF = re.compile(
@@ -29,6 +32,14 @@ _TOTAL = re.compile(
     rf"(?:(?:open|offene|current|aktuelle|available|matching|job)\s)?{_COUNTED}"
     r"(?:\s(?:found|available|matched|open|gefunden|verfügbar))?[.!:]?(?=\n)"
     rf"|\n(?:(?:all|alle|open|offene|current)\s){{0,2}}{words.JOBS.pattern}\s?\(\s?(\d{{1,6}})\s?\)(?=\n)"
+)
+# A count in other words. It is heeded only above the list, and only as a sign that there is more.
+_LOOSE_TOTAL = re.compile(
+    rf"\n(?:(?:found|showing|we (?:have|found)|there are|wir haben|es gibt)\s)?{_NUMBER}\s"
+    rf"(?:(?!new|neue)[^\W\d]+ )?(?:{_COUNTED}|job\(s\))(?=\n| (?:in|at|for|across|bei|für|found"
+    r"|match\w*|available|gefunden|d['’]emploi|correspond\w*|trouvée?s|encontrad[oa]s)\b)"
+    rf"|\n(?:(?:total|search) )?{_COUNTED}(?: found)?(?::\s| ?\(){_NUMBER}\)?(?=\n)"
+    rf"|\n(?:共有?|全|총)\s?{_NUMBER}\s?[件筆条个個건]"
 )
 _PAGE_COUNT_NAMES = (
     *("data-total-pages", "data-totalpages", "data-page-count", "data-pagecount", "data-pages"),
@@ -66,9 +77,20 @@ def stated_count(page: Document, cards: list[Card], shown: int) -> StatedCount:
     # Several counts are those of teams or filters.
     if shown in totals or (sum(totals) == shown and not later):
         return StatedCount(shown, False, later)
+    totals = totals or _loose_totals(lines, cards, shown)
     if max(totals, default=0) < shown:
         return StatedCount(None, False, later)
     return StatedCount(max(totals), _is_first_page(page) and not page_of, later)
+
+
+def _loose_totals(lines: list[str], cards: list[Card], shown: int) -> list[int]:
+    """The counts just above the list, unless one of them is of what it shows."""
+    first = {part.lower for card in cards[:1] for part in card.fields if card.title in part.text}
+    start = next((at for at, line in enumerate(lines) if line in first), 0)
+    above = [line for line in lines[max(0, start - _NEAR_LINES) : start] if len(line) < _MAX_LINE]
+    found = _LOOSE_TOTAL.findall("\n".join(["", *above, ""]))
+    totals = [_number("".join(groups)) for groups in found]
+    return [] if shown in totals else [total for total in totals if total not in _YEARS]
 
 
 def _counts(text: str, match: re.Match[str]) -> bool:

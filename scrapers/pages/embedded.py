@@ -55,10 +55,12 @@ def embedded_listing(page: Document, links: list[onward.OnwardLink]) -> Listing 
 
 
 def data_has_more(page: Document, shown: list[Posting]) -> bool:
-    """Whether the data behind a list of a usual page's length has, or counts, more jobs."""
-    if len(shown) not in _USUAL_PAGE_SIZES or Address.of(page.url).query:
+    """Whether the data behind a list counts more jobs, or has more than fill a usual page."""
+    if Address.of(page.url).query or not page.scripts:
         return False
     found = job_records(page, embedded_data(page))
     if not found or {p.title for p in found.postings}.isdisjoint(p.title for p in shown):
         return False
+    if len(shown) not in _USUAL_PAGE_SIZES and len(found.postings) != len(shown):
+        return False  # The page shows one team's or town's part of the data.
     return found.has_more or max(found.total or 0, len(found.postings)) > len(shown)

@@ -23,6 +23,8 @@ _CHALLENGE_TEXT = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|when|should|falls|wenn|sollten?|si|als)\b[^.!?]*$")
 _FILTERED = re.compile(r"[^.!?]{0,40}\b(?:match|fit|suit|for you|that|criteria|filter|saved)")
+# "We are not hiring through agencies" and "no jobs are outsourced" are policies.
+_POLICY = re.compile(r" (?:through|via|(?:are|were) (?!posted|listed|advert|publish|offer)\w+ed)\b")
 _QUESTION = re.compile(r"[^.!?]{0,40}\?")
 _TROUBLE = re.compile(
     r"something went wrong(?! while submitting)|error (?:has )?occurred|(?:fatal|server|database) "
@@ -88,6 +90,7 @@ def empty_words(page: Document) -> str | None:
         for match in islice(NO_JOBS.finditer(text), 20)
         if (page.is_about_jobs or _PLAINLY_JOBS.search(match[0]))
         and not _CONDITION.search(text[max(0, match.start() - 60) : match.start()])
+        and not _POLICY.match(text, match.end())
         and not _QUESTION.match(text, match.end())
         and (is_search or not _FILTERED.match(text, match.end()))
         and not _TROUBLE.search(text, max(0, match.start() - _NEAR), match.end() + _NEAR)

@@ -5,13 +5,24 @@ from itertools import islice
 
 from scrapers.pages import words
 from scrapers.pages.card_bounds import CardMatch, read_cards
-from scrapers.pages.card_checks import invites_to_apply, is_closed, is_person, is_vacancy
+from scrapers.pages.card_checks import (
+    has_facts,
+    invites_to_apply,
+    is_advert,
+    is_closed,
+    is_person,
+    is_under_openings,
+    is_vacancy,
+)
 from scrapers.pages.cards import Card, assign_fields
 from scrapers.pages.inline_titles import could_be_title, is_capitalised, role_titles
 from scrapers.pages.links import Candidate, Outline, href_of
 from scrapers.pages.markup import Document, Element, short_text
 from scrapers.pages.scoring import MIN_SCORE, PageContext, score_list
 from scrapers.pages.text_fields import HEADINGS, MAX_NODES, split_fields
+from scrapers.pages.wording import is_other_page
+
+_HEADINGS = ":is(h2, h3, h4, h5, summary)"
 
 
 def inline_cards(page: Document, outline: Outline, context: PageContext) -> list[Card]:
@@ -53,11 +64,45 @@ def _listed(
         if _are_jobs(rows) and not _is_placeholder(candidates):
             cards += jobs
             taken.update(id(card.element) for card in jobs)
-    return cards
+    return cards + _other_adverts(page, outline, cards) if context.about_jobs else cards
+
+
+def _other_adverts(page: Document, outline: Outline, jobs: list[Card]) -> list[Card]:
+    """The jobs whose headings name no known role, but whose cards have facts and a way to apply.
+
+    They are built like `jobs`. If there are none, they stand under a heading for openings.
+    """
+    groups: dict[object, list[Candidate]] = defaultdict(list)
+    for node in page.tree.css(_HEADINGS):
+        if node.mem_id not in outline.chrome:
+            title = Candidate(page.element(node), outline.headings.get(node.mem_id, ()))
+            groups[_kind(title)].append(title)
+    taken = {id(outer) for card in jobs for outer in card.element.ancestry(12)}
+    shapes = {(card.element.depth, card.element.get("class")) for card in jobs}
+    lists = []
+    for titles in groups.values():
+        adverts = [
+            card
+            for title, card in read_cards(titles, {})
+            if card.element is not title.element
+            and id(card.element) not in taken
+            and card.title == short_text(title.element.node)
+            and not words.OPENINGS.search(card.title.lower())
+            and could_be_title(card.title)
+            and is_advert(card)
+            and not is_closed(card)
+        ]
+        if jobs:
+            lists.append(
+                [c for c in adverts if (c.element.depth, c.element.get("class")) in shapes]
+            )
+        elif len(adverts) == len(titles):
+            lists.append([card for card in adverts if is_under_openings(card)])
+    return max(lists, key=len, default=[])
 
 
 def _is_open_job(card: Card) -> bool:
-    titled = words.names_role(card.title.lower()) or could_be_title(card.title)
+    titled = words.names_role(card.title.lower()) or could_be_title(card.title) or is_advert(card)
     return titled and is_vacancy(card) and not (is_closed(card) or is_person(card))
 
 
@@ -68,10 +113,9 @@ def _are_jobs(cards: list[Card]) -> bool:
 
 def _is_job_by_itself(card: Card) -> bool:
     return bool(
-        words.names_role(card.title.lower())
-        or card.location
+        (words.names_role(card.title.lower()) and not is_other_page(card.title))
+        or has_facts(card)
         or invites_to_apply(card)
-        or any(words.TERMS.fullmatch(part.lower) for part in card.details)
         or any(words.JOB_BOX.search(outer.hint) for outer in card.element.ancestry(3))
     )
 
@@ -97,7 +141,7 @@ def _add_other_headings(
         for kind, candidates in groups.items()
     }
     boxed: dict[object, list[Candidate]] = defaultdict(list)
-    for node in page.tree.css(":is(h2, h3, h4, h5, summary)"):
+    for node in page.tree.css(_HEADINGS):
         element = page.element(node)
         in_box = any(words.JOB_BOX.search(outer.hint) for outer in element.ancestry(4))
         if in_box and node.mem_id not in outline.chrome and could_be_title(short_text(node)[:200]):

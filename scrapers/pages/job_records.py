@@ -51,12 +51,12 @@ class _Group:
 
 
 def job_records(page: Document, data: Iterable[Named]) -> JobRecords | None:
-    """The longest list of jobs in `data`, with any other list whose records have the same keys."""
+    """The longest list of jobs in `data`, with any other list whose records are built alike."""
     lists = [(path, group) for path, group in _groups(data).items() if _holds_jobs(path, group)]
     if not lists:
         return None
     path, best = max(lists, key=lambda each: len(each[1].records))
-    alike = [group for _, group in lists if group.records[0].keys() == best.records[0].keys()]
+    alike = [group for _, group in lists if _are_alike(group.records[0], best.records[0])]
     listed = [record for group in [best, *alike] for record in group.records]
     postings = _postings([record for record in listed if not _is_closed(record)], page)
     total, has_more = _paging(best.holders, len(best.records))
@@ -69,6 +69,11 @@ def job_records(page: Document, data: Iterable[Named]) -> JobRecords | None:
         total=total - closed if total and total >= len(best.records) else None,
         has_more=has_more,
     )
+
+
+def _are_alike(one: JsonObject, other: JsonObject) -> bool:
+    """Whether two records have much the same keys. A field with no value is often left out."""
+    return 4 * len(one.keys() & other.keys()) >= 3 * len(one.keys() | other.keys())
 
 
 def _groups(data: Iterable[Named]) -> dict[str, _Group]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -60,6 +60,14 @@ class Address:
     def has_id(self) -> bool:
         return bool(_ID.search(self.rest))
 
+    def has_id_beyond(self, page: "Address") -> bool:
+        """The same without the parameters that a page hands on to its links, such as `embed=1`."""
+        if not (self.query and page.query):
+            return self.has_id
+        inherited = page.query.split("&")
+        own = [pair for pair in self.query.split("&") if pair not in inherited]
+        return replace(self, query="&".join(own)).has_id
+
     @property
     def has_long_id(self) -> bool:
         """Whether the path has a number that is too long for a page's."""
@@ -107,12 +115,11 @@ class Candidate:
     url: str | None = None
     address: Address | None = None
     target: str = field(init=False)
-    has_id: bool = field(init=False)
+    has_id: bool = False  # its address has a number that the page's own lacks
 
     def __post_init__(self) -> None:
         rest = self.address.rest if self.address else ""
         self.target = self.address.host + rest if self.address else ""
-        self.has_id = bool(_ID.search(rest))
 
 
 @dataclass(slots=True)
@@ -142,7 +149,9 @@ def read_outline(page: Document) -> Outline:
             address = Address.of(url)
             is_home = address.host == here.host and not address.rest
             if not (is_home or address.is_page_of(here) or _NEVER_A_JOB.search(address.path)):
-                found.links.append(Candidate(page.element(node), headings, url, address))
+                link = Candidate(page.element(node), headings, url, address)
+                link.has_id = address.has_id_beyond(here)
+                found.links.append(link)
         elif tag[0] == "h" and tag[1:].isdigit():
             spelling = short_text(node)[:100]
             text = spelling.lower()

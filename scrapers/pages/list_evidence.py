@@ -19,6 +19,7 @@ _OF_THE_JOB_ITSELF = {
     JobSign.STATED_TOTAL,
 }
 _SHOWCASE = re.compile(r"featured|highlight|carousel|slider|swiper|splide|slick")
+_OTHERS = re.compile(rf"(?:more|other|weitere|andere|autres) (?:\w+ )?{words.JOBS.pattern}")
 _NEWEST = re.compile(r"\b(?:latest|recent(?:ly)?|newest|neueste\w*|derni[eè]res|[uú]ltimas)\b")
 
 
@@ -80,7 +81,14 @@ def _is_named_a_job(card: Card) -> bool:
 
 def is_called_selection(cards: list[Card]) -> bool:
     """Whether every card stands under a heading such as "Featured jobs"."""
-    return bool(cards) and all(words.SELECTION.search(_heading(card)) for card in cards)
+    return bool(cards) and all(_names_selection(_heading(card)) for card in cards)
+
+
+def _names_selection(heading: str) -> bool:
+    """Whether a heading is like "Featured jobs" or "Other jobs", and not "Staff spotlight"."""
+    if "light" in heading and not (words.JOB.search(heading) or words.CAREER.search(heading)):
+        return False
+    return bool(words.SELECTION.search(heading) or _OTHERS.match(heading))
 
 
 def looks_like_selection(cards: list[Card]) -> bool:

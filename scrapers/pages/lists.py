@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from urllib.parse import parse_qsl
 
 from scrapers.pages import control_words, words
-from scrapers.pages.card_bounds import MAX_HEIGHT, CardMatch, read_cards
-from scrapers.pages.card_checks import invites_to_apply, is_closed, is_person
+from scrapers.pages.card_bounds import CardMatch, read_cards
+from scrapers.pages.card_checks import has_facts, invites_to_apply, is_advert
 from scrapers.pages.cards import Card
+from scrapers.pages.chosen_cards import ChosenCards
 from scrapers.pages.links import PAGING, Candidate, Outline
-from scrapers.pages.markup import Element, short_text
+from scrapers.pages.markup import short_text
 from scrapers.pages.scoring import MIN_SCORE, PageContext, link_prescore, score_list
 from scrapers.pages.wording import is_action, is_other_page, is_place
 from scrapers.posting import url_key
@@ -21,13 +22,34 @@ _FACET = re.compile(
     r"categor|kategor|depart|team|locat|standort|city|country|region|area|bereich|filter|facet"
     r"|type|tag|keyword|search|query|level|function|brand|^[qk]$|^loc$|^cat$"
 )
-_CONTACT = re.compile(r"(?:contact|kontakt)[^/]*$")
 _MAX_TAGS = 60
 _FORM = re.compile(r"(?:contact|kontakt|appl(?:y|ication)|bewerb|candidat)[^/?=]*$")
 
 
 def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
     """The jobs that the page links to, in order."""
+    lists = _scored_lists(outline, context)
+    chosen = ChosenCards()
+    plain = [points for points, items in lists if points >= MIN_SCORE and _shows_a_job(items)]
+    for points, items in lists:
+        sure = points >= max(MIN_SCORE, lists[0][0] - _CLEAR_LEAD)
+        # Beside plain jobs, links with only the surroundings of jobs are the site's controls.
+        if sure and plain and (len(items) < 3 or points < plain[0]):
+            sure = _shows_a_job(items)
+        for candidate, card in items:
+            if sure or chosen.resembles(candidate, card, points):
+                chosen.add(candidate, card)
+                # A list that is grouped by place says it once, above each group.
+                if not card.location and candidate.headings and is_place(candidate.headings[-1]):
+                    card.location = outline.spelling[candidate.headings[-1]]
+    chosen.add_neighbours()
+    return [
+        chosen.cards[id(candidate)] for candidate in outline.links if id(candidate) in chosen.cards
+    ]
+
+
+def _scored_lists(outline: Outline, context: PageContext) -> list[tuple[float, list[CardMatch]]]:
+    """Each group of links that are built alike, with its score, best first."""
     nodes: dict[str, set[int]] = defaultdict(set)
     groups: dict[object, list[Candidate]] = defaultdict(list)
     alike: dict[object, list[Candidate]] = defaultdict(list)
@@ -47,23 +69,13 @@ def linked_cards(outline: Outline, context: PageContext) -> list[Card]:
         if len(candidates) < 3 and _turns_page(candidates[0]):
             continue
         items = _read(candidates, nodes)
-        if items and not (_are_filters(items) or _are_searches(items, alike)):
+        if items and not (_are_filters(items) or _are_searches(items, alike) or _are_tiles(items)):
             lists.append((score_list(items, context), items))
             if lists[-1][0] >= MIN_SCORE + _CLEAR_LEAD:
                 settled.update(candidate.target for candidate, _ in items)
-    lists.sort(key=lambda each: -each[0])
-    chosen = _ChosenCards()
-    for points, items in lists:
-        sure = points >= max(MIN_SCORE, lists[0][0] - _CLEAR_LEAD)
-        for candidate, card in items:
-            if sure or chosen.resembles(candidate, card, points):
-                chosen.add(candidate, card)
-                # A list that is grouped by place says it once, above each group.
-                if not card.location and candidate.headings and is_place(candidate.headings[-1]):
-                    card.location = outline.spelling[candidate.headings[-1]]
-    return [
-        chosen.cards[id(candidate)] for candidate in outline.links if id(candidate) in chosen.cards
-    ]
+            elif lists[-1][0] < MIN_SCORE and (adverts := _adverts_among(candidates, nodes)):
+                lists.append((score_list(adverts, context), adverts))
+    return sorted(lists, key=lambda each: -each[0])
 
 
 def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
@@ -85,6 +97,14 @@ def _read(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardM
         # A shared form is recognised even when one job is left, so that its key stays.
         card.shares_url = titles[candidate.target] > 1 or _is_form(candidate, card)
     return items
+
+
+def _adverts_among(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
+    """The jobs among links that have the style of all the site's buttons, found by their depth."""
+    depth, _ = Counter(candidate.element.depth for candidate in candidates).most_common(1)[0]
+    level = [candidate for candidate in candidates if candidate.element.depth == depth]
+    items = _read(level, nodes) if 1 < len(level) < len(candidates) else []
+    return items if all(is_advert(card) for _, card in items) else []
 
 
 def _sharing_one_form(candidates: list[Candidate], nodes: dict[str, set[int]]) -> list[CardMatch]:
@@ -120,6 +140,29 @@ def _are_searches(items: list[CardMatch], alike: dict[object, list[Candidate]]) 
     return searches > 2
 
 
+def _are_tiles(items: list[CardMatch]) -> bool:
+    """Whether bare links are the site's sections or lists, though some are named like roles."""
+    if any(c.has_id or has_facts(card) or invites_to_apply(card) for c, card in items):
+        return False
+    if len(items) > 1 and all(candidate.target.endswith("-jobs") for candidate, _ in items):
+        return True
+    titles = [card.title for _, card in items if not words.JOBS.search(card.title.lower())]
+    sections = sum(map(is_other_page, titles))
+    return sections > 1 and 2 * sections >= len(titles)
+
+
+def _shows_a_job(items: list[CardMatch]) -> bool:
+    """Whether any card has a sign of its own: a role, a fact, a way to apply or a job's number."""
+    return any(
+        words.names_role(card.title.lower())
+        or words.OPEN_APPLICATION.search(card.title.lower())
+        or has_facts(card)
+        or (candidate.address and candidate.address.has_long_id)
+        or (len(items) > 1 and invites_to_apply(card))
+        for candidate, card in items
+    )
+
+
 def _turns_page(candidate: Candidate) -> bool:
     """Whether a link is a pager's. A job's own "See more" has no page number."""
     text = short_text(candidate.element.node, 8).lower()[:50]
@@ -138,64 +181,3 @@ def _is_form(candidate: Candidate, card: Card) -> bool:
         return False
     in_address = set(words.WORD.findall(candidate.address.rest))
     return in_address.isdisjoint(words.WORD.findall(card.title.lower())) and _applies(candidate)
-
-
-def _is_not_a_job(candidate: Candidate, card: Card) -> bool:
-    """Whether a card in a list is a person's story, or a call such as "Nothing for you?"."""
-    title = card.title.lower()
-    if words.names_role(title) or words.OPEN_APPLICATION.search(title):
-        return is_person(card)
-    is_contact = candidate.address and _CONTACT.search(candidate.address.path)
-    return title.endswith("?") or bool(is_contact and not invites_to_apply(card))
-
-
-class _ChosenCards:
-    """The cards taken as jobs, one for each job, though it may have several links or cards."""
-
-    def __init__(self) -> None:
-        self.cards: dict[int, Card] = {}
-        self._targets: set[str] = set()
-        self._elements: set[int] = set()
-        self._holders: set[tuple[int, str]] = set()
-        self._rows: set[tuple[int, str, str]] = set()
-        self._families: set[tuple[object, bool]] = set()
-
-    def add(self, candidate: Candidate, card: Card) -> None:
-        if (candidate.target in self._targets and not card.shares_url) or not candidate.address:
-            return
-        if is_closed(card) or (not candidate.has_id and _is_not_a_job(candidate, card)):
-            return
-        if is_other_page(card.title) and not (candidate.has_id and self._is_like_others(card)):
-            return
-        if (id(card.element), card.title) in self._holders or self._is_inside(candidate, card):
-            return
-        self.cards[id(candidate)] = card
-        self._targets.add(candidate.target)
-        self._elements.add(id(card.element))
-        self._holders.update((id(outer), card.title) for outer in card.element.ancestry(MAX_HEIGHT))
-        self._rows.add(_row(card.element))
-        self._families.add((candidate.address.family, candidate.has_id))
-
-    def _is_like_others(self, card: Card) -> bool:
-        """Whether a card named like a section is a job, as "Sales" may be but not "All jobs"."""
-        return bool(card.details) or not words.OPENINGS.search(card.title.lower())
-
-    def _is_inside(self, candidate: Candidate, card: Card) -> bool:
-        """Whether a link lies inside a card that is already chosen."""
-        for outer in candidate.element.ancestry(MAX_HEIGHT + 1):
-            if id(outer) in self._elements:
-                nested = outer is not card.element and _row(outer)[1:] == _row(card.element)[1:]
-                return not (nested and outer.get("class"))
-        return False
-
-    def resembles(self, candidate: Candidate, card: Card, points: float) -> bool:
-        """Whether a link with too low a score is built like the chosen jobs, and so is one."""
-        role = words.names_role(card.title.lower())
-        if candidate.address and (candidate.address.family, candidate.has_id) in self._families:
-            return points >= MIN_SCORE - 1 and (role or candidate.has_id)
-        in_list = _row(card.element) in self._rows and (role or bool(card.details))
-        return (in_list and points >= 1) or (role and points >= MIN_SCORE + 1)
-
-
-def _row(element: Element) -> tuple[int, str, str]:
-    return id(element.parent), element.tag, element.get("class")

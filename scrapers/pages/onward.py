@@ -83,7 +83,9 @@ def full_list_link(
         if _leads_up(link, here):
             continue
         counted = words.COUNT.search(link.label) and re.search(r"\d{1,6}", link.label)
-        if link.is_prominent and (_EVERY.search(link.label) or _FURTHER.search(link.label)):
+        # "More jobs" on another company's site are a partner's.
+        further = _FURTHER.search(link.label) and not _is_foreign(link, here)
+        if link.is_prominent and (_EVERY.search(link.label) or further):
             if shown <= MAX_SELECTION or (counted and int(counted[0]) > shown):
                 return link
         elif is_selection and (link.says_list or not here.is_about_jobs):
@@ -98,6 +100,14 @@ def own_list_link(links: list[OnwardLink], here: Address) -> OnwardLink | None:
         if link.is_prominent and link.goes_to_list and is_ours and not link.address.query:
             return link
     return None
+
+
+def _is_foreign(link: OnwardLink, here: Address) -> bool:
+    """Whether a link leads to another company's own site, and not to a job portal."""
+    there = link.address
+    is_portal = words.JOB.search(there.host) or words.CAREER.search(there.host) or there.has_id
+    named_site = there.site_name.replace("-", "") in re.sub(r"\W", "", link.label)
+    return named_site and here.site_name not in there.host + there.path and not is_portal
 
 
 def _leads_up(link: OnwardLink, here: Address) -> bool:

@@ -1,7 +1,7 @@
 """Finds the link or button that leads to the next page of a list."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
 from urllib.parse import parse_qsl
 
 from selectolax.lexbor import LexborNode
@@ -10,15 +10,16 @@ from scrapers.pages import control_words, words
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address, href_of
 from scrapers.pages.markup import Document, Element, short_text
+from scrapers.pages.pager import NUMBER, PAGE_NUMBER, PAGER, following_number, has_next_number
 from scrapers.posting import url_key
 
 _CONTROLS = (
     ":is(a, button, [role=button], input[type=submit], input[type=button], link[rel~=next],"
-    " [onclick], .btn, .button,"
+    " [onclick], [hx-get], .btn, .button, [class*=show-more],"
+    " [class*=pagin] li:not(:has(a, button)),"
     " [class*=load-more], [class*=loadmore i], [id*=load-more], [id*=loadmore i])"
 )
 _ARROWS = (">", "›", "→", "❯", "▶", "»", ">>")  # beside a single one, a double means "last"
-_PAGER = re.compile(r"pagin|pager|paging|page-(?:num|link|item|nav)")
 _NEXT_NAME = re.compile(r"\bnext\b")
 _MORE_NAME = re.compile(r"load-?more|infinite-?scroll|more-(?:jobs|results)")
 _OTHER_WIDGET = re.compile(
@@ -26,13 +27,8 @@ _OTHER_WIDGET = re.compile(
     r"|facet|\bnews|\bblog"
 )
 _DISABLED = re.compile(r"(?<![\w:])(?:disabled|inactive)(?!:)")
-_CURRENT = re.compile(r"\b(?:active|current|selected)\b")
-PAGE_NUMBER = re.compile(
-    r"(?:[/?&_-](?:page[ds]?|seite|pagina|pg|p)|page_?(?:n\w*|index)|page\])[=/-]?(\d{1,5})(?!\d)"
-)
-_OFFSET = re.compile(r"[?&](?:offset|start(?:row)?|from|skip)=(\d{1,6})(?!\d)")
-_NUMBER = re.compile(r"\d{1,4}")
-_MAX_PAGER_NODES = 30
+_PAGE_LABEL = re.compile(r"(?:go to )?(?:page|seite) (\d{1,4})")
+_REMAINING = re.compile(r" \(\d[^()]*\)$")  # as in "Load more (37)"
 _ONWARD_CLASS = re.compile("next|more", re.IGNORECASE)
 _MAX_LABEL = 40
 _LAST_RANK = 4 + len(_ARROWS)
@@ -86,15 +82,17 @@ def _onward_controls(page: Document, cards: list[Card], here: Address) -> list[E
         text = (short_text(node, 8) or attributes.get("value") or _image_label(node)).lower()
         if len(text) > _MAX_LABEL:
             continue
-        if _NUMBER.fullmatch(text):
-            numbered.append((int(text), page.element(node)))
+        named = _PAGE_LABEL.fullmatch(text or (attributes.get("aria-label") or "").lower())
+        href = attributes.get("href") or attributes.get("hx-get") or ""
+        if named or NUMBER.fullmatch(text):
+            numbered.append((int(named[1] if named else text), page.element(node)))
         elif (rank := _rank(page, node, text)) is not None:
             onward.append((rank, page.element(node)))
-        elif _has_next_number(page, attributes.get("href") or "", here, len(cards)) or (
-            control_words.SHOW_ALL.fullmatch(text) and _follows_list(page.element(node), cards)
+        elif has_next_number(page, href, here, len(cards)) or _extends_list(
+            page.element(node), text, cards
         ):
             onward.append((_LAST_RANK, page.element(node)))
-    if following := _following_number(numbered, here):
+    if following := following_number(numbered, here):
         onward.append((2, following))
     return [element for _, element in sorted(onward, key=lambda pair: pair[0])]
 
@@ -112,7 +110,7 @@ def _rank(page: Document, node: LexborNode, text: str) -> int | None:
     if "next" in (attributes.get("rel") or "").lower().split():
         return 0
     label = (attributes.get("aria-label") or attributes.get("title") or "").lower()[:_MAX_LABEL]
-    bare = text.strip("<>›»→❯ .…+")
+    bare = _REMAINING.sub("", text).strip("<>›»→❯ .…+")
     if control_words.NEXT.fullmatch(bare) or (label and control_words.NEXT.fullmatch(label)):
         return 1
     if control_words.MORE.fullmatch(bare):
@@ -126,85 +124,52 @@ def _rank(page: Document, node: LexborNode, text: str) -> int | None:
     names = " ".join(element.hint for element in around[:2])
     if _MORE_NAME.search(names):
         return 3
-    in_pager = any(_PAGER.search(element.hint) for element in around)
+    in_pager = any(PAGER.search(element.hint) for element in around)
     if _NEXT_NAME.search(names) and (in_pager or attributes.get("href", "#") != "#"):
         return 1
     return 4 + _ARROWS.index(text) if text in _ARROWS and (in_pager or href_of(node)) else None
 
 
-def _has_next_number(page: Document, href: str, here: Address, shown: int) -> bool:
-    """Whether a link, whatever its label, is this address with the next page's number or offset."""
-    if not ("=" in href or "page" in href):
-        return False
-    counters = ((PAGE_NUMBER, 1, 1), (_OFFSET, 0, max(shown, 1)))
-    if not any(
-        _number(name, href.lower(), -1) == _number(name, here.rest, first) + step
-        for name, first, step in counters
-    ):
-        return False
-    there = Address.of(page.resolve(href) or "")
-    folders = {re.sub(r"/page/\d+$", "", address.path) for address in (here, there)}
-    return len(folders) == 1 and replace(there, path=here.path).is_page_of(here)
+def link_to_all(page: Document, cards: list[Card]) -> str | None:
+    """Where a bare "View all" leads that stands by itself right after the list."""
+    here = Address.of(page.url)
+    for node in _after_list(cards):
+        link = node.css_first("a[href]") if _is_bare(node, control_words.ALL) else None
+        url = page.resolve(href_of(link)) if link else None
+        if url and not here.is_search and _is_below_or_beside(here, Address.of(url)):
+            return url
+    return None
 
 
-def _number(pattern: re.Pattern[str], text: str, default: int) -> int:
-    match = pattern.search(text)
-    return int(match[1]) if match else default
+def _is_below_or_beside(here: Address, there: Address) -> bool:
+    leads_up = there.host == here.host and f"{here.path}/".startswith(f"{there.path}/")
+    return not (leads_up or _is_editorial(here, there))
 
 
-def _follows_list(button: Element, cards: list[Card]) -> bool:
-    """Whether a button for all jobs follows the list. One above it resets a filter."""
-    if href_of(button.node) or not cards:
+def _extends_list(button: Element, label: str, cards: list[Card]) -> bool:
+    """Whether a button for all or more follows the list. One above it resets a filter."""
+    names_jobs = control_words.SHOW_ALL.fullmatch(label)
+    if not (names_jobs or control_words.ALL_OR_MORE.fullmatch(label)) or href_of(button.node):
         return False
     around = {element.node.mem_id for element in button.ancestry(4)}
-    for outer in cards[-1].element.ancestry(4):
+    return any(
+        node.mem_id in around and (names_jobs or _is_bare(node, control_words.ALL_OR_MORE))
+        for node in _after_list(cards)
+    )
+
+
+def _is_bare(node: LexborNode, label: re.Pattern[str]) -> bool:
+    return bool(label.fullmatch(short_text(node).lower()))
+
+
+def _after_list(cards: list[Card]) -> Iterator[LexborNode]:
+    """The element that follows the last card, and the one that follows each holder of it."""
+    for outer in cards[-1].element.ancestry(4) if cards else ():
         node = outer.node.next
         while node is not None and not node.is_element_node:
             node = node.next
-        if node is not None and node.mem_id in around:
-            return True
-    return False
-
-
-def _following_number(numbered: list[tuple[int, Element]], here: Address) -> Element | None:
-    """In a row of page numbers, the one after the current page's."""
-    if not numbered:
-        return None
-    numbers = {number for number, _ in numbered}
-    marked = (number for number, element in numbered if _is_current(element, here))
-    in_address = PAGE_NUMBER.search(here.rest)
-    current = next(marked, None) or _unlinked_number(numbered[-1][1], numbers)
-    current = current or (int(in_address[1]) if in_address else None if here.query else 1)
-    for number, element in numbered:
-        if current is not None and number == current + 1:
-            in_pager = any(_PAGER.search(outer.hint) for outer in element.ancestry(5))
-            if in_pager or href_of(element.node) or len(numbers) > 1:
-                return element
-    return None
-
-
-def _unlinked_number(last: Element, linked: set[int]) -> int | None:
-    """The one number in a pager that is no link, which is the current page's."""
-    for outer in last.ancestry(3):
-        for direction in ("next", "prev"):
-            node = outer.node
-            for _ in range(_MAX_PAGER_NODES):
-                if (node := getattr(node, direction)) is None:
-                    break
-                text = (node.text_content or short_text(node, 8)).strip(" \n\t|[]")
-                if _NUMBER.fullmatch(text) and int(text) not in linked:
-                    return int(text)
-    return None
-
-
-def _is_current(element: Element, here: Address) -> bool:
-    href = element.get("href")
-    if href.startswith("?") and href[1:] == here.query:
-        return True
-    return any(
-        outer.get("aria-current") not in ("", "false") or _CURRENT.search(outer.hint)
-        for outer in element.ancestry(2)
-    )
+        if node is not None:
+            yield node
 
 
 def _is_other_widget(around: list[Element]) -> bool:
@@ -229,7 +194,7 @@ def _is_near(around: list[Element], cards: list[Card]) -> bool:
     if not cards:
         return True
     # A list that is grouped by team or town lies deep below its pager.
-    levels = 20 if any(_PAGER.search(element.hint) for element in around[:4]) else 6
+    levels = 20 if any(PAGER.search(element.hint) for element in around[:4]) else 6
     with_list = {id(element) for element in cards[-1].element.ancestry(levels)}
     near_body = any(element.parent and element.parent.tag == "body" for element in around[:3])
     return near_body or any(id(element) in with_list for element in around)

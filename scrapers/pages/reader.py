@@ -9,11 +9,12 @@ from datetime import UTC, date, datetime
 
 from scrapers.html_parsing import NestedTooDeeply
 from scrapers.pages import empty_page, onward, scripts, words
+from scrapers.pages.card_checks import is_hidden
 from scrapers.pages.cards import Card
 from scrapers.pages.counts import page_menu, stated_count
 from scrapers.pages.embedded import data_has_more, embedded_listing
 from scrapers.pages.identity import with_steady_keys
-from scrapers.pages.inline import inline_cards, unlinked_neighbours
+from scrapers.pages.job_cards import job_cards
 from scrapers.pages.links import Address, read_outline
 from scrapers.pages.list_evidence import (
     card_evidence,
@@ -22,10 +23,9 @@ from scrapers.pages.list_evidence import (
     names_only,
 )
 from scrapers.pages.listing import JobEvidence, JobSign, Listing, MoreSign
-from scrapers.pages.lists import linked_cards
 from scrapers.pages.markup import Document, selector_of
 from scrapers.pages.merging import card_postings, merge
-from scrapers.pages.paging import belongs_to_list, continuation
+from scrapers.pages.paging import belongs_to_list, continuation, link_to_all
 from scrapers.pages.schema_org import json_ld_postings, microdata_postings
 from scrapers.pages.scoring import PageContext
 from scrapers.pages.selector import selected_cards
@@ -71,7 +71,10 @@ class _PageReader:
     def read(self, today: date) -> Listing:
         page = self._page
         json_ld, microdata = json_ld_postings(page, today), microdata_postings(page, today)
-        cards = self._job_cards()
+        cards = job_cards(page, self._outline, self._context)
+        # Page builders keep old jobs in the markup, hidden behind the words for "no openings".
+        if cards and all(map(is_hidden, cards)) and empty_page.empty_words(page):
+            cards = []
         own = own_posting(page, self._outline, json_ld or microdata, cards)
         if own is not None:
             return self._single_job(own, "json-ld" if json_ld else "text")
@@ -87,12 +90,6 @@ class _PageReader:
         return (
             listing if listing.next_url or listing.more_selector else self._onward(listing, cards)
         )
-
-    def _job_cards(self) -> list[Card]:
-        linked = linked_cards(self._outline, self._context)
-        if len(linked) > 1 or any(words.names_role(card.title.lower()) for card in linked):
-            return linked + unlinked_neighbours(self._page, linked)
-        return inline_cards(self._page, self._outline, self._context) or linked
 
     def _single_job(self, postings: list[Posting], how: str) -> Listing:
         sign = JobSign.JOB_POSTING if how == "json-ld" else JobSign.ROLE_TITLES
@@ -184,17 +181,18 @@ class _PageReader:
         link = onward.full_list_link(self._links, self._here, shown, is_selection)
         if link and not (link.is_prominent or called or not self._page.is_about_jobs):
             link = None
+        url = link.url if link else link_to_all(page, cards) if few else None
         signs = {
-            MoreSign.FEATURED: called or bool(link and showcased),
-            MoreSign.FULL_LIST_LINK: link,
+            MoreSign.FEATURED: called or bool(url and showcased),
+            MoreSign.FULL_LIST_LINK: url,
         }
         more_signs = (*listing.more_signs, *(sign for sign in signs if signs[sign]))
-        if not link:
+        if not url:
             return replace(listing, more_signs=more_signs)
         if showcased:
-            return Listing(more_signs=more_signs, listing_url=link.url)
+            return Listing(more_signs=more_signs, listing_url=url)
         return replace(
-            listing, more_signs=more_signs, listing_url=link.url, more=False, may_scroll=False
+            listing, more_signs=more_signs, listing_url=url, more=False, may_scroll=False
         )
 
     def _without_postings(self) -> Listing:

@@ -9,7 +9,7 @@ from scrapers.pages.card_checks import has_ad_sections, invites_to_apply, is_und
 from scrapers.pages.cards import Card
 from scrapers.pages.links import Address, Candidate, Outline
 from scrapers.pages.markup import Document
-from scrapers.pages.wording import is_other_page, is_sentence
+from scrapers.pages.wording import is_headline, is_other_page, is_sentence
 
 MIN_SCORE = 3.0
 _SAMPLE = 6
@@ -85,7 +85,7 @@ def _card_points(card: Card) -> float:
         + 1.0 * bool(words.JOB_BOX.search(card.element.hint))
         - 1.0 * (card.title[0].islower() and card.title[:2].islower())
         - 5.0 * is_other_page(card.title)
-        - 3.0 * is_sentence(title)
+        - 3.0 * (is_sentence(title) or is_headline(title))
         - 2.0 * bool(words.ADDRESSES_READER.search(title))
         - 3.0 * any(_leads_to_list(part.lower) for part in card.details)
         - 4.0 * bool(words.COUNT.search(short))

@@ -87,7 +87,7 @@ def needs_scripts(page: Document, html: str, empty_words: str | None, sends_on: 
         return empty_words.startswith("0") or bool(searched and _APPLICATION.search(html))
     if sends_on:
         return False
-    headings = (short_text(node, 8).lower() for node in page.tree.css(":is(h1, h2, h3)")[:100])
+    headings = (short_text(node, 8).lower() for node in page.tree.css(":is(h1, h2, h3, h4)")[:100])
     return bool(
         len(text) < _SHELL_CHARACTERS
         or scripts.about_jobs

@@ -15,6 +15,7 @@ from scrapers.posting import Posting, clean_text, url_key
 
 _MAX_HEADINGS = 8
 _MAX_SECTIONS = 200
+_TITLE_PARTS = re.compile(r" [-–—|·] ")
 
 
 def own_posting(
@@ -42,9 +43,30 @@ def own_posting(
         title = clean_text(short_text(heading.node))
         matches = read_cards([Candidate(heading, ())], {})
         return [replace(card.posting(page.url), title=title) for _, card in matches]
+    if _is_among_its_like(page, here, links):
+        return []
     siblings = sum(link.family == here.family and link.has_long_id for link in links)
     in_job_folder = words.JOB.search(here.path.rpartition("/")[0])
     return [] if here.has_long_id and in_job_folder and 2 * siblings > len(links) else None
+
+
+def _is_among_its_like(page: Document, here: Address, links: list[Address]) -> bool:
+    """Whether the page's title and address name one job, in the folder of those it links to."""
+    folder, _, name = here.path.rpartition("/")
+    beside = sum(
+        link.host == here.host and link.path.rpartition("/")[0] == folder for link in links
+    )
+    title = _TITLE_PARTS.split(page.title[:MAX_TITLE])[0]
+    said = f"{name} {title.lower()}"
+    if (
+        not folder
+        or 2 * beside <= len(links)
+        or words.JOB.search(said)
+        or words.CAREER.search(said)
+    ):
+        return False
+    is_job = words.names_role(title.lower()) or _has_ad_sections(page)
+    return is_job and not is_other_page(title) and _names_item(here, title)
 
 
 def _words(text: str) -> set[str]:
@@ -85,7 +107,10 @@ def _reads_like_advert(page: Document, heading: Element) -> bool:
     added = set(words.WORD.findall(Address.of(page.url).path.rpartition("/")[0]))
     if not added.isdisjoint(words.EDITORIAL):
         return False
-    labels = islice(page.tree.css(":is(h2, h3, h4, h5, strong, b)"), _MAX_SECTIONS)
-    has_sections = any(words.JOB_AD_SECTION.match(short_text(n, 6).lower()) for n in labels)
     can_apply = bool(words.APPLY.search(page.text()))
-    return has_sections + can_apply + Address.of(page.url).is_about_jobs >= 2
+    return _has_ad_sections(page) + can_apply + Address.of(page.url).is_about_jobs >= 2
+
+
+def _has_ad_sections(page: Document) -> bool:
+    labels = islice(page.tree.css(":is(h2, h3, h4, h5, strong, b)"), _MAX_SECTIONS)
+    return any(words.JOB_AD_SECTION.match(short_text(node, 6).lower()) for node in labels)

@@ -84,6 +84,7 @@ _ROLE_ENDINGS = tuple(
     entwickler leiter mitarbeiter berater ingenieur techniker arbeiter kraft kaufmann kauffrau
     referent assistent student praktikant meister fahrer mechaniker troniker informatiker
     elektriker pfleger erzieher planer arzt ärzt konstrukteur disponent
+    angestellte angestellter fachwirt jurist anwalt architekt therapeut lehrer prüfer installateur
     monteur helfer halter käufer manager medewerker ontwikkelaar adviseur leider kundige chauffeur
     utvecklare ingenjör ledare chef säljare konsult udvikler utvikler ingeniør leder medarbe[ji]der
     rådgiver kehittäjä päällikkö asiantuntija insinööri suunnittelija ologist scientist therapist
@@ -135,7 +136,11 @@ _VERB = any_of(rf"""
     szczegóły více περισσότερα incele részletek подробнее 詳細\w* 详情 查看\w* 查閱 자세히
 """)
 # A whole text that only tells the reader to click.
-ACTION = re.compile(rf"\W*(?:{_FILLER} ){{0,3}}{_VERB}(?: (?:{_FILLER}|{_VERB})){{0,4}}\W*")
+_CHANNEL = r"(?:via|per|by|through|with|über|par|por) [\w-]+"  # as in "Apply by e-mail"
+ACTION = re.compile(
+    rf"\W*(?:{_FILLER} ){{0,3}}{_VERB}(?: (?:{_FILLER}|{_VERB})){{0,4}}\W*"
+    rf"|\W*(?:{_FILLER} )?(?:{_CHANNEL} {_APPLY}|{_APPLY}(?: now)? {_CHANNEL})\W*"
+)
 BADGE = _set("new new! neu nouveau nuevo nieuw ny hot featured urgent top closing_soon")
 TERMS = re.compile(
     r"\b"
@@ -206,26 +211,6 @@ JOB_AD_SECTION = re.compile(
     reports?_to reporting_to (?:deine_|ihre_)?aufgaben (?:dein_|ihr_)?profil\b anforderungen
     """)
 )
-# What career sites call their other pages, and the fields that they sort jobs into.
-SECTION = re.compile(
-    any_of(r"""
-    (?:our_|the_|meet_(?:the|our)_|unsere?_|nos_|notre_)?(?:benefits|perks|culture|values|teams?|
-    people|story|mission|locations|offices|history|kultur|werte|standorte|valeurs|métiers)
-    home about(?:_.*)? contact(?:_us)? faqs? blog news events press search log_?in sign_(?:in|up)
-    register privacy.* cookies?(?:_policy|_settings)? terms(?:_.*)? imprint impressum datenschutz.*
-    kontakt über_uns life_(?:at|in)_.* work(?:ing)?_(?:at|with|for)_.* arbeiten_bei_.* why_.*
-    how_(?:we|to)_.* who_we_.* what_we_.* meet_.* diversity(?:,?_.*inclusion)? inclusion
-    (?:hiring|application|interview|recruit\w+)_(?:process|tips) bewerbungs\w+ (?:job_)?alerts?
-    .*_job_alerts? .*talent_(?:community|network|pool) saved_jobs students?(?:_(?:&|and)_graduates)?
-    graduates early_careers? internships professionals studierende schüler\w* berufserfahrene
-    absolvent\w* engineering sales marketing design product operations finance legal technology it
-    hr human_resources support customer_(?:service|success|support) vertrieb
-    werkstudent(?:en|[:*]innen) werkstudierende auszubildende berufseinsteig\w+ direkteinstieg
-    (?:fach|führungs)kräfte abschlussarbeit(?:en)? apprenticeships interns trainees
-    ausbildung praktik(?:um|a) (?:duales_)?studium (?:trainee|graduate).?programm?e?s?
-    english deutsch français español next previous back(?:_to_.*)? zurück.* weiter rss all alle
-    """)
-)
 _JOBS = any_of(r"""
     jobs positions roles openings vacancies opportunities stellen\w* jobangebote offres postes
     emplois ofertas vacantes empleos vagas posizioni offerte vacatures jobb tjänster stillinger
@@ -255,7 +240,8 @@ SELECTION = re.compile(
 )
 EDITORIAL_HEADING = re.compile(
     r"\b(?:blog|news|stories|articles|insights|events|meet (?:the|our)|our people|leadership"
-    r"|testimonials|aktuelles|actualités|noticias|(?:related|similar|closed|past|filled) \w+)\b"
+    r"|testimonials|aktuelles|actualités|noticias|(?:related|similar|closed|past|filled) \w+"
+    r"|(?:hiring|interview|application|recruit\w+) process|how we hire|bewerbungsprozess)\b"
 )
 # A whole heading, or a whole note on a card, that says that no one can apply any more.
 CLOSED = re.compile(
