@@ -9,7 +9,7 @@ from scrapers.pages.cards import Card
 from scrapers.pages.links import Candidate
 from scrapers.pages.markup import Element
 from scrapers.pages.scoring import MIN_SCORE
-from scrapers.pages.wording import FIELD_OF_WORK, is_other_page, is_place
+from scrapers.pages.wording import FIELD_OF_WORK, is_other_page, is_place, is_sentence
 
 _CONTACT = re.compile(r"(?:contact|kontakt)[^/]*$")
 
@@ -21,6 +21,14 @@ def _is_not_a_job(candidate: Candidate, card: Card) -> bool:
         return is_person(card)
     is_contact = candidate.address and _CONTACT.search(candidate.address.path)
     return title.endswith("?") or bool(is_contact and not invites_to_apply(card))
+
+
+def _is_call_to_apply(card: Card) -> bool:
+    """Whether a card is only a sentence above a button, and names no job."""
+    title = card.title.lower()
+    is_prose = title.endswith(("?", ".")) and is_sentence(title) and not words.names_role(title)
+    is_link = any(part.linked for part in card.fields if part not in card.details)
+    return is_prose and not (is_link or has_facts(card))
 
 
 class ChosenCards:
@@ -36,7 +44,11 @@ class ChosenCards:
         self._named_like_sections: list[CardMatch] = []
 
     def add(self, candidate: Candidate, card: Card) -> None:
-        if is_closed(card) or (not candidate.has_id and _is_not_a_job(candidate, card)):
+        if (
+            is_closed(card)
+            or _is_call_to_apply(card)
+            or (not candidate.has_id and _is_not_a_job(candidate, card))
+        ):
             return
         if is_other_page(card.title) and not (candidate.has_id and self._is_like_others(card)):
             self._named_like_sections.append((candidate, card))

@@ -196,9 +196,12 @@ def test_words_for_no_openings(text, is_empty):
     assert read_page(f"<p>{text}</p>", URL).says_empty == is_empty
 
 
-def test_a_button_that_names_its_channel_is_no_job():
-    button = '<div><a href="https://chat.example/4700?text=job">Apply via chat</a></div>'
-    assert titles(f'{LIST}<section class="jobs-list"><p>Sounds good?</p>{button}</section>') == JOBS
+def test_a_call_to_apply_below_the_list_is_no_job():
+    button = '<a href="https://chat.example/4700?text={1}">Apply via chat</a>'
+    card = '<div class="c"><h3>{0}</h3><p>Oslo</p><p>Full-time</p>' + button + "</div>"
+    call = '<div class="c"><p>A short message is all that it takes.</p>' + button + "</div>"
+    cards = [card.format(name, at) for at, name in enumerate(JOBS)]
+    assert titles(HEADING + "".join(cards) + call.format("", "hello")) == JOBS
 
 
 def test_a_minor_heading_for_openings_waits_for_scripts():
