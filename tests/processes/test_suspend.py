@@ -113,7 +113,8 @@ def test_a_suspend_within_the_clock_ends_nothing(project, machine):
 
 
 def test_a_keeper_enforces_the_deadline_on_waking_with_its_supervisor_frozen(project, machine):
-    supervisor = project.start("exec", "--timeout", "10m", "--", *HANGS)
+    # In a group of its own: the kernel sends SIGHUP to an orphaned one with a stopped member.
+    supervisor = project.start("exec", "--timeout", "10m", "--", *HANGS, process_group=0)
     project.ready()
     supervisor.send_signal(signal.SIGSTOP)
     machine.shift(boottime=8 * HOUR)
