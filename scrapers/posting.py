@@ -9,8 +9,6 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from dateutil import parser as date_parser
 
-from scrapers.html_parsing import NestedTooDeeply, parse_html
-
 
 @dataclass(frozen=True, slots=True)
 class Posting:
@@ -93,10 +91,7 @@ def html_to_text(html: object) -> str:
     for _ in range(_MAX_ESCAPINGS):
         if "<" not in html and _ESCAPED_TAG.search(html):
             html = _unescape(html)
-    try:
-        text = _rendered(html) if "<" in html else html
-    except NestedTooDeeply:
-        return ""
+    text = _rendered(html) if "<" in html else html
     lines = map(clean_text, text.splitlines())
     joined = "\n".join(line for line in lines if line)
     return _BARE_BULLET.sub("- ", joined).removesuffix("\n-")
@@ -104,7 +99,13 @@ def html_to_text(html: object) -> str:
 
 def _rendered(html: str) -> str:
     """The text with a line break around each block. Text with no element keeps its own lines."""
-    tree = parse_html(" ".join(html.split()))
+    # The supervisor imports this module, and parses no HTML. A keeper has the parser preloaded.
+    from scrapers.html_parsing import NestedTooDeeply, parse_html
+
+    try:
+        tree = parse_html(" ".join(html.split()))
+    except NestedTooDeeply:
+        return ""
     if tree.body is None or tree.css_first("head > *, body > *") is None:
         return html
     tree.strip_tags(["script", "style"])

@@ -271,4 +271,4 @@ def test_the_registry_loads_no_xml_parser_or_http_client():
     code = "import sys, scrapers.boards.registry as r; r.boards(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "scrapers.boards.vendors.icims" in loaded
-    assert not {"defusedxml", "w3lib", "requests", "pyexpat"} & set(loaded)
+    assert not {"defusedxml", "w3lib", "requests", "pyexpat", "selectolax"} & set(loaded)
