@@ -22,8 +22,12 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 MAY_BE_CUT_SHORT = "a feed may show only its newest items, so no posting is closed"
+MAY_BE_NO_JOBS = (
+    "nothing shows that this feed lists jobs; if it is a blog's, use the careers page instead"
+)
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _JOB_WORDS = r"(?i)(?<![a-z])(?:jobs?|vacanc(?:y|ies)|vacatures?|openings|stellen\w*)(?![a-z])"
+_ORIGIN = r"^(?:https?:)?//[^/]*"
 _COMPLETE = "{http://purl.org/syndication/history/1.0}complete"
 
 
@@ -49,10 +53,12 @@ class Feed(SiteBoard):
         items = [*channel.iterfind("item"), *channel.iterfind("{*}entry")]
         postings = [_read(request.url, item) for item in items]
         total = rows.count(channel.findtext("{*}totalResults"))
+        is_later = isinstance(request, _LaterPage)
+        if not (is_later or _lists_jobs(request.url, _content(channel, "title"), postings)):
+            return Page(postings, incomplete=MAY_BE_NO_JOBS)
         if following := markup.atom_link(channel, "next"):
             return Page(postings, total, _LaterPage(urljoin(request.url, following)))
-        is_last = isinstance(request, _LaterPage)
-        is_whole = is_last or total is not None or channel.find(_COMPLETE) is not None
+        is_whole = is_later or total is not None or channel.find(_COMPLETE) is not None
         return Page(postings, total, incomplete=None if is_whole else MAY_BE_CUT_SHORT)
 
 
@@ -72,12 +78,24 @@ def advertised_feed(source: markup.LazyPage, page: SplitResult) -> str | None:
         if len(href) > LONGEST_ADDRESS:
             continue
         # WordPress calls its feeds "Site » Feed" and "Page » Comments Feed", whatever they hold.
-        about = f"{re.sub('^(?:https?:)?//[^/]*', '', href)} {title.partition('»')[2] or title}"
-        if kind in _FEED_TYPES and re.search(_JOB_WORDS, about) and "omment" not in about:
+        title = title.partition("»")[2] or title
+        is_comments = "omment" in f"{re.sub(_ORIGIN, '', href)} {title}"
+        if kind in _FEED_TYPES and _speaks_of_jobs(href, title) and not is_comments:
             with suppress(ValueError):
                 feed = urlsplit(urljoin(page.geturl(), href))
                 return _slug(feed) if feed.scheme in ("http", "https") else None
     return None
+
+
+def _lists_jobs(url: str, title: str, postings: list[Posting | None]) -> bool:
+    """Whether a feed's address or title speaks of jobs, or most items look like jobs."""
+    jobs = [one for one in postings if one and (one.location or _speaks_of_jobs(one.url))]
+    return _speaks_of_jobs(url, title) or len(jobs) > len(postings) / 2
+
+
+def _speaks_of_jobs(url: str, title: str = "") -> bool:
+    """The host name does not count, since a career site has a blog too."""
+    return bool(re.search(_JOB_WORDS, f"{re.sub(_ORIGIN, '', url)} {title}"))
 
 
 def _slug(url: SplitResult) -> str:

@@ -53,9 +53,13 @@ class Workday(Board):
         root = f"recruiting/{tenant}/{site}" if host.endswith("myworkdaysite.com") else site
         data = json.loads(body)
         listed = data["jobPostings"]
+        offset = dig(request.json, "offset")
         postings = rows.read_rows(listed, partial(_read, f"https://{host}/{root}"), keep=_is_job)
+        # If Workday renamed its fields, every row would pass for a stub, and the board for empty.
+        if not (offset or postings) and any(set(row) != {"bulletFields"} for row in listed):
+            raise ValueError("none of its rows has a title or a link")
         # Later pages may report a total of 0, so they can't say where the list ends.
-        following = Request(request.url, _search(dig(request.json, "offset") + len(listed)))
+        following = Request(request.url, _search(offset + len(listed)))
         total, skipped = rows.count(data.get("total")), len(listed) - len(postings)
         return Page(postings, total, following if listed else None, skipped)
 
@@ -65,8 +69,8 @@ def _search(offset: int) -> dict[str, object]:
 
 
 def _is_job(row: Row) -> bool:
-    """Workday lists and counts some rows that hold nothing but a requisition id."""
-    return set(row) != {"bulletFields"}
+    """Workday lists and counts some stubs: rows with neither a title nor a link."""
+    return bool(row.get("title") or row.get("externalPath"))
 
 
 def _read(root: str, row: Row) -> Posting | None:

@@ -45,6 +45,22 @@ def test_a_feed_is_whole_only_on_its_own_word(site, proxied, feed, outcome):
     assert RECRUITER not in repr(found)
 
 
+@pytest.mark.parametrize(
+    ("title", "folder", "outcome"),
+    [("Acme", "blog", "incomplete"), ("Acme", "jobs", "ok"), ("Jobs at Acme", "blog", "ok")],
+)
+def test_a_whole_feed_is_ok_only_with_a_sign_of_jobs(site, proxied, title, folder, outcome):
+    def feed(head):
+        item = f"<entry><title>Party</title><link href='/{folder}/{len(head)}'/></entry>"
+        return atom([], f"<title>{title}</title>{head}{item}")
+
+    url = "https://jobs.acme.example/feed"
+    site.routes |= {url: feed('<link rel="next" href="/feed/2"/>'), f"{url}/2": feed("")}
+    found = scrape(url)
+    assert found.outcome == outcome
+    assert ("nothing shows that this feed lists jobs" in str(found.detail)) is (outcome != "ok")
+
+
 def test_items_that_leave_a_feed_stay_open(scraping, site):
     scraping.behind_proxy()
     scraping.prepare({"Acme": FEED})

@@ -23,6 +23,16 @@ def welder(requisition):
     return {"title": "Welder", "externalPath": path, "bulletFields": [requisition.split("-")[0]]}
 
 
+def test_workdays_stubs_are_skipped_but_renamed_fields_are_no_empty_board(site, proxied):
+    host = "https://acme.wd1.myworkdayjobs.com"
+    api, stub = f"{host}/wday/cxs/acme/All/jobs", STUB | {"postedOn": "Posted Today"}
+    site.routes[api] = workday([stub, *(welder(f"R{n}") for n in range(19)), stub])
+    found = scrape(f"{host}/All")
+    assert (found.outcome, len(found.postings)) == ("ok", 19)
+    site.routes[api] = workday([STUB | {"name": "Welder", "path": "/job/Oslo/Welder_R9"}])
+    assert scrape(f"{host}/All").outcome == "failed"
+
+
 def test_a_catalog_of_workday_addresses_is_read_through_workdays_api(scraping, site):
     acme, shared = "https://acme.wd1.myworkdayjobs.com", "https://wd3.myworkdaysite.com"
     osv = "https://osv-acme.wd5.myworkdayjobs.com"
