@@ -11,7 +11,6 @@ from supervisor.text import printable, shorten
 
 WIDEST_COLUMN = 120  # in characters; the last column has no limit
 MEASURED_ROWS = 200
-_GAP = 2
 _COLOURS = {
     "green": ("healthy", "succeeded", "ok"),
     "yellow": ("degraded", "partial", "incomplete", "interrupted", "cancelled", "blocked"),
@@ -54,40 +53,20 @@ def print_json_list(values: Iterable[object]) -> None:
 
 
 def _lines(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    cells = map(_cells, chain([headers], rows))
-    first = list(islice(cells, MEASURED_ROWS + 1))
-    if len(first) <= MEASURED_ROWS:
-        return _laid_out(first)
-    return _streamed(first, cells)
+    """Pad every row to the column widths of the first rows.
+
+    `rich.table` is not used: it holds all rows, takes 0.3 ms for each, and adds 20 ms to `status`.
+    """
+    from rich.cells import cell_len  # Imported here, as most commands print no table.
+
+    rest = map(_cells, chain([headers], rows))
+    first = list(islice(rest, MEASURED_ROWS))
+    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    for row in chain(first, rest):
+        cells = zip(row, widths, strict=True)
+        yield "  ".join(coloured(c) + " " * (width - cell_len(c)) for c, width in cells).rstrip()
 
 
 def _cells(row: Sequence[object]) -> list[str]:
     *others, last = ("" if cell is None else printable(str(cell)) for cell in row)
     return [*(shorten(cell, WIDEST_COLUMN) for cell in others), last]
-
-
-def _laid_out(rows: list[list[str]]) -> Iterator[str]:
-    # Imported here, as most commands print no table.
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table.grid(padding=(0, _GAP, 0, 0))
-    for row in rows:
-        table.add_row(*(Text(cell, _COLOUR_OF.get(cell, ""), no_wrap=True) for cell in row))
-    # Rows never wrap, so that grep finds them whole. click drops the colours in a pipe.
-    console = Console(width=sys.maxsize, height=len(rows), color_system="standard")
-    with console.capture() as capture:
-        console.print(table)
-    return (line.rstrip() for line in capture.get().splitlines())
-
-
-def _streamed(first: list[list[str]], rest: Iterator[list[str]]) -> Iterator[str]:
-    """Pad every row to the widths of the `first`. `rich.table` would need all rows in memory."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
-    for row in chain(first, rest):
-        cells = zip(row, widths, strict=True)
-        padded = (coloured(cell) + " " * (width - cell_len(cell)) for cell, width in cells)
-        yield (" " * _GAP).join(padded).rstrip()

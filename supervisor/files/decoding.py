@@ -11,7 +11,7 @@ from typing import TextIO
 from supervisor.errors import InputError
 from supervisor.text import printable
 
-SAMPLE_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 16
 _CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # valid UTF-8, or a byte-order mark
 
 Warn = Callable[[str], None]
@@ -67,11 +67,10 @@ def _open(path: Path, encoding: str) -> TextIO:
 def _detect(path: Path, warn: Warn | None) -> str:
     import chardet  # Imported here, as the supervisor loads this module for `check_encoding` alone.
 
-    with path.open("rb") as file:
-        sample = file.read(SAMPLE_BYTES)
+    if not (sample := _sample(path)):
+        return "utf-8"
     found = chardet.detect(
         sample,
-        max_bytes=SAMPLE_BYTES,
         prefer_superset=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         exclude_encodings=["cp1257"],  # Short French and Spanish files would pass for Baltic.
@@ -79,11 +78,22 @@ def _detect(path: Path, warn: Warn | None) -> str:
     if found["encoding"] is None:
         raise InputError(f"the file is not text ({found['mime_type']}); save it as CSV in UTF-8")
     encoding = codecs.lookup(found["encoding"]).name
-    if encoding == "cp1252" and sample.isascii():
-        return "utf-8"
     if warn and encoding not in _CERTAIN:
         warn(
             f"its encoding is assumed to be {encoding}; "
             "if letters look wrong, set `encoding` or save it as UTF-8"
         )
     return encoding
+
+
+def _sample(path: Path) -> bytes:
+    """The part of a file that shows its encoding, or nothing if all of it is ASCII."""
+    with path.open("rb") as file:
+        block = file.read(SAMPLE_BYTES)
+        if b"\0" in block:  # UTF-16, UTF-32 or no text, which its first bytes tell.
+            return block
+        while block and block.isascii():
+            block = file.read(SAMPLE_BYTES)
+        block += file.read(SAMPLE_BYTES)
+    # chardet would take a first line "BMW" for a bitmap, and Ctrl-Z or Escape for binary data.
+    return block and b"\n" + block.translate(None, b"\x1a\x1b")

@@ -10,7 +10,7 @@ from supervisor.text import printable
 
 HEADER_WITHIN_LINES = 50
 LONGEST_HEADER = 1 << 16
-_JSON_OR_MARKUP = re.compile(r'\[\s*(?:["{]|$)|\{\s*(?:["\\]|$)|<[?!a-zA-Z]')
+_JSON_OR_MARKUP = re.compile(r'\[\s*(?:["{]|$)|\{\s*(?:["\\]|$)|<[?!a-zA-Z]|%PDF-')
 
 Columns = Mapping[str, Sequence[str]]
 

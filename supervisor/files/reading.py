@@ -22,7 +22,9 @@ SPANS_NAMED = 10
 
 # The apostrophe that keeps a spreadsheet from running a cell, as write_rows adds it.
 _FORMULA_GUARD = re.compile(r"'(?=[-=+@])")
-_DOS_END_OF_FILE = "\x1a"
+# An empty row, DOS's end-of-file mark, or the fence of a table that was pasted from Markdown.
+_NO_VALUE = re.compile(r"\x1a*|```\w*")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,7 @@ def _warn_of_spans(records: Iterator[CsvRecord], warn: Warn) -> Iterator[CsvReco
 
 
 def _is_empty(record: CsvRecord) -> bool:
-    return not "".join(record.cells).strip().strip(_DOS_END_OF_FILE)
+    return bool(_NO_VALUE.fullmatch("".join(record.cells).strip()))
 
 
 def _repeats_header(record: CsvRecord, header: TableHeader) -> bool:
@@ -112,5 +114,5 @@ def _row(record: CsvRecord, header: TableHeader, columns: Columns) -> Row:
 
 
 def _clean(cell: str) -> str:
-    cell = storable(cell).replace("\xa0", " ").strip()
+    cell = storable(_COLOUR_CODE.sub("", cell)).replace("\xa0", " ").strip()
     return cell[1:] if _FORMULA_GUARD.match(cell) else cell

@@ -28,6 +28,7 @@ def terms(rows):
         "sep=;\rN;WORD\r1;crème\xa0fraîche\r2; salt, coarse \r;\r\x1a",
         "Terms\n\nterm|n\ncrème fraîche|1\nterm|n\nsalt, coarse|2".encode("cp1252"),
         "crème fraîche\n\nsalt, coarse\n",
+        '```\n\x1b[32mcrème fraîche\x1b[0m\n"salt, coarse"\n```\n',
         'crème fraîche,\n"salt, coarse",\n',
         "term\ncrème fraîche\nsalt, coarse\n".encode("utf-16"),
     ],
@@ -51,10 +52,16 @@ def test_windows_encodings(read, encoding, values):
     assert terms(read("\n".join(["term", *values]).encode(encoding))) == values
 
 
-@pytest.mark.parametrize(("encoding", "rows"), [("cp1252", 20_000), ("utf-8", 220_000)])
+@pytest.mark.parametrize(("encoding", "rows"), [("cp1252", 220_000), ("utf-8", 220_000)])
 def test_an_accent_far_into_the_file(read, encoding, rows):
     content = "term\n" + "salt\n" * rows + "crème fraîche\n"
     assert terms(read(content.encode(encoding)))[-1] == "crème fraîche"
+
+
+@pytest.mark.parametrize("first", ["BMW suppliers", "ID3", "MZ flour", "BMW für Köln", "GIF89a"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_text_is_not_taken_for_a_binary_format(read, first, encoding):
+    assert terms(read(f"{first}\nsalt\n\x1a".encode(encoding), plain="term")) == [first, "salt"]
 
 
 def test_a_guessed_encoding_is_named_with_the_key_that_sets_it(read):
@@ -108,7 +115,7 @@ def test_a_bad_row_costs_only_itself(read):
     ("content", "options", "message"),
     [
         ("", {}, "empty"),
-        (b"PK\x03\x04", {}, "not text .application/zip"),
+        (b"PK\x03\x04\x14\0\0\0\x08\0", {}, "not text .application/zip"),
         ('[\n  "salt",\n  "oil"\n]', {"plain": "term"}, "JSON"),
         ("term\nsalt\n", {"encoding": "rot13"}, 'encoding "rot13" is unknown'),
         ("term\nsalt\n", {"encoding": "utf-16"}, "BOM"),

@@ -35,6 +35,7 @@ def read(tmp_path):
         "\ufeffOur list,,\n,,\n" + CLEAN.replace("\nC", "\n,,\n\nC"),
         CLEAN.replace("name,url,country", " Company ,Careers URL,COUNTRY"),
         CLEAN.replace("https://", ""),
+        f"```csv\n{CLEAN}```\n",
         json.dumps(OBJECTS),
         json.dumps({"companies": OBJECTS}).encode("utf-8-sig"),
         json.dumps(
