@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import apprise
 
-from supervisor.http.errors import describe
+from supervisor.http.errors import error_text
 from supervisor.service.notifications.delivery import NotDelivered, quote
 from supervisor.service.notifications.messages import Notification, NotifyEvent
 
@@ -76,7 +76,7 @@ class _LogCollector(logging.Handler):
 
     def reason(self) -> str:
         warning = self.warnings[-1] if self.warnings else "Apprise reported a failure"
-        return f"{warning}: {describe(self._cause)}" if self._cause else warning
+        return f"{warning}: {error_text(self._cause)}" if self._cause else warning
 
 
 @contextmanager
