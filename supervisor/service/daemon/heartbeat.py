@@ -155,6 +155,8 @@ class Heartbeat:
         self._runner.cancel_all("its supervisor is no longer its owner")
         if finishing := [live.finished for live in self._runner.live.values()]:
             await asyncio.wait(finishing, timeout=self._active.config.db_clock)
+        if outdated := self._pool.outdated():
+            raise StepclockError(outdated)  # Joining would run the new release's migrations.
         await self._database.rejoin()
         await self.beat()
         # The old connection's caches are cycles in the oldest generation, and could stay for days.
