@@ -83,7 +83,6 @@ class OwnerSession(Generic[W]):
                             break
                     current, self._in_doubt = None, values
                 if self.file:
-                    self.file.note_foreign_writes()
                     newest_run = connection.scalar(_NEWEST_RUN)
             self._check_file(after_commit=True)
         except Exception as error:
@@ -102,9 +101,7 @@ class OwnerSession(Generic[W]):
                 self.file.recover()
             except FileReplaced as error:
                 raise owners.Fenced(str(error)) from None
-        elif after_commit:
-            self.file.note_own_writes()
-        elif self.file.note_foreign_writes():
+        elif self.file.was_written(after_commit=after_commit):
             self._disconnect()  # Its cached pages may no longer be the file's.
 
     def _connect(self) -> sa.Connection:

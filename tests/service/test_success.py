@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sqlite3
 
 import pytest
 
@@ -173,11 +172,17 @@ def test_a_run_whose_items_the_database_does_not_take_has_failed(any_project, mo
     assert rows(any_project, "SELECT status, success FROM runs") == [("failed", False)]
 
 
+def checkpoint(project):
+    """Move all of the WAL into the main file."""
+    with past_the_guards(project) as database:
+        wait_until(lambda: not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+
+
 def damage_a_page(project, name):
     """Write over the first page of a table or index, in the main file."""
     path = project.path / "state/stepclock.db"
-    with contextlib.closing(sqlite3.connect(path, timeout=30)) as database:
-        wait_until(lambda: not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+    checkpoint(project)
+    with past_the_guards(project) as database:
         [(page,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name])
         [(size,)] = database.execute("PRAGMA page_size")
     with path.open("r+b") as file:

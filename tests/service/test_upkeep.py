@@ -16,7 +16,7 @@ from supervisor.store.backends.sqlite_file import DatabaseFile
 from tests.helpers import STEPCLOCK, wait_until
 from tests.postgres import sql
 from tests.service.test_serve import WAITS, command, result
-from tests.service.test_success import damage_a_page
+from tests.service.test_success import checkpoint, damage_a_page
 from tests.store.history import past_the_guards, rows
 
 QUICK_BEAT = '[clocks]\ndb = "4s"\n'
@@ -25,6 +25,17 @@ QUICK_BEAT = '[clocks]\ndb = "4s"\n'
 def wait_for_reason(project, words):
     wait_until(lambda: words in " ".join(project.json("status")["reasons"]))
     return project.json("status")
+
+
+@contextlib.contextmanager
+def frozen(project, service):
+    """Stop the service between two of its transactions."""
+    with past_the_guards(project) as database:
+        database.execute("BEGIN IMMEDIATE")
+        service.send_signal(signal.SIGSTOP)
+        wait_until(lambda: psutil.Process(service.pid).status() == psutil.STATUS_STOPPED)
+    yield
+    service.send_signal(signal.SIGCONT)
 
 
 def statuses_in(path):
@@ -62,13 +73,10 @@ def test_a_removed_database_is_put_back_with_all_that_was_reported(project, patt
 def test_another_programs_commit_outlives_the_mending_of_a_removed_shm(project):
     project.configure(QUICK_BEAT + command("a", "true"))
     service = project.serve()
-    with past_the_guards(project) as database:
-        database.execute("BEGIN IMMEDIATE")  # So that it is not frozen in a transaction.
-        service.send_signal(signal.SIGSTOP)
-    (project.path / "state/stepclock.db-shm").unlink()
-    with past_the_guards(project) as database:
-        database.execute("CREATE TABLE theirs AS SELECT 7")
-    service.send_signal(signal.SIGCONT)
+    with frozen(project, service):
+        (project.path / "state/stepclock.db-shm").unlink()
+        with past_the_guards(project) as database:
+            database.execute("CREATE TABLE theirs AS SELECT 7")
     wait_for_reason(project, "-shm was removed")
     project.cli("run", "a").check_returncode()
     assert rows(project, "SELECT * FROM theirs") == [(7,)]
@@ -113,15 +121,16 @@ def test_a_replaced_database_is_left_whole_and_the_old_one_is_saved(project):
 @pytest.mark.parametrize("content", ["an earlier copy", "nothing", "text"])
 def test_a_database_that_is_written_over_in_place_is_not_healthy(project, content):
     project.configure(QUICK_BEAT + command("a", "true"))
-    project.cli("run", "a")
-    database = project.path / "state/stepclock.db"
-    contents = {"an earlier copy": database.read_bytes(), "nothing": b"", "text": b"hello" * 9000}
-    project.serve()
-    project.cli("run", "a")
-    with past_the_guards(project) as connection:
-        wait_until(lambda: not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+    service = project.serve()
+    database, copies = project.path / "state/stepclock.db", []
+    for _ in range(2):
+        project.cli("run", "a")
+        checkpoint(project)
+        copies.append(database.read_bytes())
+    contents = {"an earlier copy": copies[0], "nothing": b"", "text": b"hello" * 9000}
     wait_until(lambda: (project.path / "state/stepclock.db-wal").stat().st_size)  # a heartbeat
-    database.write_bytes(contents[content])
+    with frozen(project, service):
+        database.write_bytes(contents[content])
     wait_until(lambda: project.json("status")["verdict"] in ("degraded", "stalled"))
 
 
@@ -135,8 +144,7 @@ def test_damage_that_no_statement_meets_is_found(project):
 def test_another_programs_checkpoint_is_no_damage(project):
     project.configure(QUICK_BEAT + command("a", "true"))
     project.serve()
-    with past_the_guards(project) as database:
-        wait_until(lambda: not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+    checkpoint(project)
     project.cli("run", "a").check_returncode()
     seen = project.snapshot()["at"]
     wait_until(lambda: project.snapshot()["at"] > seen + 2)

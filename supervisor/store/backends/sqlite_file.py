@@ -14,6 +14,7 @@ from pathlib import Path
 from supervisor.errors import DatabaseError
 
 LOCK_WAIT = 5.0
+CHECKPOINT_SIZE = 1000 * 4096  # SQLite's default: a commit checkpoints a WAL of this many bytes
 _RESTART_OTHERS = "restart any other program that has it open"
 
 
@@ -64,16 +65,19 @@ class DatabaseFile:
     def _changed_at(self) -> int:
         return found.st_ctime_ns if (found := _stat(self.path)) else 0
 
-    def note_own_writes(self) -> None:
-        """Call after a commit, whose checkpoint may have written the main file."""
-        self._last_change = self._changed_at()
+    def was_written(self, *, after_commit: bool) -> bool:
+        """Whether the main file has changed since this was last asked.
 
-    def note_foreign_writes(self) -> bool:
-        """Whether someone else has written the main file: another program's checkpoint, or `cp`."""
+        Only our own commit of a full WAL explains that. Anything else, such as another program's
+        checkpoint or `cp`, is a reason to suspect damage.
+        """
         before, self._last_change = self._last_change, self._changed_at()
-        if self._last_change != before:
+        if self._last_change == before:
+            return False
+        wal = _stat(self._wal)
+        if not (after_commit and wal and wal.st_size >= CHECKPOINT_SIZE):
             self.suspect_damage()
-        return self._last_change != before
+        return True
 
     def suspect_damage(self) -> None:
         self.suspicions += 1
