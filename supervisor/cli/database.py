@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import sqlalchemy as sa
 
-from supervisor.cli.common import pass_config, pass_lenient_config
+from supervisor.cli.common import pass_config
 from supervisor.cli.output import print_table
 from supervisor.config.database_url import database_url
 from supervisor.config.file import Config
@@ -36,7 +36,7 @@ def database_command() -> None:
 @database_command.command("backup")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--overwrite", is_flag=True, help="Replace FILE, once the new backup is verified.")
-@pass_lenient_config
+@pass_config
 def backup(config: Config, file: Path, overwrite: bool) -> None:
     """Write a consistent, verified copy of the database to FILE. The service may be running."""
     backend = backend_for(config)
@@ -46,7 +46,7 @@ def backup(config: Config, file: Path, overwrite: bool) -> None:
     with connect_unmigrated(backend) as connection:
         counts = write_backup(backend, connection, file.absolute(), overwrite=overwrite)
     print_table(("TABLE", "ROWS"), counts.items())
-    click.echo(f"Wrote and verified {printable(str(file))}.")
+    click.echo(printable(f"Wrote and verified {file}, a backup of {backend.name}."))
 
 
 @database_command.command("copy")

@@ -24,9 +24,11 @@ def write_backup(
 ) -> dict[str, int]:
     """Back up what the read-only `connection` sees. Returns the number of rows in each table."""
     _check_target(backend, target, overwrite)
-    tables = migrate.present_tables(connection)
-    if "runs" not in tables:
+    if not migrate.stored_revisions(connection)["supervisor"]:
         raise InputError(f"there is nothing to back up: {backend.name} has no stepclock tables")
+    if missing := ", ".join(migrate.missing_tables(connection)):
+        raise DatabaseError(f"{target} was not written: {backend.name} has no table {missing}")
+    tables = migrate.present_tables(connection)
     try:
         with _draft_of(target, overwrite) as draft:
             return backend.write_copy(connection, draft, tables)

@@ -105,7 +105,10 @@ def _driver_errors(backend: Backend) -> Iterator[None]:
     try:
         yield
     except sa.exc.DBAPIError as error:
-        taken = getattr(error.orig, "sqlstate", None) == _TABLE_EXISTS
+        # SQLite has no error code for it.
+        taken = getattr(error.orig, "sqlstate", None) == _TABLE_EXISTS or (
+            not backend.config.shared and describe(error).endswith("already exists")
+        )
         advice = f"; {migrate.USE_OWN_DATABASE}" if taken else ""
         raise DatabaseError(f"database {backend.name}: {describe(error)}{advice}") from error
 

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -36,9 +36,10 @@ def installed() -> dict[str, Tables]:
     return found
 
 
-def declared_tables() -> list[sa.Table]:
-    """Every package's tables, each after those that it refers to."""
-    return [table for found in installed().values() for table in found.metadata.sorted_tables]
+def declared_tables(but: Container[str] = ()) -> list[sa.Table]:
+    """The tables of every package `but` these, each after those that it refers to."""
+    packages = [found for name, found in installed().items() if name not in but]
+    return [table for found in packages for table in found.metadata.sorted_tables]
 
 
 def present_tables(connection: sa.Connection) -> list[str]:
@@ -52,15 +53,37 @@ def newest_revision(package: str) -> str:
     return _revisions(installed()[package])[-1]
 
 
-def outdated_packages(connection: sa.Connection) -> dict[str, str | None]:
-    """Each package that needs a migration, with its revision in the database, if it has one."""
+def stored_revisions(connection: sa.Connection) -> dict[str, str | None]:
+    """Each installed package's revision in the database, or None if it was never migrated."""
     packages = installed()  # Import them first: an idle transaction is on a clock.
     present = set(sa.inspect(connection).get_table_names())
+    tables = {name: sa.table(_version_table(name), sa.column("version_num")) for name in packages}
+    return {
+        name: connection.scalar(sa.select(table)) if table.name in present else None
+        for name, table in tables.items()
+    }
+
+
+def missing_tables(connection: sa.Connection) -> list[str]:
+    """The tables that a migrated package must have, and that the database lacks.
+
+    At another revision than ours, a package may have fewer tables than it declares, but not none.
+    """
+    revisions, present = stored_revisions(connection), present_tables(connection)
+    missing: list[str] = []
+    for name, revision in revisions.items():
+        declared = installed()[name].metadata.tables
+        absent = [table for table in declared if table not in present]
+        if revision == newest_revision(name) or (revision and len(absent) == len(declared)):
+            missing += absent
+    return missing
+
+
+def outdated_packages(connection: sa.Connection) -> dict[str, str | None]:
+    """Each package that needs a migration, with its revision in the database, if it has one."""
     behind: dict[str, str | None] = {}
-    for name, tables in packages.items():
-        table = sa.table(_version_table(name), sa.column("version_num"))
-        current = connection.scalar(sa.select(table)) if table.name in present else None
-        known = _revisions(tables)
+    for name, current in stored_revisions(connection).items():
+        known = _revisions(installed()[name])
         if current is not None and current not in known:
             raise DatabaseError(
                 f"the database is newer than this program: its {name} tables are at revision "

@@ -10,12 +10,13 @@ from supervisor.store import migrate
 def find_differences(connection: sa.Connection) -> list[str]:
     """Describe each difference that would make a write fail, or let a duplicate in.
 
-    The database must be migrated. An added index, trigger or optional column does no harm.
+    An added index, trigger or optional column does no harm. Packages that await a migration are
+    left out, since they declare the tables that they will have after it.
     """
     inspector = sa.inspect(connection)
     present = inspector.get_table_names()
     differences: list[str] = []
-    for table in migrate.declared_tables():
+    for table in migrate.declared_tables(but=migrate.outdated_packages(connection)):
         if table.name in present:
             differences += _compare_columns(table, inspector)
             differences += _compare_unique_keys(table, inspector)

@@ -126,6 +126,25 @@ def test_nothing_is_written_for_a_database_without_tables(any_project):
     assert files_beside(any_project.path / "backup") == []
 
 
+def test_a_file_with_an_error_backs_nothing_up(project):
+    project.configure(JOBS)
+    project.serve()
+    assert "a backup of " in project.cli("database", "backup", "first").stdout
+    project.configure('databse = "sqlite:///other.db"\n' + JOBS)
+    assert project.cli("database", "backup", "second").returncode == 2
+    assert files_beside(project.path / "second") == []
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [("terms", "has no table terms"), ("stepclock_version_supervisor", "no stepclock tables")],
+)
+def test_a_database_that_is_not_wholly_ours_is_no_backup(used, table, said):
+    query(used, f"DROP TABLE {table}")
+    assert said in used.cli("database", "backup", "backup").stderr
+    assert files_beside(used.path / "backup") == []
+
+
 def test_a_damaged_database_does_not_replace_a_good_backup(used, request):
     damage_a_page(used, "run_items", used.database and request.getfixturevalue("postgres"))
     kept = used.write("kept", "yesterday's")

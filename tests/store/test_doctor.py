@@ -3,6 +3,7 @@
 import pytest
 
 from tests.postgres import sql
+from tests.release.state import query, released  # noqa: F401
 from tests.store.damage import damage_a_page
 from tests.store.history import past_the_guards
 
@@ -57,6 +58,29 @@ def test_another_programs_table_is_found_before_the_first_run(any_project):
     (any_project.path / "state").mkdir()
     change(any_project, "CREATE TABLE companies (of_the_panel text)")
     assert 'did not create the table "companies"' in failures(any_project)
+    assert "a schema of its own" in any_project.cli("run", "a").stderr
+
+
+def test_the_released_state_passes_and_is_not_migrated(released):  # noqa: F811
+    (released.path / "stepclock.toml").write_text(
+        f'database = "{released.database}"' if released.database else ""
+    )
+    findings = [f for f in released.json("doctor", status=None) if "database" in f["subject"]]
+    assert [finding["ok"] for finding in findings] == [True] * 3
+    assert "will be migrated" in findings[1]["detail"]
+    revisions = query(released, "SELECT * FROM stepclock_version_supervisor")
+    assert revisions == [{"version_num": "0001"}]
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_database_that_has_gone_fails(project, emptied):
+    project.configure(JOB)
+    assert project.cli("run", "a").returncode == 0
+    for file in project.path.glob("state/stepclock.db*"):
+        file.unlink()
+    if emptied:
+        project.write("state/stepclock.db", "")
+    assert "missing or empty" in failures(project)
 
 
 def test_changed_tables_and_guards_are_each_named(used):

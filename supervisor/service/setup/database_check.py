@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
 from supervisor.runs.job import Finding
+from supervisor.service.monitoring.snapshot import read_snapshot
+from supervisor.service.state_dir import SNAPSHOT
 from supervisor.store import migrate
 from supervisor.store.backends.base import Backend, count_rows
 from supervisor.store.connect import (
     backend_for,
-    connect,
     connect_unmigrated,
     database_exists,
     describe,
@@ -23,7 +24,7 @@ def check_database(config: Config) -> Iterator[Finding]:
     try:
         backend = backend_for(config)
         if not database_exists(backend):
-            yield Finding("database", True, f"{backend.name}, not created yet")
+            yield _check_unused(backend, "not created yet")
             return
         yield from _check_existing(backend)
     except StepclockError as error:
@@ -31,7 +32,7 @@ def check_database(config: Config) -> Iterator[Finding]:
 
 
 def _check_existing(backend: Backend) -> Iterator[Finding]:
-    """Stop at damage or at another program's table, so that such a database is never migrated."""
+    """Each check needs the one before it to have passed. None of them writes or migrates."""
     with connect_unmigrated(backend):
         pass  # A database that cannot be reached must not be called damaged.
     if backend.shares_sessions():
@@ -50,9 +51,22 @@ def _check_existing(backend: Backend) -> Iterator[Finding]:
     if clash:
         yield Finding("database tables", False, clash, migrate.USE_OWN_DATABASE)
     elif migrate.is_blank(behind):
-        yield Finding("database", True, f"{backend.name}, with no tables yet")
+        yield _check_unused(backend, "with no tables yet")
     else:
         yield from _check_tables(backend)
+
+
+def _check_unused(backend: Backend, state: str) -> Finding:
+    """An empty database is fine, unless the service's last snapshot shows runs."""
+    folder = backend.config.state_dir
+    try:
+        snapshot = read_snapshot((folder / SNAPSHOT).read_bytes())
+    except OSError:  # There is none, or the check of state_dir reports it.
+        snapshot = None
+    if snapshot and any(job.last for job in snapshot.jobs):
+        detail = f"{backend.name} is missing or empty, but {folder} shows that jobs have run"
+        return Finding("database", False, detail, f"check `database`, or {RESTORE}")
+    return Finding("database", True, f"{backend.name}, {state}")
 
 
 def _check_integrity(backend: Backend) -> Finding:
@@ -66,7 +80,8 @@ def _check_integrity(backend: Backend) -> Finding:
 
 
 def _check_tables(backend: Backend) -> Iterator[Finding]:
-    with connect(backend.config) as connection:
+    with connect_unmigrated(backend) as connection:
+        outdated = ", ".join(migrate.outdated_packages(connection))
         problems = find_differences(connection)
         if guards := backend.missing_guards(connection):
             problems.append(f"guard triggers are missing or disabled: {', '.join(guards)}")
@@ -75,5 +90,8 @@ def _check_tables(backend: Backend) -> Iterator[Finding]:
             yield Finding("database tables", False, "; ".join(problems), remedy)
             return
         runs = count_rows(connection, ["runs"])["runs"]
-    yield Finding("database tables", True, "the columns, unique indexes and guards are stepclock's")
+    detail = "the columns, unique indexes and guards are stepclock's"
+    if outdated:
+        detail = f"those of {outdated} will be migrated at the next start, and are not compared yet"
+    yield Finding("database tables", True, detail)
     yield Finding("database", True, f"{backend.name}, {runs} runs")

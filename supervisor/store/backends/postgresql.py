@@ -31,6 +31,12 @@ _ENABLED_TRIGGERS = """
 
 
 class PostgreSQL(Backend):
+    """A database that several hosts may share, and whose clock they all go by.
+
+    Every statement is bounded on both the server and the client. The guard triggers know an owner
+    by a token that is set on its session, so a pooler must keep sessions apart.
+    """
+
     @property
     def name(self) -> str:
         return describe_postgresql_url(self.config.database)

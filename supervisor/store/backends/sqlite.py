@@ -27,6 +27,12 @@ _LONGEST_GAP = 0.1
 
 
 class SQLite(Backend):
+    """A database file that only this host uses. Raises DatabaseError if SQLite is too old.
+
+    The file is created at the first write. A write transaction locks all of it from its start, and
+    readers never wait. The guard triggers know an owner by a function on its connection.
+    """
+
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
