@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import pytest
 
@@ -115,7 +116,6 @@ def test_a_bad_row_costs_only_itself(read):
     ("content", "options", "message"),
     [
         ("", {}, "empty"),
-        (b"PK\x03\x04\x14\0\0\0\x08\0", {}, "not text .application/zip"),
         ('[\n  "salt",\n  "oil"\n]', {"plain": "term"}, "JSON"),
         ("term\nsalt\n", {"encoding": "rot13"}, 'encoding "rot13" is unknown'),
         ("term\nsalt\n", {"encoding": "utf-16"}, "BOM"),
@@ -135,6 +135,13 @@ def test_a_compressed_file_is_refused_however_short(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"salt\n", mtime=0))
     with pytest.raises(InputError, match="compressed"):
         list(read_table(tmp_path / "t.csv.gz", COLUMNS, plain="term"))
+
+
+def test_a_workbook_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "terms.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(InputError, match=r"not text .*spreadsheet.*save it as CSV"):
+        list(read_table(tmp_path / "terms.xlsx", COLUMNS, plain="term"))
 
 
 def test_a_path_that_is_no_file(tmp_path):
