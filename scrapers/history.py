@@ -31,3 +31,5 @@ class CompanyHistory:
     list_digest: str | None = None  # of the last list of several pages
     page_checked_at: float = 0.0  # when the careers page last led to the remembered board
     reads_since_page_check: int = 0
+    page_doubt: str | None = None  # why the careers page, when last seen, did not vouch for it
+    whole_read_at: float = 0.0  # when a read was last allowed to close postings

@@ -101,6 +101,7 @@ class PageResult:
     failure: FetchFailure | None = None
     listing: Listing = field(default_factory=Listing)
     boards: list[BoardRef] = field(default_factory=list)  # that the page names or calls
+    offered_boards: list[BoardRef] = field(default_factory=list)  # linked as the way to the jobs
     next: Request | None = None  # for the list's next page
     skipped: int = 0  # a board's rows that count towards its total, but are no postings
     incomplete_reason: str | None = None  # why the listing lacks postings that the page has

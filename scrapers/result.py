@@ -32,11 +32,13 @@ class ScrapeResult:
     pages: int = 0
     batches: list[int] = field(default_factory=list)  # new postings of each page, click or scroll
     total: int | None = None  # the highest that any page stated
+    last_page: int = 0  # the highest page number that any page stated or linked to
     repeats: int = 0  # postings that an earlier page had shown
     skipped: int = 0  # a board's rows that count towards its total, but are no postings
     made_progress: bool = False  # the last page brought rows that are new
     only_open_application: bool = False  # on every page
     redirected_to_home: bool = False  # the careers page led to its site's home page
+    unconfirmed: bool = False  # it has changed, and is too long for a second pass
     incomplete_reason: str | None = None  # the first thing that kept the list from being read
     notes: list[str] = field(default_factory=list)  # for the user; they change no outcome
     _text_size: int = 0
@@ -66,6 +68,22 @@ class ScrapeResult:
     def shortfall(self) -> int:
         """How many rows of the stated total were not found."""
         return max((self.total or 0) - len(self.postings) - self.skipped, 0)
+
+    @property
+    def meets_total(self) -> bool:
+        return self.total == len(self.postings) + self.skipped
+
+    @property
+    def pages_with_postings(self) -> int:
+        return sum(map(bool, self.batches))
+
+    @property
+    def ends_early(self) -> bool:
+        """Whether fewer pages gave postings than the list says that it has."""
+        if self.meets_total or self.pages_with_postings >= self.last_page:
+            return False
+        # One scroll may load several pages.
+        return not (self.browser and len(self.postings) > self.batches[0] * (self.last_page - 1))
 
     @property
     def says_empty(self) -> bool:
@@ -105,6 +123,7 @@ class ScrapeResult:
         self.only_open_application &= listing.only_open_application
         if listing.total is not None:
             self.total = max(self.total or 0, listing.total)
+        self.last_page = max(self.last_page, listing.last_page)
         self.mark_incomplete(page.incomplete_reason)
         # An empty first page closes nothing anyway, and may only lead on to the list.
         if listing.broken and (self.postings or listing.postings):

@@ -1,5 +1,7 @@
 """Judges whether a read has the evidence that `ok` needs (G8)."""
 
+from dataclasses import replace
+
 from scrapers.evidence import EndProof, Evidence, JobsProof
 from scrapers.history import CompanyHistory
 from scrapers.pages.listing import MoreSign
@@ -12,6 +14,8 @@ _GIVE_THE_LIST = "put the address of the full list, or of its board, in the cata
 def weigh(result: ScrapeResult, history: CompanyHistory) -> Evidence:
     """The evidence for a read that did not fail. An unchanged page keeps its earlier evidence."""
     if result.unchanged and history.evidence:
+        if reason := result.incomplete_reason:
+            return replace(history.evidence, is_whole=None, doubt=without_logins(reason))
         return history.evidence
     doubt = result.incomplete_reason or _doubt(result)
     if doubt and history.open and not result.postings:
@@ -43,6 +47,9 @@ def _doubt(result: ScrapeResult) -> str | None:
         return f"too little shows that the list at {result.url} is jobs; if it is, give a selector"
     if signs := _unfollowed_signs(result):
         return f"the page has {signs[0]}, but the rest could not be read; {_GIVE_THE_LIST}"
+    if result.ends_early:
+        read = f"has {result.last_page:,} pages and gave {result.pages_with_postings:,}"
+        return f"the list at {result.url} {read}; if the next run does no better, {_GIVE_THE_LIST}"
     return None
 
 
@@ -85,7 +92,7 @@ def _jobs_proof(result: ScrapeResult) -> JobsProof | None:
 def _end_proof(result: ScrapeResult) -> EndProof:
     if not result.postings:
         return EndProof.NO_OPENINGS
-    if result.total == len(result.postings) + result.skipped:
+    if result.meets_total:
         return EndProof.TOTAL_MET
     if len(result.batches) > 1:
         return EndProof.LAST_PAGE

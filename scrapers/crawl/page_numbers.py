@@ -11,17 +11,23 @@ from scrapers.boards.urls import with_query
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.pages.listing import MoreSign
 from scrapers.protocol import PageRequest, PageResult
+from scrapers.result import ScrapeResult
 
 
 def states_later_page(page: PageResult) -> bool:
     return not {MoreSign.PAGE_COUNT, MoreSign.PAGE_MENU}.isdisjoint(page.listing.more_signs)
 
 
-def next_by_number(page: PageResult) -> Request | None:
-    """The request for the page with the next number, if `page` says that there is one."""
-    if not states_later_page(page):
-        return None
+def next_by_number(request: PageRequest, result: ScrapeResult) -> Request | None:
+    """The request for the page with the next number, if the list has said that there is one."""
+    page = result.last
+    assert page
     number = parse_qs(urlsplit(page.url).query).get("page", [""])[0]
+    # A pager may be missing from the later pages that it led to.
+    is_numbered = request.by_page_number or (result.pages > 1 and number == str(result.pages))
+    is_stated = request.by_page_number and states_later_page(page)
+    if not (is_stated or (is_numbered and result.ends_early)):
+        return None
     return Request(with_query(page.url, page=int(number) + 1 if number.isdecimal() else 2))
 
 

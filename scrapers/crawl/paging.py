@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from scrapers.boards import Request
 from scrapers.boards.registry import boards
 from scrapers.boards.vendors import BUILT_IN
 from scrapers.crawl.dispatcher import Dispatcher
@@ -16,8 +15,8 @@ from scrapers.result import ScrapeResult
 from supervisor.shared import host_of
 
 # A board may give empty pages in the middle of its list. Some name a next page for ever.
-MAX_EMPTY_PAGES = 3
-# A longer list that meets its stated total is believed without a second pass.
+MAX_EMPTY_PAGES = 8
+# A longer list that meets its stated total gets no second pass, and closes postings a run later.
 MAX_PAGES_READ_TWICE = 20
 
 
@@ -28,7 +27,9 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
     """
     assert result.last
     page, empty_pages = result.last, 0
-    while (following := _next_request(request, page)) and not _has_met_board_total(result):
+    while following := page.next or next_by_number(request, result):
+        if _has_met_board_total(result):
+            break
         if request.board and not (page.listing.postings or page.skipped):
             empty_pages += 1
             if empty_pages >= MAX_EMPTY_PAGES:
@@ -64,14 +65,15 @@ async def confirm_list(
 
     When a posting moves or goes between two requests, another slips past the page break unseen,
     and would be closed. So such a list is believed only when two passes agree: this one and the
-    last run's, or this one and a second.
+    last run's, or this one and a second. A long list is marked `unconfirmed` instead.
     """
-    if len(result.batches) < 2 or result.incomplete_reason or result.shortfall:
+    if len(result.batches) < 2 or result.incomplete_reason or result.shortfall or result.ends_early:
         return history.list_digest
     digest = _digest(result)
     if digest == history.list_digest or not (history.open or result.repeats):
         return digest
     if result.total and result.pages > MAX_PAGES_READ_TWICE:
+        result.unconfirmed = True
         return digest
     second = await _second_pass(dispatcher, request, result)
     if second.incomplete_reason:
@@ -92,7 +94,7 @@ def is_redirected_to_home(asked: str, reached: str) -> bool:
 async def _second_pass(
     dispatcher: Dispatcher, request: PageRequest, first_pass: ScrapeResult
 ) -> ScrapeResult:
-    result = ScrapeResult(first_pass.url, first_pass.board)
+    result = ScrapeResult(first_pass.url, first_pass.board, first_pass.browser)
     if not dispatcher.has_time_for(request):
         result.mark_incomplete("the company's clock has no room for it; raise `company`")
         return result
@@ -115,10 +117,6 @@ def _is_same_list(one: ScrapeResult, other: ScrapeResult) -> bool:
 def _digest(result: ScrapeResult) -> str:
     keys = "\n".join(sorted(result.postings))
     return hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:16]
-
-
-def _next_request(request: PageRequest, page: PageResult) -> Request | None:
-    return page.next or (next_by_number(page) if request.by_page_number else None)
 
 
 def _has_met_board_total(result: ScrapeResult) -> bool:
@@ -177,6 +175,9 @@ def _page_fault(
         return f"page {number} needs scripts; set `browser` in the catalog"
     if states_later_page(previous):
         return f"page {number} adds nothing, though the list says that it has such a page"
+    is_at_end = result.meets_total or 0 < result.last_page < number
+    if not is_at_end and _repeats_earlier_page(result, previous, page):
+        return f"page {number} repeats an earlier page; try `browser` in the catalog"
     return None
 
 
@@ -187,10 +188,22 @@ def _board_fault(result: ScrapeResult) -> str | None:
     repeated = result.last.listing.postings and not result.made_progress
     if result.pages == 2 and repeated and result.total is None:
         return "page 2 only repeats page 1"
+    if not result.last.next or result.total or result.says_empty or result.made_progress:
+        return None
     # A user's board may name a next page whatever it is given. A built-in one has a reason to.
-    if result.last.next and result.total is None and type(boards()[result.board.board]) in BUILT_IN:
+    if repeated or type(boards()[result.board.board]) in BUILT_IN:
         return f"page {result.pages} adds nothing, though the board says that there is more"
+    result.notes.append(f"{MAX_EMPTY_PAGES} empty pages in a row were taken for the board's end")
     return None
+
+
+def _repeats_earlier_page(result: ScrapeResult, previous: PageResult, page: PageResult) -> bool:
+    """Whether a page that added nothing shows postings which the one before it did not."""
+    shown, before = page.listing.postings, previous.listing.postings
+    if all(posting.key in result.postings for posting in (*shown, *before)):
+        return not {posting.key for posting in shown} <= {posting.key for posting in before}
+    # Links that carry a token give new keys at each request.
+    return not {posting.title for posting in shown} <= {posting.title for posting in before}
 
 
 def _path(url: str) -> str:

@@ -1,10 +1,13 @@
 """Weighs a company's sources against each other. These are plain functions, with no I/O."""
 
+import re
 from collections import Counter
+from urllib.parse import urlsplit
 
 from scrapers.boards.registry import BoardRef, recognise
+from scrapers.boards.urls import origin_slug
 from scrapers.history import CompanyHistory
-from scrapers.protocol import PageResult
+from scrapers.protocol import FetchFailure, PageResult
 from scrapers.result import ScrapeResult
 
 # A remembered board is read directly. Its careers page is looked at again after this many such
@@ -15,7 +18,8 @@ SECONDS_BETWEEN_PAGE_CHECKS = 24 * 3600.0
 
 def is_page_check_due(history: CompanyHistory, now: float) -> bool:
     is_recent = 0 <= now - history.page_checked_at < SECONDS_BETWEEN_PAGE_CHECKS
-    return not is_recent or history.reads_since_page_check >= READS_BETWEEN_PAGE_CHECKS
+    is_next = history.reads_since_page_check >= READS_BETWEEN_PAGE_CHECKS
+    return is_next or not is_recent or history.page_doubt is not None
 
 
 def needs_browser(page: PageResult) -> bool:
@@ -46,10 +50,27 @@ def candidate_boards(page: PageResult, own: ScrapeResult) -> list[BoardRef]:
 
 def is_live(board: ScrapeResult) -> bool:
     """Whether a board has postings, or is only down or turning us away for now."""
-    if failure := board.failure:
-        status = failure.status or 0
-        return status == 429 or status >= 500 or (failure.transient and status != 400)
+    if board.failure:
+        return is_transient(board.failure)
     return bool(board.postings) or board.unchanged
+
+
+def is_transient(failure: FetchFailure) -> bool:
+    status = failure.status or 0
+    return status == 429 or status >= 500 or (failure.transient and status != 400)
+
+
+def may_stand_in(page: PageResult, board: ScrapeResult, history: CompanyHistory) -> bool:
+    """Whether a page is the failed board's own, and so may be read in place of its API.
+
+    An API that has worked and now refuses us is not switched off.
+    """
+    assert board.board and board.failure
+    if board.failure.blocked and history.source == board.source:
+        return False
+    origin = origin_slug(urlsplit(page.url))
+    is_in_slug = re.match(rf"{re.escape(origin)}(?![\w.-])", board.board.slug)
+    return bool(is_in_slug) or origin == origin_slug(urlsplit(board.url))
 
 
 def has_answer(result: ScrapeResult) -> bool:

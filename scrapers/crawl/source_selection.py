@@ -6,6 +6,7 @@ from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filt
 from scrapers.catalog.company import Company
 from scrapers.crawl import preference
 from scrapers.crawl.dispatcher import Dispatcher
+from scrapers.crawl.page_boards import PageBoards
 from scrapers.crawl.paging import is_redirected_to_home
 from scrapers.crawl.sources import SourceReader
 from scrapers.history import CompanyHistory
@@ -14,7 +15,6 @@ from scrapers.result import BROWSER, ScrapeResult
 from supervisor import StepclockError
 from supervisor.shared import host_of
 
-MAX_BOARDS_TRIED = 3
 MAX_LINKS_FOLLOWED = 2  # from a home page to the careers page, and from there to the list
 _Trail = tuple[str, ...]  # the pages whose links led to this one
 
@@ -37,8 +37,9 @@ class SourceSelector:
         self._reader = SourceReader(company, history, settings, dispatcher)
         # A selector or a forced browser is the user's own choice of source.
         self._uses_boards = not (company.selector or company.browser)
-        self._named: list[BoardRef] = []  # the boards that this run's pages led to
-        self._api_off: set[BoardRef] = set()
+        self._boards = PageBoards(self._reader)
+        self._has_left_careers_page = False  # by following one of its links
+        self._lost_at: str | None = None  # the failure that ended a check of the careers page
 
     @property
     def result(self) -> ScrapeResult:
@@ -53,7 +54,7 @@ class SourceSelector:
             result = await self._from_remembered_board(ref, now)
         else:
             result = await self._from_careers_page()
-            self._note_page_check(now)
+            self._note_page_check(result, now, self._boards.doubt)
         self._reader.latest = result
         await self._reader.confirm(result)
         if result.board and (names := unapplied_filters(self._company.url, result.board)):
@@ -76,53 +77,54 @@ class SourceSelector:
             reads = self.history.reads_since_page_check + 1
             reader.history = replace(self.history, reads_since_page_check=reads)
             return board
-        self._note_page_check(now)
         found = await (self._check_careers_page(board) if is_live else self._from_careers_page())
         if found is None:
             board.notes.append("the careers page could not be checked for a new board")
+            self._note_page_check(board, now, self.history.page_doubt)
             return board
-        if found is board and not board.failure and ref not in self._named:
-            board.mark_incomplete(
-                f"{self._company.url} no longer leads to this board; put the address of the "
+        doubt = self._boards.doubt
+        if ref in self._boards.failed and not found.failure:
+            # Nothing else takes its place, so it stays remembered.
+            is_blocked = board.failure and board.failure.blocked
+            found = board if is_blocked else ScrapeResult(board.url, ref)
+        elif ref not in self._boards.named and (found is board or (is_live and found.failure)):
+            why = f" ({self._lost_at})" if self._lost_at else ""
+            doubt = doubt or (
+                f"{self._company.url} no longer leads to this board{why}; put the address of the "
                 "company's list, or of this board, in the catalog"
             )
-            self._note_page_check(0.0)  # so that the next run looks again
+        self._note_page_check(found, now, doubt)
         return found
 
-    def _note_page_check(self, at: float) -> None:
-        self._reader.history = replace(self.history, page_checked_at=at, reads_since_page_check=0)
+    def _note_page_check(self, result: ScrapeResult, now: float, doubt: str | None) -> None:
+        """A doubt is kept, so that every run looks at the careers page until it is gone."""
+        result.mark_incomplete(doubt)
+        self._reader.history = replace(
+            self.history, page_checked_at=now, reads_since_page_check=0, page_doubt=doubt
+        )
 
     async def _check_careers_page(self, board: ScrapeResult) -> ScrapeResult | None:
-        """The source that the page leads to now, or else `board`. None if it can't be read."""
+        """The source that the page leads to now, or else `board`. None if it is down for now."""
         try:
             found = await self._from_careers_page()
-        except StepclockError:
-            return None
-        if found.board or preference.has_answer(found):
-            return found
-        return None if found.failure or found.incomplete_reason else board
+        except StepclockError as error:
+            is_transient, self._lost_at = True, str(error)
+        else:
+            if found.board or preference.has_answer(found):
+                return found
+            is_transient = bool(found.failure and preference.is_transient(found.failure))
+            self._lost_at = found.failure.detail if found.failure else None
+        return None if is_transient and not self._has_left_careers_page else board
 
     async def _from_careers_page(self) -> ScrapeResult:
         browser = self._company.browser or self.history.source == BROWSER
         found = await self._from_page(self._company.url, browser)
         if found.board or preference.has_answer(found) or not self._uses_boards:
             return found
-        feed = next((ref for ref in self._named if ref.last_resort), None)
+        feed = next((ref for ref in self._boards.named if ref.last_resort), None)
         if feed and (from_feed := await self._reader.read_board(feed)).postings:
             return from_feed
-        return found if found.failure else self._board_in_place_of(found) or found
-
-    def _board_in_place_of(self, found: ScrapeResult) -> ScrapeResult | None:
-        """A board that was read, if its answer says more than pages with no list to believe."""
-        for ref, board in self._reader.boards_read.items():
-            if board.failure:
-                says_more = not found.postings
-            else:
-                is_its_own = ref in self._named or not found.postings
-                says_more = is_its_own and not found.incomplete_reason
-            if says_more and not ref.last_resort:
-                return board
-        return None
+        return found if found.failure else self._boards.in_place_of(found) or found
 
     async def _from_page(self, url: str, browser: bool, trail: _Trail = ()) -> ScrapeResult:
         """The best of a page's own list and those that it leads to."""
@@ -138,7 +140,7 @@ class SourceSelector:
         own.redirected_to_home = is_redirected_to_home(self._company.url, page.url)
         if self._company.selector and not preference.has_answer(own):
             own.mark_incomplete(f"the selector finds nothing at {page.url}; correct it")
-        if board := await self._from_boards_on(page, own):
+        if self._uses_boards and (board := await self._boards.read(page, own)):
             return board
         if browser and seeks_boards and self._reader.boards_read and not own.postings:
             # The browser stopped early for a board that turned out to give nothing.
@@ -168,6 +170,7 @@ class SourceSelector:
         link = page.listing.listing_url
         if link and link not in (*trail, page.url) and not (is_empty or self._company.selector):
             if len(trail) < MAX_LINKS_FOLLOWED:
+                self._has_left_careers_page = True
                 linked = await self._from_page(link, self._company.browser, (*trail, page.url))
                 if preference.beats(linked, own):
                     return linked
@@ -177,31 +180,13 @@ class SourceSelector:
             )
         return None if own.postings else rendered
 
-    async def _from_boards_on(self, page: PageResult, own: ScrapeResult) -> ScrapeResult | None:
-        """The board that a page embeds or links to, if that is where its postings are."""
-        if not self._uses_boards:
-            return None
-        self._named += page.boards
-        candidates = preference.candidate_boards(page, own)
-        empty = None
-        for number, ref in enumerate(candidates[:MAX_BOARDS_TRIED], 1):
-            board = await self._reader.read_board(ref)
-            if preference.is_live(board):
-                if others := candidates[number : number + MAX_BOARDS_TRIED]:
-                    board.notes.append(f"the page also names {', '.join(map(str, others))}")
-                return board
-            if ref.embedded and not board.failure:
-                empty = empty or board
-        # An empty board that is merely linked may be an old one, so it waits until all else fails.
-        return None if own.is_convincing else empty
-
     async def _from_board_address(self, ref: BoardRef, url: str) -> ScrapeResult:
         """Read a board's API, or its hosted page if the API may be switched off and answers 404."""
-        self._named.append(ref)
+        self._boards.note_address(ref)
         board = await self._reader.read_board(ref)
         if not (board.failure and board.failure.status == 404 and boards()[ref.board].api_optional):
             return board
-        self._api_off.add(ref)
+        self._boards.api_off.add(ref)
         hosted = await self._from_page(url, self.history.source == BROWSER, trail=(url,))
         if not (hosted.failure or hosted.browser or preference.has_answer(hosted)):
             hosted = await self._from_page(url, True, trail=(url,))
@@ -212,7 +197,7 @@ class SourceSelector:
 
     def _board_at(self, url: str) -> BoardRef | None:
         ref = recognise(url) if self._uses_boards else None
-        return None if ref in self._api_off else ref
+        return None if ref in self._boards.api_off else ref
 
 
 def unapplied_filter_note(names: list[str]) -> str:

@@ -73,11 +73,14 @@ class SourceReader:
 
     async def _read_board(self, ref: BoardRef) -> ScrapeResult:
         wanted, opening_requests = boards()[ref.board].request(ref.slug), 0
-        unreadable = None
+        unreadable = stated_zero = None
         while True:
             request = self._board_request(ref, wanted)
             page = await self._dispatcher.read(request)
             result = ScrapeResult(wanted.url, ref, failure=page.failure)
+            if stated_zero and page.failure and page.failure.status in (400, 404):
+                page = stated_zero  # There is no such page, as the total said.
+                break
             if page.failure:
                 is_refusal = page.failure.blocked and page.failure.status is None
                 if is_live(result) or is_refusal:  # by a challenge or robots.txt
@@ -89,13 +92,17 @@ class SourceReader:
                     return unreadable or result
                 wanted = wanted.fallback
             elif page.next and _has_no_rows(page) and opening_requests < MAX_OPENING_REQUESTS:
+                stated_zero = page if page.listing.total == 0 else stated_zero
                 wanted, opening_requests = page.next, opening_requests + 1
             else:
                 break
+        if stated_zero and _has_no_rows(page) and not page.listing.total:
+            page = stated_zero
+        result = ScrapeResult(wanted.url, ref)
         result.add(page)
         if opening_requests and result.first:
             result.first.validators = None  # They would say nothing of the requests before.
-        if page.next and _has_no_rows(page):
+        if page.next and _has_no_rows(page) and page is not stated_zero:
             result.mark_incomplete("the board gives empty pages, and never a last one")
         else:
             await self.read_later_pages(request, result)
@@ -117,6 +124,4 @@ class SourceReader:
 
 
 def _has_no_rows(page: PageResult) -> bool:
-    """Whether an answer is neither a part of the list, nor the word that the list is empty."""
-    listing = page.listing
-    return not (listing.postings or page.skipped or page.incomplete_reason or listing.total == 0)
+    return not (page.listing.postings or page.skipped or page.incomplete_reason)

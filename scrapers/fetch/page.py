@@ -7,6 +7,7 @@ from w3lib.html import get_meta_refresh
 
 from scrapers.boards import Request
 from scrapers.boards.registry import find_boards
+from scrapers.fetch.board_links import offered_boards
 from scrapers.fetch.failures import require_readable
 from scrapers.fetch.responses import conditional_headers, has_new_body, page_text
 from scrapers.pages.empty_page import is_cut_off
@@ -33,6 +34,8 @@ def fetch_page(client: HttpClient, request: PageRequest, result: PageResult) -> 
         listing = read_page(text, url, request.selector)
         require_readable(listing, url)
         result.listing, result.boards = listing, find_boards(text, url)
+        if not (listing.evidence.strong or all(ref.embedded for ref in result.boards)):
+            result.offered_boards = offered_boards(text, url)
         result.next = Request(listing.next_url) if listing.next_url else None
         if is_cut_off(text):
             result.incomplete_reason = "the page breaks off before its end"

@@ -122,6 +122,30 @@ def _has_later_page(page: Document, cards: list[Card]) -> bool:
     return False
 
 
+def last_page(page: Document, cards: list[Card], next_url: str | None) -> int:
+    """The highest page number in "Page 1 of 9", in an attribute, or on a link of the pager."""
+    stated = _PAGE_OF.search(page.text("\n"))
+    counted = page.tree.css(", ".join(f"[{name}]" for name in _PAGE_COUNT_NAMES))[:20]
+    numbered = [(_attribute_number(node, _PAGE_COUNT_NAMES), node) for node in counted]
+    for node in page.tree.css("a[href]") if next_url else ():
+        label = short_text(node, 4)
+        if re.fullmatch("[0-9]{1,4}", label) and next_url:
+            url = page.resolve(node.attributes["href"]) or ""
+            if _differs_in_one_number(url, next_url):
+                numbered.append((int(label), node))
+    numbered.sort(key=lambda pair: -pair[0])
+    own = (number for number, node in numbered[:20] if belongs_to_list(page.element(node), cards))
+    return max(next(own, 0), int(stated[2]) if stated else 0)
+
+
+def _differs_in_one_number(url: str, other: str) -> bool:
+    """True of two pages of a list, and not of the next page and a link that sets the page size."""
+    parts, others = (re.split("([0-9]+)", each) for each in (url, other))
+    if parts[::2] != others[::2]:
+        return False
+    return sum(one != two for one, two in zip(parts, others, strict=True)) <= 1
+
+
 def _attribute_number(node: LexborNode, names: tuple[str, ...]) -> int:
     values = (node.attributes.get(name) or "" for name in names)
     return next((int(value) for value in values if re.fullmatch(r"[0-9]{1,6}", value)), 0)

@@ -59,6 +59,7 @@ class Listing:
     only_open_application: bool = False  # it has no job but the likes of "General application"
 
     total: int | None = None  # the number of jobs that the page states for the whole list
+    last_page: int = 0  # the highest page number that it states or links to
     more_signs: tuple[MoreSign, ...] = ()
     next_url: str | None = None
     more: bool = False  # the list goes on, and only a browser could get the rest

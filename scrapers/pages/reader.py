@@ -11,7 +11,7 @@ from scrapers.html_parsing import NestedTooDeeply
 from scrapers.pages import empty_page, onward, scripts, words
 from scrapers.pages.card_checks import is_hidden
 from scrapers.pages.cards import Card
-from scrapers.pages.counts import page_menu, stated_count
+from scrapers.pages.counts import last_page, page_menu, stated_count
 from scrapers.pages.embedded import data_has_more, embedded_listing
 from scrapers.pages.identity import with_steady_keys
 from scrapers.pages.job_cards import job_cards
@@ -143,6 +143,7 @@ class _PageReader:
         # Beside a way on, a count of what is shown is the page's size and not the total.
         if count.total != shown or not (next_url or count.has_later_page):
             listing = replace(listing, total=count.total)
+        listing = replace(listing, last_page=last_page(page, cards, next_url))
         menu = self._menu if self._menu and belongs_to_list(self._menu.holder, cards) else None
         if next_url:
             return replace(listing, next_url=next_url, more_signs=(MoreSign.NEXT_LINK,))

@@ -4,6 +4,8 @@
 company's earlier reads.
 """
 
+import math
+import re
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -13,6 +15,9 @@ from scrapers.postings.memory import digest
 from scrapers.result import ScrapeResult
 from scrapers.weighing import weigh
 from supervisor import Outcome
+
+# A session id in a path: a `;parameter`, ASP.NET's `/(S(id))`, or a long random segment.
+_SESSION = re.compile(r";[^/]*|/\([A-Z]\([^/]*\)\)|/(?=[a-zA-Z]*\d)[a-zA-Z\d]{16,}(?=/|$)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,11 @@ class Judgement:
     history: CompanyHistory  # to remember; the store counts `open` itself
     closes: bool = False
     evidence: Evidence | None = None  # None for a read that failed
+    spares_seen_since: float = math.inf  # a missing posting that was seen since then stays open
+
+    def closes_posting(self, last_seen: float) -> bool:
+        """Whether a posting that the read lacks is closed."""
+        return self.closes and last_seen < self.spares_seen_since
 
 
 def judge(result: ScrapeResult, history: CompanyHistory) -> Judgement:
@@ -49,6 +59,9 @@ def judge_failure(
 def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None) -> Judgement:
     if result.unchanged:
         detail = f"{_count(history.open)} via {result.source}, unchanged"
+        if doubt:
+            after = replace(history, validators=None, doubted=None)
+            return Judgement(Outcome.INCOMPLETE, f"{detail}: {doubt}", after)
         return Judgement(Outcome.OK, detail, replace(history, streak=0, doubted=None))
 
     found, kind, detail = len(result.postings), _kind_of(result), _describe(result)
@@ -65,7 +78,10 @@ def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None
     # An empty list is never asked for conditionally: the company may have moved to another board.
     validators = result.validators if found else None
     after = replace(after, trusted=kind, validators=validators, page_size=_page_size(result))
-    return Judgement(Outcome.OK, detail, after, closes=True)
+    if result.unconfirmed:
+        detail += "; it was read once, so only what two runs in a row lack is closed"
+    since = history.whole_read_at if result.unconfirmed else math.inf
+    return Judgement(Outcome.OK, detail, after, closes=True, spares_seen_since=since)
 
 
 def _describe(result: ScrapeResult) -> str:
@@ -109,7 +125,8 @@ def _needs_confirming(result: ScrapeResult, history: CompanyHistory, kind: ReadK
 
 def _kind_of(result: ScrapeResult) -> ReadKind:
     address = urlsplit(result.url)
-    where = result.source if result.board else f"{result.source} {address.netloc}{address.path}"
+    path = _SESSION.sub("", address.path)
+    where = result.source if result.board else f"{result.source} {address.netloc}{path}"
     reader = digest(f"{where} {result.how}")[:16]
     if not result.postings or result.only_open_application:
         return ReadKind(reader, empty=True)

@@ -32,6 +32,8 @@ def encode_history(history: CompanyHistory, company: Company) -> str:
         validators = None
     evidence = _cleaned(history.evidence) if history.evidence and validators else None
     kept = replace(history, source=None, open=0, streak=0, validators=validators, evidence=evidence)
+    if kept.page_doubt:
+        kept = replace(kept, page_doubt=public_text(kept.page_doubt)[:LONGEST_TEXT])
     return json.dumps({"row": _fingerprint(company), "history": msgspec.to_builtins(kept)})
 
 

@@ -25,9 +25,9 @@ from supervisor import Outcome, storable
 LONGEST_KEY = 300  # PostgreSQL refuses to index much more
 
 _OF_COMPANY = postings.c.company_id == sa.bindparam("company")
-_SELECT_STORED = sa.select(*postings.c["id", "key", "title", "location", "url", "closed_at"]).where(
-    _OF_COMPANY
-)
+_SELECT_STORED = sa.select(
+    *postings.c["id", "key", "title", "location", "url", "last_seen", "closed_at"]
+).where(_OF_COMPANY)
 _INSERT_POSTING = postings.insert()
 _UPDATE_POSTING = postings.update().where(postings.c.id == sa.bindparam("row"))
 _UPDATE_OPEN = postings.update().where(_OF_COMPANY, postings.c.closed_at.is_(None))
@@ -47,6 +47,8 @@ def save_result(
     """
     history = judgement.history
     remembered = replace(history, older_reader=history.older_reader and not judgement.closes)
+    if judgement.closes:
+        remembered = replace(remembered, whole_read_at=now)
     values = {
         "row": company_id,
         "source": history.source and public_text(history.source),
@@ -95,16 +97,16 @@ def _save_postings(
             kept.append(values | {"row": row.id})
         else:
             reopened.append(values | {"row": row.id, "closed_at": None, "reopened_at": now})
-    missing = [{"row": row.id, "closed_at": now} for row in unseen.values() if not row.closed_at]
+    missing = [row for row in unseen.values() if not row.closed_at]
+    gone = [row for row in missing if judgement.closes_posting(row.last_seen)]
     if added:
         connection.execute(_INSERT_POSTING, added)
     for rows in (kept, reopened):
         if rows:
             connection.execute(_UPDATE_POSTING, rows)
-    if missing and judgement.closes:
-        connection.execute(_UPDATE_POSTING, missing)
-        return len(found)
-    return len(found) + len(missing)
+    if gone:
+        connection.execute(_UPDATE_POSTING, [{"row": row.id, "closed_at": now} for row in gone])
+    return len(found) + len(missing) - len(gone)
 
 
 def _stored_key(posting: Posting) -> str:

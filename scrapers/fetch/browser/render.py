@@ -182,6 +182,7 @@ def _merged(first: Listing, last: Listing, postings: list[Posting]) -> Listing:
         first,
         postings=postings,
         total=max(totals, default=None),
+        last_page=max(first.last_page, last.last_page),
         more_signs=last.more_signs,
         next_url=last.next_url,
         # A browser has now done what it can.
