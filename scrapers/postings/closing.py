@@ -16,6 +16,7 @@ from scrapers.result import ScrapeResult
 from scrapers.weighing import weigh
 from supervisor import Outcome
 
+_ROUNDING = 0.001  # seconds; the database keeps `last_seen` only to the microsecond
 # A session id in a path: a `;parameter`, ASP.NET's `/(S(id))`, or a long random segment.
 _SESSION = re.compile(r";[^/]*|/\([A-Z]\([^/]*\)\)|/(?=[a-zA-Z]*\d)[a-zA-Z\d]{16,}(?=/|$)")
 
@@ -33,7 +34,7 @@ class Judgement:
 
     def closes_posting(self, last_seen: float) -> bool:
         """Whether a posting that the read lacks is closed."""
-        return self.closes and last_seen < self.spares_seen_since
+        return self.closes and last_seen < self.spares_seen_since - _ROUNDING
 
 
 def judge(result: ScrapeResult, history: CompanyHistory) -> Judgement:

@@ -2,6 +2,9 @@
 
 import secrets
 
+from scrapers.history import CompanyHistory
+from scrapers.postings.closing import Judgement
+from supervisor import Outcome
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.sites import Reply, listing, page, redirect
 from tests.scrapers.test_evidence import EMBED, NEXT, check, number_of
@@ -167,6 +170,13 @@ def test_a_long_list_closes_only_what_two_reads_in_a_row_lack(scraping, site):
     assert still_open() == set(range(441))
     jobs.append(441)  # A list that never holds still closes postings too.
     assert still_open() == set(range(1, 442))
+
+
+def test_a_posting_of_the_last_read_is_spared_though_its_time_was_rounded_down():
+    read_at = 1_800_000_000.0000004
+    judgement = Judgement(Outcome.OK, "", CompanyHistory(), closes=True, spares_seen_since=read_at)
+    assert not judgement.closes_posting(round(read_at, 6))
+    assert judgement.closes_posting(read_at - 1)
 
 
 def test_a_users_board_that_names_a_next_page_is_followed_or_doubted(scraping, site):
