@@ -29,8 +29,13 @@ class PageBoards:
         self.named.append(ref)
         self._offered.add(ref)
 
-    async def read(self, page: PageResult, own: ScrapeResult) -> ScrapeResult | None:
-        """The board that a page embeds or links to, if that is where its postings are."""
+    async def read(
+        self, page: PageResult, own: ScrapeResult, stopped_early: bool
+    ) -> ScrapeResult | None:
+        """The board that a page embeds or links to, if that is where its postings are.
+
+        A browser that `stopped_early` for a board loads the page again, and failures count then.
+        """
         self.named += page.boards
         self._offered.update(page.offered_boards, (ref for ref in page.boards if ref.embedded))
         candidates = preference.candidate_boards(page, own)
@@ -44,7 +49,10 @@ class PageBoards:
                     await self._compare(board, candidates[number:], page)
                 return board
             if board.failure and (ref.embedded or own.is_convincing):
-                self._note_failure(ref, board, page)
+                if not (
+                    stopped_early or preference.is_leftover_call(board, own, self._reader.history)
+                ):
+                    self._note_failure(ref, board, page)
             elif ref.embedded:
                 empty = empty or board
         await self._compare(own, candidates[MAX_BOARDS_TRIED:], page)

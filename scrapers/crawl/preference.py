@@ -73,6 +73,15 @@ def may_stand_in(page: PageResult, board: ScrapeResult, history: CompanyHistory)
     return bool(is_in_slug) or origin == origin_slug(urlsplit(board.url))
 
 
+def is_leftover_call(board: ScrapeResult, own: ScrapeResult, history: CompanyHistory) -> bool:
+    """Whether a page's scripts ask for a board that does not exist, and draw a list without it."""
+    is_unknown = board.failure is not None and board.failure.status == 404
+    was_relied_on = history.source == board.source or history.page_doubt is not None
+    if not (own.browser and own.is_convincing and is_unknown) or was_relied_on:
+        return False
+    return all(recognise(posting.url) != board.board for posting in own.postings.values())
+
+
 def has_answer(result: ScrapeResult) -> bool:
     """Whether a source gave a list that can be believed, or its word that there is none."""
     return result.is_convincing or result.says_empty or result.unchanged

@@ -140,9 +140,10 @@ class SourceSelector:
         own.redirected_to_home = is_redirected_to_home(self._company.url, page.url)
         if self._company.selector and not preference.has_answer(own):
             own.mark_incomplete(f"the selector finds nothing at {page.url}; correct it")
-        if self._uses_boards and (board := await self._boards.read(page, own)):
+        stopped_early = browser and seeks_boards and not own.postings
+        if self._uses_boards and (board := await self._boards.read(page, own, stopped_early)):
             return board
-        if browser and seeks_boards and self._reader.boards_read and not own.postings:
+        if stopped_early and self._reader.boards_read:
             # The browser stopped early for a board that turned out to give nothing.
             return await self._from_page(url, True, trail)
         self._reader.keep(own)
