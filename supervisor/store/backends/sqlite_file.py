@@ -48,7 +48,7 @@ class DatabaseFile:
         self._open()
 
     def _open(self) -> None:
-        reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", LOCK_WAIT, uri=True)
+        reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=LOCK_WAIT, uri=True)
         reader.execute("PRAGMA schema_version").fetchall()  # The first read opens the side files.
         self._opened = {path: _stat(path) for path in (self.path, self._wal, self._shm)}
         self._reader, self._last_change = reader, self._changed_at()
