@@ -87,7 +87,10 @@ def _detect(path: Path, warn: Warn | None) -> str:
 
 
 def _sample(path: Path) -> bytes:
-    """The part of a file that shows its encoding, or nothing if all of it is ASCII."""
+    """The part of a file that shows its encoding, or nothing if all of it is ASCII.
+
+    Given the whole file, chardet reads Cyrillic that starts far into it as Western European.
+    """
     with path.open("rb") as file:
         block = file.read(SAMPLE_BYTES)
         if b"\0" in block:  # UTF-16, UTF-32 or no text, which its first bytes tell.
