@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from scrapers.boards.registry import BoardRef
-from scrapers.identity.tokens import repeated_keys
+from scrapers.identity.repeats import repeated_keys
 from scrapers.pages.listing import Listing
 from scrapers.posting import Posting
 from scrapers.protocol import MAX_POSTINGS, FetchFailure, PageRequest, PageResult, Validators

@@ -9,8 +9,14 @@ from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from scrapers.boards.identity import lasting_url
+from scrapers.posting import Posting
+
+SHORTEST_TOKEN = 16
+UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 _WORD = re.compile(r"[^\W_]+")
+_LINK_WORD = re.compile(f"{UUID.pattern}|{_WORD.pattern}")
+_RANDOM = re.compile(r"\d[a-zA-Z]|[a-z][A-Z]|[a-zA-Z]{24}|[a-f]\d{8}")
 _NUMBERED_WORD = re.compile(r"\d")
 
 
@@ -26,6 +32,10 @@ class LinkPart(NamedTuple):
 
     section: str
     name: str | int
+
+    @property
+    def is_path(self) -> bool:
+        return self.section == "link path"
 
 
 @dataclass(eq=False)
@@ -54,7 +64,12 @@ class Fingerprint:
     @cached_property
     def link_words(self) -> frozenset[str]:
         """The words of the link, after its host."""
-        return frozenset(words(unquote(" ".join(self._split[2:]))))
+        return frozenset(split_link(" ".join(self._split[2:])))
+
+    @cached_property
+    def has_slug(self) -> bool:
+        """Whether the link has a word of the title."""
+        return any(word.casefold() in self.title_words for word in self.link_words)
 
     @cached_property
     def ids(self) -> frozenset[str]:
@@ -66,6 +81,10 @@ class Fingerprint:
     def layout(self) -> LinkLayout:
         domain = ".".join((self._split.hostname or "").split(".")[-2:])
         return LinkLayout(domain, self._split.path.rstrip("/").count("/"))
+
+    @property
+    def path(self) -> str:
+        return self._split.path
 
     @cached_property
     def parts(self) -> dict[LinkPart, str]:
@@ -112,6 +131,30 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def split_link(text: str) -> list[str]:
+    """The words of a link, or of a part of one. A UUID counts as one word."""
+    return _LINK_WORD.findall(unquote(text))
+
+
+def fingerprints(postings: Iterable[Posting]) -> list[Fingerprint]:
+    return [Fingerprint(p.key, p.title, p.location, p.url) for p in postings]
+
+
+def ids_in(value: str) -> set[str]:
+    """The words with a digit in one part of a link."""
+    return set(filter(_NUMBERED_WORD.search, split_link(value)))
+
+
+def new_words(old: Fingerprint, new: Fingerprint) -> set[str]:
+    """The words of the new link, host included, that the old one lacks."""
+    return set(split_link(new.url)).difference(split_link(old.url))
+
+
+def looks_random(link_words: set[str]) -> bool:
+    """Whether they are long and jumbled, unlike a serial number or a name."""
+    return sum(map(len, link_words)) >= SHORTEST_TOKEN and any(map(_RANDOM.search, link_words))
+
+
 def titles_agree(one: Fingerprint, other: Fingerprint) -> bool:
     """Whether one title has all the words of the other."""
     first, second = set(one.title_words), set(other.title_words)
@@ -145,6 +188,22 @@ def pair_up(
         if not rivals and len(olds.get(mark, ())) == 1:
             old = olds[mark][0]
             if not pairs.has_found(new) and not pairs.has_stored(old) and accept(old, new):
+                pairs.add(new, old)
+
+
+def pair_in_order(
+    pairs: Pairs,
+    stored: Iterable[Fingerprint],
+    found: Iterable[Fingerprint],
+    mark: Callable[[Fingerprint], Hashable],
+    accept: Callable[[Fingerprint, Fingerprint], bool],
+) -> None:
+    """Like `pair_up`, but where several have one mark, the first goes with the first, and so on."""
+    news = _by_mark((new for new in found if not pairs.has_found(new)), lambda p: [mark(p)])
+    olds = _by_mark((old for old in stored if not pairs.has_stored(old)), lambda p: [mark(p)])
+    for shared, group in news.items():
+        for old, new in zip(olds.get(shared, ()), group, strict=False):
+            if accept(old, new):
                 pairs.add(new, old)
 
 

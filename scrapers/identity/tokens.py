@@ -1,67 +1,52 @@
 """Recognising a posting whose link carries a token that changes with each request.
 
-No list of parameter names is needed. A part of the links is volatile when none of its earlier
-values comes back. That is true of a token, but also of the job id when every job is new, so two
-links that differ only in volatile parts need further evidence to count as one job.
+The rule: a job is the same if its title and place agree, and its link changed only where the
+other jobs' links change too. A change where they stay as they are is a new id, and so a new job.
+Only when no job keeps an id does it matter what the changed part looks like.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import chain, islice
-from urllib.parse import unquote
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
+from scrapers.identity.comparison import LONG_ID, TIMESTAMP, Comparison, PlacedId, Read, serials
 from scrapers.identity.fingerprint import (
+    UUID,
     Fingerprint,
-    LinkLayout,
     LinkPart,
     Pairs,
-    count_ids,
+    fingerprints,
+    looks_random,
+    new_words,
+    pair_in_order,
     pair_up,
     places_agree,
     titles_agree,
-    words,
 )
 from scrapers.posting import Posting
 
-SHORTEST_TOKEN = 8
-SHORTEST_ID = 3
 # From this many jobs on, new links for all of them at once are tokens rather than new postings.
 WHOLE_LIST = 3
-COMPARED_WITH_A_PAGE = 200
 
-_RANDOM = re.compile(r"\d[a-zA-Z]|[a-z][A-Z]|[a-zA-Z]{24}")
-_TIMESTAMP = re.compile(r"[12]\d{9}(?:\d{3}){0,3}")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_CALLED_JOB_ID = re.compile(
-    r"(?:\bid|(?:job|req|posting|position|opening|vacanc)[a-z_]{0,12})[=/-]([^\W_]+)", re.IGNORECASE
-)
+_ONE_DIGIT_EACH = re.compile(r"\d \d")
+
+_Group = tuple[list[Fingerprint], list[Fingerprint]]
 
 
 def pair_across_tokens(
     pairs: Pairs, stored: Sequence[Fingerprint], found: Sequence[Fingerprint]
 ) -> None:
     """Add to `pairs` the postings whose links differ only by a token. Pass both lists whole."""
-    if _may_have_tokens(pairs, found):
-        for links in _by_layout(stored, found):
-            links.pair_up(pairs, links.is_same_job)
-
-
-def repeated_keys(earlier: Iterable[Posting], page: Sequence[Posting]) -> set[str]:
-    """The keys of the page's postings that `earlier` (newest first) has under another token."""
-    recent = list(islice(earlier, COMPARED_WITH_A_PAGE))
-    if {posting.title for posting in recent}.isdisjoint(posting.title for posting in page):
-        return set()
-    before, now = _fingerprints(recent), _fingerprints(page)
-    pairs = Pairs(before, now)
-    for links in _by_layout(before, now):
-        links.pair_up(pairs, links.is_repeat)
-    return {new.key for new in pairs.stored_by_found}
+    if not _may_have_tokens(pairs, stored, found):
+        return
+    for olds, news in _comparable_links(stored, found):
+        if not all(map(pairs.has_found, news)):
+            _TokenMatcher(olds, news).add_to(pairs)
 
 
 def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> bool:
     """Whether two reads of a list have the same jobs. Equal titles alone would not show that."""
-    before, now = _fingerprints(one), _fingerprints(other)
+    before, now = fingerprints(one), fingerprints(other)
     if len(before) != len(now):
         return False
     pairs = Pairs(before, now)
@@ -69,156 +54,153 @@ def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> b
     return len(pairs) == len(now)
 
 
-def _may_have_tokens(pairs: Pairs, found: Sequence[Fingerprint]) -> bool:
-    """False if each new link is built like one that has not changed. It spares parsing them all."""
-    unexplained = {(new.layout, *new.parts) for new in found if not pairs.has_found(new)}
+def _may_have_tokens(
+    pairs: Pairs, stored: Sequence[Fingerprint], found: Sequence[Fingerprint]
+) -> bool:
+    """Whether a new link has a missing job's title and id, or is built like no unchanged link.
+
+    Neither is so in the usual read, which is spared parsing every link.
+    """
+    news = [new for new in found if not pairs.has_found(new)]
+    titles, ids = {new.title for new in news}, {(new.title, id) for new in news for id in new.ids}
+    missing = (old for old in stored if old.title in titles and not pairs.has_stored(old))
+    if any((old.title, id) in ids for old in missing for id in old.ids):
+        return True
+    unexplained = {(new.layout, *new.parts) for new in news}
     for new, old in pairs.stored_by_found.items():
-        if not unexplained:
-            break
-        if new.url == old.url:
+        if unexplained and new.url == old.url:
             unexplained.discard((new.layout, *new.parts))
     return bool(unexplained)
 
 
-def _fingerprints(postings: Iterable[Posting]) -> list[Fingerprint]:
-    return [Fingerprint(p.key, p.title, p.location, p.url) for p in postings]
+def _comparable_links(
+    stored: Sequence[Fingerprint], found: Sequence[Fingerprint]
+) -> Iterator[_Group]:
+    """The links of each domain, and first those of each path length, if it has several kinds.
+
+    Where no path comes back, their lengths mean nothing: a token may hold slashes.
+    """
+    for olds, news in _grouped(stored, found, lambda posting: posting.layout.domain):
+        paths = {old.path for old in olds}
+        if _lengths_differ([*olds, *news]) and any(new.path in paths for new in news):
+            by_length = _grouped(olds, news, lambda posting: posting.layout)
+            yield from (group for group in by_length if len(group[1]) >= WHOLE_LIST)
+        yield olds, news
 
 
-def _by_layout(stored: Sequence[Fingerprint], found: Sequence[Fingerprint]) -> list["_Links"]:
-    groups: dict[LinkLayout, tuple[list[Fingerprint], list[Fingerprint]]] = {}
-    for new in found:
-        groups.setdefault(new.layout, ([], []))[1].append(new)
+def _grouped(
+    stored: Sequence[Fingerprint],
+    found: Sequence[Fingerprint],
+    key: Callable[[Fingerprint], Hashable],
+) -> list[_Group]:
+    groups: dict[Hashable, _Group] = defaultdict(lambda: ([], []))
     for old in stored:
-        if old.layout in groups:
-            groups[old.layout][0].append(old)
-    return [_Links(olds, news) for olds, news in groups.values() if olds]
+        groups[key(old)][0].append(old)
+    for new in found:
+        groups[key(new)][1].append(new)
+    return [group for group in groups.values() if all(group)]
 
 
-class _Links:
-    """The earlier and the new links of one layout, and what they show about each part."""
+def _lengths_differ(postings: Iterable[Fingerprint]) -> bool:
+    return len({posting.layout for posting in postings}) > 1
+
+
+class _TokenMatcher:
+    """Applies the module's rule to comparable links, in linear time. Open postings go first."""
 
     def __init__(self, stored: list[Fingerprint], found: list[Fingerprint]) -> None:
-        self._open = [old for old in stored if not old.closed]
-        self._closed = [old for old in stored if old.closed]
-        self._found = found
-        before, now = _values(self._open), _values(found)
-        self._steady = {part for part in now if not now[part].keys().isdisjoint(before[part])}
-        # A value that several jobs have can't be a job's id.
-        self._shared = _mostly_shared(_values(stored)) | _mostly_shared(now)
-        self._ids_before, self._ids_now = count_ids(self._open), count_ids(found)
-        self._jobs_with_kept_id = sum(
-            any(self._ids_before[word] == 1 for word in self._own_ids(new)) for new in found
-        )
-        titles = {old.title_words for old in self._open}
-        self._returning_titles = sum(new.title_words in titles for new in found)
+        whole_paths = _lengths_differ([*stored, *found])
+        self._open = Read([old for old in stored if not old.closed], whole_paths)
+        self._closed = Read([old for old in stored if old.closed], whole_paths)
+        self._now = Read(found, whole_paths)
+        self._before = self._open if self._open.parts else self._closed
+        self._list = Comparison(self._before, self._now)
+        self._parts = self._open.parts | self._closed.parts | self._now.parts
+        self._own_ids = {
+            posting: {i for i in ids if not (self._before.is_shared(i) or self._now.is_shared(i))}
+            for posting, ids in (self._open.ids | self._closed.ids | self._now.ids).items()
+        }
 
-    def pair_up(self, pairs: Pairs, accept: Callable[[Fingerprint, Fingerprint], bool]) -> None:
-        """Pair postings whose steady parts are equal, told apart by id, title or place."""
+    def add_to(self, pairs: Pairs) -> None:
+        """Try candidates from the likeliest to the least: by id, then by title and place."""
 
-        def marks(posting: Fingerprint) -> Iterable[Hashable]:
-            link = frozenset(item for item in posting.parts.items() if item[0] in self._steady)
-            yield from ((link, "id", word) for word in sorted(self._own_ids(posting)))
-            yield link, "place", posting.title_words, posting.place_words
-            yield link, "title", posting.title_words
-            yield link
+        def by_id(posting: Fingerprint) -> list[PlacedId]:
+            ids = (placed for placed in self._own_ids[posting] if len(placed[1]) >= LONG_ID)
+            return sorted(ids, key=lambda placed: (-len(placed[1]), placed[1]))
 
-        for stored in (self._open, self._closed):
-            pair_up(pairs, stored, self._found, marks, accept)
+        def by_id_and_title(posting: Fingerprint) -> list[Hashable]:
+            return [(placed, posting.title_words) for placed in by_id(posting)]
 
-    def is_same_job(self, old: Fingerprint, new: Fingerprint) -> bool:
-        kept_ids, is_random = self._own_ids(old) & new.ids, _differ_by_noise(old, new)
+        def likeness(posting: Fingerprint) -> Hashable:
+            steady = (item for item in self._parts[posting].items() if item[0] in self._list.steady)
+            return posting.title_words, posting.place_words, frozenset(steady)
+
+        def by_title(posting: Fingerprint) -> list[Hashable]:
+            title = posting.title_words
+            with_id = [(title, word) for word in sorted(w for _, w in self._own_ids[posting])]
+            return [likeness(posting), *with_id, (title, posting.place_words), title]
+
+        for stored in (self._open.parts, self._closed.parts):
+            for marks in (by_id_and_title, by_id, by_title):
+                pair_up(pairs, stored, self._now.parts, marks, self._is_same_job)
+            # Jobs that differ in nothing but their tokens are all still listed, whichever is which.
+            pair_in_order(pairs, stored, self._now.parts, likeness, self._is_same_job)
+
+    def _is_same_job(self, old: Fingerprint, new: Fingerprint) -> bool:
+        kept = self._own_ids[old] & self._own_ids[new]
+        keeps_long_id = any(len(word) >= LONG_ID for _, word in kept)
+        changed = {part for part, _ in self._parts[old].items() ^ self._parts[new].items()}
+        # Where the other jobs keep a part, or an id in it, this one must too.
+        id_lost = changed & self._list.parts_without(kept)
+        broken = (changed & self._list.steady) | id_lost
         if not titles_agree(old, new):
-            return bool(kept_ids) and self._jobs_with_kept_id > 1 and is_random
-        if kept_ids and self._is_told_by_id(old, new, kept_ids):
+            return keeps_long_id and self._list.jobs_with_long_id > 1 and not broken
+        if len(changed) > 1 and (kept or new.has_slug):
+            changed = {part for part in changed if not self._is_digit_parameter(old, new, part)}
+        if not all(self._is_position(old, new, p, keeps_long_id) for p in changed & broken):
+            return False
+        if keeps_long_id and self._list.jobs_with_long_id > 1:
             return True
-        if old.title_words != new.title_words or not places_agree(old, new):
+        if not places_agree(old, new) or not (kept or old.title_words == new.title_words):
             return False
-        if self._only_shared_parts_differ(old, new):
+        suspects = {part for part in changed if not self._others_have(old, new, part)}
+        return not suspects or self._are_tokens(old, new, suspects, keeps_id=bool(kept))
+
+    def _are_tokens(
+        self, old: Fingerprint, new: Fingerprint, parts: set[LinkPart], keeps_id: bool
+    ) -> bool:
+        """Whether parts that change in every link are tokens, or every job has a new id."""
+        for part in parts & self._list.counting_up:
+            earlier, later = map(serials, self._values(old, new, part))
+            if earlier - later and later - earlier:
+                return False
+        if keeps_id or self._list.returning >= WHOLE_LIST:
             return True
-        if self._jobs_with_kept_id > 1 or not is_random or self._number_changed(old, new):
-            return False
-        # The links have no id apart from the part that changes.
-        names_job = any(word.casefold() in new.title_words for word in new.link_words)
-        has_uuid = _UUID.search(new.url) is not None
-        return self._returning_titles >= WHOLE_LIST or (names_job and not has_uuid)
+        # One or two jobs prove little. The slug must name the job, and a path is where ids stand.
+        fresh = new_words(old, new)
+        is_noise = looks_random(fresh) or any(map(TIMESTAMP.fullmatch, fresh))
+        in_path = [self._parts[new].get(part, "") for part in parts if part.is_path]
+        return new.has_slug and (not in_path or (is_noise and not any(map(UUID.search, in_path))))
 
-    def is_repeat(self, old: Fingerprint, new: Fingerprint) -> bool:
-        """Stricter than `is_same_job`: on two pages of one list, most ids differ anyway."""
-        if (old.title_words, old.place_words) != (new.title_words, new.place_words):
-            return False
-        is_shared = self._only_shared_parts_differ(old, new) or all(
-            self._ids_now[word] > 1 for word in _new_words(old, new)
-        )
-        has_id = bool(self._own_ids(old) & new.ids) and len(self._open) > 1
-        # Any two of the three signs.
-        return sum([is_shared, has_id, _differ_by_noise(old, new)]) >= 2
+    def _is_position(
+        self, old: Fingerprint, new: Fingerprint, part: LinkPart, keeps_long_id: bool
+    ) -> bool:
+        """Whether the values pass from job to job, as a place in the list or a server's does."""
+        is_short = max(map(len, self._values(old, new, part))) < LONG_ID
+        return (is_short or keeps_long_id) and self._others_have(old, new, part)
 
-    def _own_ids(self, posting: Fingerprint) -> frozenset[str]:
-        """The ids in a link that no other job's link has."""
-        allowed_before = 0 if posting.closed else 1
-        return frozenset(
-            word
-            for word in posting.ids
-            if self._ids_before[word] <= allowed_before and self._ids_now[word] == 1
-        )
+    def _is_digit_parameter(self, old: Fingerprint, new: Fingerprint, part: LinkPart) -> bool:
+        """Whether it is like `node=2`, which a short list can't show to pass from job to job."""
+        may_be_id = part.is_path or str(part.name).lower().endswith("id")
+        values = " ".join(self._values(old, new, part))
+        return not may_be_id and _ONE_DIGIT_EACH.fullmatch(values) is not None
 
-    def _is_told_by_id(self, old: Fingerprint, new: Fingerprint, kept: frozenset[str]) -> bool:
-        """Whether the ids that stayed name the job, and not its company or office."""
-        if self._jobs_with_kept_id > 1 or self._only_shared_parts_differ(old, new):
-            return True
-        called_id = set(_CALLED_JOB_ID.findall(new.url)) & new.ids
-        if called_id & kept:
-            return called_id <= kept
-        if any(map(str.isdecimal, called_id)):
-            return False
-        is_noise = _differ_by_noise(old, new) or any(
-            map(_TIMESTAMP.fullmatch, _new_words(old, new))
-        )
-        is_long = max(map(len, kept)) >= SHORTEST_ID
-        has_others = len(self._open) + len(self._closed) > 1
-        # Any two of the three signs.
-        return sum([is_noise, is_long, has_others]) >= 2
+    def _others_have(self, old: Fingerprint, new: Fingerprint, part: LinkPart) -> bool:
+        """Whether another job's link has or had one of the two values, which is then no id."""
+        earlier, later = ((part, value) for value in self._values(old, new, part))
+        before, now = self._before.values, self._now.values
+        itself = 1 if old in self._before.parts else 0
+        return before[earlier] > itself or now[later] > 1 or later in before or earlier in now
 
-    def _only_shared_parts_differ(self, old: Fingerprint, new: Fingerprint) -> bool:
-        return _changed_parts(old, new) <= self._shared
-
-    def _number_changed(self, old: Fingerprint, new: Fingerprint) -> bool:
-        """Whether a part that is the job's own went from one plain number to another."""
-        return any(
-            old.parts.get(part, "").isdecimal() and new.parts.get(part, "").isdecimal()
-            for part in _changed_parts(old, new) - self._shared
-        )
-
-
-def _changed_parts(old: Fingerprint, new: Fingerprint) -> set[LinkPart]:
-    return {part for part, _ in old.parts.items() ^ new.parts.items()}
-
-
-def _values(postings: Iterable[Fingerprint]) -> dict[LinkPart, Counter[str]]:
-    """How often each value stands in each part of the postings' links."""
-    counts: dict[LinkPart, Counter[str]] = defaultdict(Counter)
-    for part, value in chain.from_iterable(posting.parts.items() for posting in postings):
-        counts[part][value] += 1
-    return counts
-
-
-def _mostly_shared(values: dict[LinkPart, Counter[str]]) -> set[LinkPart]:
-    """The parts in which most links have the same value as some other link."""
-    return {
-        part
-        for part, counts in values.items()
-        if 2 * sum(count for count in counts.values() if count > 1) > counts.total()
-    }
-
-
-def _new_words(old: Fingerprint, new: Fingerprint) -> list[str]:
-    known = set(words(unquote(old.url)))
-    return [word for word in words(unquote(new.url)) if word not in known]
-
-
-def _differ_by_noise(old: Fingerprint, new: Fingerprint) -> bool:
-    """Whether what changed between two links looks random, unlike a serial number or a word."""
-    return any(
-        sum(map(len, changed)) >= SHORTEST_TOKEN and any(map(_RANDOM.search, changed))
-        for changed in (_new_words(old, new), _new_words(new, old))
-    )
+    def _values(self, old: Fingerprint, new: Fingerprint, part: LinkPart) -> tuple[str, str]:
+        return self._parts[old].get(part, ""), self._parts[new].get(part, "")

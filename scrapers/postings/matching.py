@@ -18,8 +18,9 @@ from scrapers.identity.fingerprint import (
     places_agree,
     titles_agree,
 )
-from scrapers.identity.tokens import SHORTEST_ID, pair_across_tokens
+from scrapers.identity.tokens import pair_across_tokens
 
+SHORTEST_ID = 3
 LONGEST_CUT_TITLE = 12  # in words
 
 
@@ -43,10 +44,13 @@ def match_postings(
     if len(pairs) < min(len(candidates), len(found)):
         matcher = _Matcher(pairs, candidates, found, older_reader)
         matcher.pair_by_link()
+        by_link = len(pairs)
         if not from_board:  # A board's key is its own id, whatever is in the link.
             pair_across_tokens(pairs, stored, found)
+        has_tokens = len(pairs) > by_link
         matcher.pair_by_id()
-        matcher.pair_by_title()
+        if older_reader or not has_tokens:  # A token with slashes only looks like a new layout.
+            matcher.pair_by_title()
     return {new.key: old.key for new, old in pairs.stored_by_found.items()}
 
 

@@ -26,8 +26,9 @@ from supervisor import HostError, Outcome
 from tests.scrapers.here import SETTINGS
 from tests.scrapers.sites import Reply, page, redirect
 
-SEEDS, RUNS = 24, 8
+SEEDS, RUNS = 30, 8
 TITLES = ["Backend Engineer", "Sales Manager", "Data Analyst", "Product Designer", "Accountant"]
+RANDOM_ID = "/jobs/x{id}f3a9c07be41d5a2"
 LINKS = [
     "/jobs/{id}",
     "/jobs/{id}?crb={token}",
@@ -35,6 +36,10 @@ LINKS = [
     "/jobs/{id};t={token}",
     "/jobs/{id}#t={token}",
     "http://{token}.acme.example/jobs/{id}",
+    "/jobs/{id}?position={position}&amp;refId={token}",
+    "/jobs/{id}?node={node}&amp;sig={token}",
+    "/jobs/{id}/{slashes}",
+    RANDOM_ID + "?store=10{store}",  # no token: a random id, beside a store's number
 ]
 FAULTS = [
     *("error", "cut off", "blank page", "job left out"),  # short
@@ -77,15 +82,26 @@ class CareerSite:
             "/careers": self.careers,
             "/": page(f"<h1>Acme</h1><h2>Open positions</h2>{featured}"),
             "/jobs/berlin": page(f"<h1>Open positions</h1>{featured}"),
-            f"/jobs/{id}": page(f"{text}<h2>Similar jobs</h2>{self.cards(self.jobs[1:4])}"),
+            self.job_page(id): page(f"{text}<h2>Similar jobs</h2>{self.cards(self.jobs[1:4])}"),
         }
+
+    def job_page(self, id):
+        return RANDOM_ID.format(id=id) if self.link.startswith(RANDOM_ID) else f"/jobs/{id}"
 
     def cards(self, jobs):
         shared = self.rng.randbytes(8).hex()
         items = []
-        for id, title in jobs:
+        for position, (id, title) in enumerate(jobs):
             token = self.rng.randbytes(8).hex() if self.token_for_each_link else shared
-            items.append(f'<li><a href="{self.link.format(id=id, token=token)}">{title}</a></li>')
+            link = self.link.format(
+                id=id,
+                token=token,
+                position=position,
+                node=int(token, 16) % 3,
+                slashes=token.replace("a", "/a") + token,
+                store=10 + id % 7,
+            )
+            items.append(f'<li><a href="{link}">{title}</a></li>')
         return f"<ul>{''.join(items)}</ul>"
 
     def careers(self, request):
@@ -94,7 +110,7 @@ class CareerSite:
             "blank": page("<h1>Careers</h1>"),
             "no openings": page("<h1>Careers</h1><p>There are currently no open positions.</p>"),
             "home page": redirect("/"),
-            "job's page": redirect(f"/jobs/{self.jobs[0][0]}"),
+            "job's page": redirect(self.job_page(self.jobs[0][0])),
             "another list": redirect("/jobs/berlin"),
         }
         if number == self.bad_page:
@@ -141,7 +157,7 @@ def scrape_and_store(connection, company, now):
 
 def job_id(url):
     """The id in a job's link. Whatever else a wrong page gave stands for itself."""
-    return int(match[1]) if (match := re.search(r"/jobs/(\d+)", url)) else url
+    return int(match[1]) if (match := re.search(r"/jobs/x?(\d+)", url)) else url
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -8,7 +8,8 @@ import uuid
 import pytest
 
 from scrapers.identity.fingerprint import Fingerprint
-from scrapers.identity.tokens import differ_only_by_tokens, repeated_keys
+from scrapers.identity.repeats import repeated_keys
+from scrapers.identity.tokens import differ_only_by_tokens
 from scrapers.posting import Posting, url_key
 from scrapers.postings.matching import match_postings
 
@@ -36,6 +37,9 @@ def tokens(kind, seed=0):
         "base64": lambda: base64.urlsafe_b64encode(rng.randbytes(18)).decode(),
         "uuid": lambda: str(uuid.UUID(bytes=rng.randbytes(16))),
         "timestamp": lambda: str(1_790_000_000_000 + next(count)),
+        "number": lambda: str(rng.randrange(10**8, 10**9)),
+        "short": lambda: rng.randbytes(3).hex(),
+        "slashes": lambda: base64.b64encode(rng.randbytes(48)).decode(),
         "counter": lambda: f"t{next(count)}",
     }[kind]
 
@@ -43,9 +47,16 @@ def tokens(kind, seed=0):
 def listed(link, jobs, token, per_link=False):
     """One request's postings, by job id."""
     shared = token()
+    nodes = random.Random(shared)
     urls = {
-        id: link.format(id=id, slug=title.replace(" ", "-"), token=token() if per_link else shared)
-        for id, title in jobs.items()
+        id: link.format(
+            id=id,
+            slug=title.replace(" ", "-"),
+            token=token() if per_link else shared,
+            position=position,
+            node=nodes.randrange(3),
+        )
+        for position, (id, title) in enumerate(jobs.items())
     }
     return {id: Fingerprint(url_key(url), jobs[id], None, url) for id, url in urls.items()}
 
@@ -187,3 +198,81 @@ def test_two_passes_with_the_same_titles_may_have_different_jobs():
     )
     assert differ_only_by_tokens(one, again)
     assert not differ_only_by_tokens(one, other)
+
+
+SLUG_LINKS = [
+    *(("/jobs/{slug}?t={token}", kind) for kind in ["timestamp", "number", "short", "uuid"]),
+    ("/jobs/{slug}?node={node}&sig={token}", "hex"),
+    ("/jobs/{slug}?pos={position}&search={token}", "hex"),
+    ("/jobs/{slug}/{token}", "slashes"),
+    ("/jobs/{slug}-{token}", "hex"),
+]
+ID_LINKS = [
+    ("/jobs/{id}?position={position}&refId={token}", "hex"),
+    ("/jobs/{id}?position={position}", "hex"),
+    ("/jobs/{id}/{slug}?node={node}&sig={token}", "short"),
+    ("/jobs/{id}/{slug}/{token}", "slashes"),
+    ("/{token}/jobs/{id}", "slashes"),
+]
+
+
+@pytest.mark.parametrize(("link", "kind"), SLUG_LINKS + ID_LINKS)
+@pytest.mark.parametrize("count", [1, 2, 3, 6])
+def test_jobs_keep_their_identity_while_others_come_and_go(link, kind, count):
+    link = f"https://acme.example{link}"
+    jobs = dict(enumerate([*TITLES[:4], "Welder", "Baker"][:count], 4100))
+    for seed, per_link in itertools.product(range(8), [False, True]):
+        token = tokens(kind, seed)
+        rest = {id: title for id, title in jobs.items() if id != 4100 + seed}
+        before = listed(link, jobs, token, per_link)
+        for now in (rest, {4200: "Nurse"} | rest):
+            assert matched(before, listed(link, now, token, per_link)) == same(rest), seed
+
+
+@pytest.mark.parametrize(("link", "kind"), ID_LINKS)
+@pytest.mark.parametrize("gone", JOBS)
+def test_a_job_that_takes_the_title_and_position_of_another_is_new(link, kind, gone):
+    link, token = f"https://acme.example{link}", tokens(kind, gone)
+    before, rest = listed(link, JOBS, token, True), {id: JOBS[id] for id in JOBS if id != gone}
+    replaced = {4200 if id == gone else id: title for id, title in JOBS.items()}
+    for now in (rest, replaced):
+        assert matched(before, listed(link, now, token, True)) == same(rest)
+
+
+def test_two_jobs_that_differ_only_by_their_tokens_both_stay():
+    link, token = "https://acme.example/jobs/{slug}?t={token}", tokens("hex")
+    assert matched(*(listed(link, JOBS, token, True) for _ in range(2))) == same(JOBS)
+
+
+def at_stores(link, rows, new_id):
+    """A posting with a random id for each title and store."""
+    urls = [f"https://acme.example{link.format(id=new_id(), store=store)}" for _, store in rows]
+    return [Posting(url, title, url) for (title, _), url in zip(rows, urls, strict=True)]
+
+
+STORE_LINKS = ["/jobs/{id}?store={store}", "/jobs/x-{store}-berlin-{id}", "/{store}/jobs/{id}"]
+STORES = [(title, store) for store, title in enumerate(TITLES[:4], 10115)]
+
+
+@pytest.mark.parametrize("link", STORE_LINKS)
+@pytest.mark.parametrize("kind", ["hex", "uuid", "short"])
+def test_a_number_that_two_jobs_of_one_title_share_does_not_make_them_one(link, kind):
+    new_id = tokens(kind)
+    first = at_stores(link, STORES, new_id)
+    second = at_stores(link, [STORES[0], ("Baker", 20095), ("Nurse", 20097)], new_id)
+    assert repeated_keys(first, second) == repeated_keys(first, second[:1]) == set()
+    assert not differ_only_by_tokens(first, [second[0], *first[1:]])
+
+
+def test_a_page_that_comes_again_under_other_tokens_is_all_repeats():
+    token = tokens("short")
+    first, again = (at_stores("/stellen/{store}?h={id}", STORES, token) for _ in range(2))
+    assert repeated_keys(first, again) == {posting.key for posting in again}
+
+
+def test_a_token_that_comes_back_by_chance_in_a_long_list_is_still_a_token():
+    link, token = "https://acme.example/jobs/{slug}?t={token}", tokens("short")
+    jobs = {number: f"Cook {number}" for number in range(150)}
+    before, now = (listed(link, jobs, token, True) for _ in range(2))
+    now[0] = Fingerprint(before[0].key, jobs[0], None, before[0].url)
+    assert matched(before, now) == same(jobs)
