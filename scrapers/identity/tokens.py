@@ -57,11 +57,13 @@ def differ_only_by_tokens(one: Iterable[Posting], other: Iterable[Posting]) -> b
 def _may_have_tokens(
     pairs: Pairs, stored: Sequence[Fingerprint], found: Sequence[Fingerprint]
 ) -> bool:
-    """Whether a new link has a missing job's title and id, or is built like no unchanged link.
+    """False in the usual read, which is spared parsing every link.
 
-    Neither is so in the usual read, which is spared parsing every link.
+    There, most links stay, and each new one is built like them and has no missing job's id.
     """
     news = [new for new in found if not pairs.has_found(new)]
+    if len(news) > len(pairs):
+        return True
     titles, ids = {new.title for new in news}, {(new.title, id) for new in news for id in new.ids}
     missing = (old for old in stored if old.title in titles and not pairs.has_stored(old))
     if any((old.title, id) in ids for old in missing for id in old.ids):
