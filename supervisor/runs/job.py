@@ -12,6 +12,7 @@ from supervisor.outcomes import Verdict
 
 if TYPE_CHECKING:
     import click
+    import sqlalchemy as sa
 
     from supervisor.runs.run import Run
 
@@ -41,6 +42,7 @@ class Job(Generic[S]):
     options: ClassVar[Sequence["click.Option"]] = ()  # the flags that it adds to `run`
     selectable: ClassVar[bool] = False  # whether it honours --only and --failed
     example: ClassVar[str] = ""  # commented TOML, for `init`
+    row_key: ClassVar[str] = ""  # the column that identifies each of its `rows`, if it offers any
 
     def __init__(self, name: str, settings: S, config: Config) -> None:
         self.name = name
@@ -80,6 +82,17 @@ class Job(Generic[S]):
     def dry_run(self, options: Mapping[str, Any]) -> str:
         """Say what a run would do, for `run --dry-run`."""
         raise InputError(f"a {self.settings.kind} job has no --dry-run")
+
+    def rows(
+        self, connection: "sa.Connection", after: int
+    ) -> tuple[list[dict[str, Any]], int | None]:
+        """Return one page of the rows that this job offers to another's `from_job`.
+
+        The first page is `after=0`. With each page comes the `after` of the next, or None at the
+        end. A page may be empty. It is read on the database thread, so it must be small, and its
+        values must be JSON.
+        """
+        raise InputError(f'"{self.name}" is a {self.settings.kind} job, which offers no rows')
 
     async def run(self, run: "Run") -> Verdict | None:
         """Do the work, on the supervisor's loop: whatever may block goes in a child."""
