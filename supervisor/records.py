@@ -22,6 +22,7 @@ class RunSummary(msgspec.Struct, frozen=True, kw_only=True):
     success: bool  # decided once, by `success.judge_run`
     redo: bool  # run with --only or --failed
     scheduled: bool
+    after_run: int | None = None  # the other job's run that this one followed
     started_at: str
     ended_at: str | None
     seconds: float | None
@@ -73,6 +74,7 @@ class RunWithItems(RunSummary, frozen=True, kw_only=True):
 
 class RunWithSteps(RunSummary, frozen=True, kw_only=True):
     items: list[ItemWithSteps]
+    stack: str | None = None  # of a call outside any item, if one ended the run
 
 
 class LatestOutcomes(msgspec.Struct, frozen=True):

@@ -29,3 +29,14 @@ class CallsJob(Job[CallsSettings]):
         )
         async with run.item(name) as item:
             await item.call(task)
+
+
+class PreparesJob(Job[CallsSettings]):
+    """Makes its calls outside any item."""
+
+    settings_type = CallsSettings
+
+    async def run(self, run):
+        for function, *args in self.settings.calls.values():
+            target = f"tests.faults:{function}"
+            await run.call(Task(target=target, args=tuple(args), name="prepare", timeout=120))

@@ -14,7 +14,7 @@ import click
 from supervisor.cli.common import json_option, pass_lenient_config
 from supervisor.cli.output import print_json, print_json_list, print_table
 from supervisor.cli.run import NUMBER, result_line
-from supervisor.cli.timeline import draw
+from supervisor.cli.timeline import draw, stack_lines
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import InputError
@@ -83,6 +83,8 @@ def show_command(config: Config, run: int, everything: bool, as_json: bool) -> N
     click.echo(printable(f"started {found.started_at} by pid {found.pid} on {found.host}"))
     width = shutil.get_terminal_size((100, 24)).columns
     click.echo("\n".join(draw(found.items, width, everything=everything)))
+    for line in stack_lines(found.stack or "", everything=everything):
+        click.echo(line)
 
 
 @click.command("logs")

@@ -19,13 +19,15 @@ from supervisor.service.operations import Operations
 from supervisor.text import printable
 
 NUMBER = click.IntRange(1, LARGEST_ID)
+# A plug-in may have its own flag by one of these names, from before `run` had it. Its own wins.
+LATER_FLAGS = {"--param", "--no-wait"}
 
 
 class RunCommand(click.Command):
     """Takes the flags of every job kind, and imports the kinds only if it meets such a flag."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        known = {flag for parameter in self.params for flag in parameter.opts}
+        known = {flag for parameter in self.params for flag in parameter.opts} - LATER_FLAGS
         if any(arg.startswith("-") and arg.partition("=")[0] not in known for arg in args):
             from supervisor.runs.kinds import all_kinds
 
@@ -34,26 +36,59 @@ class RunCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+def _split_params(ctx: click.Context, option: object, given: tuple[str, ...]) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not equals or key in params:
+            raise click.BadParameter("write KEY=VALUE, and give each key once")
+        params[key] = value
+    return params
+
+
 @click.command("run", cls=RunCommand)
 @click.argument("job")
 @click.option("--only", metavar="NAME", multiple=True, help="Only this item. May be repeated.")
 @click.option("--failed", is_flag=True, help="Only the items that did not succeed last time.")
+@click.option(
+    "--param",
+    "run_params",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_split_params,
+    help="Pass text to the job. May be repeated.",
+)
+@click.option("--no-wait", "detach", is_flag=True, help="Print the run's id, and return at once.")
 @click.option("--dry-run", is_flag=True, help="Show what would be done.")
 @click.option("-q", "--quiet", is_flag=True, help="Show only warnings and the result.")
 @click.option("-v", "--verbose", is_flag=True, help="Show each step too.")
 @json_option
 @pass_config
 def run_command(
-    config: Config, job: str, dry_run: bool, quiet: bool, verbose: bool, as_json: bool, **flags: Any
+    config: Config,
+    job: str,
+    run_params: dict[str, str],
+    detach: bool,
+    dry_run: bool,
+    quiet: bool,
+    verbose: bool,
+    as_json: bool,
+    **flags: Any,
 ) -> int:
     """Run JOB to its end: through the live supervisor if there is one, else as its own."""
     operations, options = _operations(config), _given_options(flags)
+    if run_params:
+        options["params"] = run_params
     if dry_run:
         text = operations.dry_run(job, options)
         if as_json:
             print_json({"dry_run": text})
         else:
             click.echo("\n".join(map(printable, text.split("\n"))))
+        return 0
+    if detach:
+        run = operations.start(job, options, display=partial(display, job))
+        click.echo(json.dumps({"id": run}) if as_json else run)
         return 0
     verbosity = Verbosity.WARNINGS if quiet or as_json else Verbosity.LINES
     return operations.run(

@@ -78,12 +78,21 @@ def _job_row(job: JobOverview, now: float) -> tuple[object, ...]:
     if last and last.ended_at:
         when = f"#{last.id}, {_when(last.ended_at, now)}"
         result = (when, last.status, describe_counts(last.counts))
-    coming = _when(job.next_run, now) if job.next_run else "-"
-    if job.running or job.paused:
-        words = (f"running #{job.running}" if job.running else "", "paused" if job.paused else "")
-        coming = ", ".join(filter(None, words))
     success = _when(job.last_success, now) if job.last_success else "never"
-    return job.name, job.schedule or "-", *result, success, coming
+    return job.name, job.schedule or "-", *result, success, _coming(job, now)
+
+
+def _coming(job: JobOverview, now: float) -> str:
+    words = [f"running #{job.running}"] if job.running else []
+    if job.paused:
+        words.append("paused")
+    if not words and job.next_run:
+        words.append(_when(job.next_run, now))
+    if job.runs_owed:
+        words.append(f"{job.runs_owed} owed")
+    elif job.after and not (job.running or job.paused):
+        words.append(f"when {' or '.join(job.after)} succeeds")
+    return ", ".join(words) or "-"
 
 
 def _when(instant: str, now: float) -> str:

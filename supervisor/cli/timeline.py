@@ -1,7 +1,7 @@
 """Draws a run's items and steps as bars, so that the one that hung stands out."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from supervisor.records import ItemWithSteps
 from supervisor.text import printable
 
 MOST_ROWS, MOST_TROUBLES, MOST_STACKS, MOST_STEPS = 8, 30, 3, 12
+MOST_NAMES = 3  # of the items that share an error
 NARROWEST_NAME, WIDEST_NAME = 12, 32
 _LIBRARY_FOLDER = re.compile(r'(?<=File ")[^"]*/(?:site-packages|python3\.\d+)/')
 
@@ -55,13 +56,21 @@ def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Ite
     if rest:
         counts = ", ".join(f"{n} {word}" for word, n in Counter(map(_outcome, rest)).items())
         yield f"and {len(rest)} more ({counts}); --all shows them"
-    for number, item in enumerate(troubles[:count]):
+    groups = [[item] for item in troubles] if everything else _group_equal_errors(troubles)
+    for number, group in enumerate(groups[:count]):
         in_full = everything or number < MOST_STACKS
         if in_full or number == MOST_STACKS:
             yield ""
-        yield _explain(item)
+        yield _explain(group)
         if in_full:
-            yield from _stack(item.stack or "", everything=everything)
+            yield from stack_lines(group[0].stack or "", everything=everything)
+
+
+def _group_equal_errors(troubles: Sequence[ItemWithSteps]) -> list[list[ItemWithSteps]]:
+    groups = defaultdict(list)
+    for item in troubles:
+        groups[_outcome(item), item.step, item.detail].append(item)
+    return list(groups.values())
 
 
 def _outcome(item: ItemWithSteps) -> str:
@@ -87,13 +96,16 @@ def _cells(item: ItemWithSteps, scale: _Scale) -> dict[int, str]:
     return dict.fromkeys(whole, "·" if busy else "█") | dict.fromkeys(busy, "█")
 
 
-def _explain(item: ItemWithSteps) -> str:
+def _explain(group: Sequence[ItemWithSteps]) -> str:
+    item, names = group[0], ", ".join(item.name for item in group[:MOST_NAMES])
+    if len(group) > MOST_NAMES:
+        names += f" and {len(group) - MOST_NAMES:,} more"
     detail, step = item.detail or _outcome(item), item.step
     where = f' (step "{step}")' if step and f'"{step}"' not in detail else ""
-    return printable(f"{item.name}: {detail}{where}")
+    return printable(f"{names}: {detail}{where}")
 
 
-def _stack(stack: str, *, everything: bool) -> Iterator[str]:
+def stack_lines(stack: str, *, everything: bool) -> Iterator[str]:
     if not everything:
         # The task's own frames come first. The rest are its helper threads'.
         others = "Current thread 0x" if stack.startswith("Waiting greenlet") else "Thread 0x"

@@ -116,6 +116,7 @@ class JobSettings(Settings, frozen=True, kw_only=True):
     every: Duration | None = None
     cron: str | None = None
     timezone: str | None = None
+    after: str | tuple[str, ...] = ()
     timeout: Duration | None = None
     processes: Count | None = None
     threads: Count | None = None
@@ -140,6 +141,11 @@ class JobSettings(Settings, frozen=True, kw_only=True):
                 raise ValueError(
                     f'cron "{self.cron}": {problem}; write minute, hour, day, month and weekday'
                 ) from None
+
+    def _runs_after(self) -> list[str]:
+        # A plug-in may have a key of its own by this name, from before every job had one.
+        owner = next(kind for kind in type(self).__mro__ if "after" in kind.__annotations__)
+        return list(dict.fromkeys(_as_list(self.after))) if owner is JobSettings else []
 
     def zone(self) -> zoneinfo.ZoneInfo:
         """UTC unless set: hosts that share a database must agree on every slot."""

@@ -15,7 +15,7 @@ from supervisor.runs.state import RunState
 from supervisor.runs.trace import LONGEST_DETAIL
 from supervisor.store.ownership import run_writes
 from supervisor.store.ownership.owners import Fenced
-from supervisor.store.queries import history
+from supervisor.store.queries import history, triggers
 from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done_in_job
 
 T = TypeVar("T")
@@ -72,7 +72,10 @@ async def close_run(
             stored,
             now=now,
             seconds=seconds,
+            stack=state.stack,
         )
+        if ending.success:
+            triggers.add(connection, triggers.Trigger(state.job, state.id))
         return history.summary(connection, state.id), also(connection)
 
     try:

@@ -13,6 +13,7 @@ from supervisor.config.sections import JobSettings
 from supervisor.outcomes import Outcome, RunStatus, Verdict
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, describe_exit
 from supervisor.runs.job import Finding, Job
+from supervisor.runs.params import as_environment, params_of
 from supervisor.runs.secrets import named_as_secrets
 
 if TYPE_CHECKING:
@@ -75,14 +76,17 @@ class CommandJob(Job[CommandSettings]):
         return f"in {self._folder}: {shlex.join(self.settings.command)}"
 
     async def run(self, run: "Run") -> Verdict | None:
-        from supervisor.runs.item import last_output  # Only a supervisor needs SQLAlchemy.
+        from supervisor.runs.item import fail_as_program  # Only a supervisor needs SQLAlchemy.
 
         limits = self.config.limits
         caps = (limits.all_processes, limits.all_threads)
         processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
+        env = self.settings.env | as_environment(params_of(run.options))
+        if upstream := run.options.get("after_run"):
+            env["STEPCLOCK_AFTER_RUN"] = str(upstream)
         task = Task(
             target=PROGRAM,
-            args=(list(self.settings.command), str(self._folder), self.settings.env),
+            args=(list(self.settings.command), str(self._folder), env),
             name="command",
             timeout=self.ladder()[-1].seconds,
             need=Need(processes, threads, memory=None),
@@ -92,6 +96,5 @@ class CommandJob(Job[CommandSettings]):
         run.plan([name])
         async with run.item(name) as item:
             if code := await item.call(task):
-                last = f": {output}" if (output := last_output(item)) else ""
-                await item.finish(Outcome.FAILED, f"{name} {describe_exit(code)}{last}", "command")
+                await fail_as_program(item, f"{name} {describe_exit(code)}")
         return None if item.outcome is Outcome.OK else Verdict(RunStatus.FAILED, item.detail)

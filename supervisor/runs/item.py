@@ -98,7 +98,10 @@ class Item:
         return isinstance(error, Exception)
 
 
-def last_output(item: Item) -> str:
-    """The last line that the item's last task printed."""
-    result = item._state.trace.last_result
-    return result.output if result else ""
+async def fail_as_program(item: Item, how: str) -> None:
+    """Fail an item whose program has exited, with the step that it was in and its last output."""
+    trace = item._state.trace
+    detail = f"{how}: {trace.last_printed[-1]}" if trace.last_printed else how
+    step = trace.failed_step or (trace.last_result and trace.last_result.step) or None
+    output = "\n".join(trace.last_printed) if len(trace.last_printed) > 1 else ""
+    await item._state.finish(ItemEnding(Outcome.FAILED, detail, step, output, logged=True), None)

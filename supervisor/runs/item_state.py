@@ -24,6 +24,7 @@ class ItemEnding(NamedTuple):
     detail: str = ""
     step: str | None = None
     stack: str = ""
+    logged: bool = False  # the log has the stack already
 
 
 class ItemState:
@@ -74,7 +75,7 @@ class ItemState:
         if write is None:
             return self._record(ending)
         self.outcome, self.detail = ending.outcome, ending.detail
-        row, steps, began = self.trace.item_row(*ending), self.trace.step_rows(), uptime()
+        row, steps, began = self._row(ending), self.trace.step_rows(), uptime()
 
         def save(connection: sa.Connection) -> Any:
             value = write(connection)
@@ -120,13 +121,16 @@ class ItemState:
 
     def _record(self, ending: ItemEnding) -> None:
         self.outcome, self.detail = ending.outcome, ending.detail
-        self._run.recorder.post(self.trace.item_row(*ending), self.trace.step_rows())
+        self._run.recorder.post(self._row(ending), self.trace.step_rows())
         self._count_and_log(ending)
+
+    def _row(self, ending: ItemEnding) -> run_writes.ItemRow:
+        return self.trace.item_row(ending.outcome, ending.detail, ending.step, ending.stack)
 
     def _count_and_log(self, ending: ItemEnding) -> None:
         self._run.items.count(self.trace, ending.outcome)
         level = "INFO" if ending.outcome in (Outcome.OK, Outcome.SKIPPED) else "WARNING"
         detail = f": {ending.detail}" if ending.detail else ""
         self.trace.log.log(level, "{} in {:.2f} s{}", ending.outcome, self.trace.seconds, detail)
-        if ending.stack:
+        if ending.stack and not ending.logged:
             self.trace.log.stack(ending.stack, level)

@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar, overload
 
 from supervisor.clocks.durations import format_duration
 from supervisor.clocks.ladder import require_above
 from supervisor.config.file import OWN_CLOCKS, Config
+from supervisor.config.order import check_order
 from supervisor.config.settings import convert, unknown_key
 from supervisor.errors import ConfigError, InputError
 from supervisor.runs.job import Job
@@ -43,6 +45,10 @@ def all_kinds() -> list[type[Job[Any]]]:
 def load_jobs(config: Config) -> dict[str, Job[Any]]:
     """Every job of the file, with its ladder checked."""
     jobs = {name: _load(config, name) for name in config.job_tables}
+    try:
+        check_order(order_of(jobs))
+    except ConfigError as error:
+        raise ConfigError(f"{config.path}: {error}") from None
     known = {*OWN_CLOCKS, *(name for job in jobs.values() for name in job.clock_names)}
     if not known.issuperset(config.clocks):
         # The key may belong to a kind that the file does not use.
@@ -50,6 +56,11 @@ def load_jobs(config: Config) -> dict[str, Job[Any]]:
         if unknown := config.clocks.keys() - known:
             raise ConfigError(f"{config.path}: {unknown_key(min(unknown), 'clocks', known)}")
     return jobs
+
+
+def order_of(jobs: Mapping[str, Job[Any]]) -> dict[str, list[str]]:
+    """The jobs that each job runs after."""
+    return {name: job.settings._runs_after() for name, job in jobs.items()}
 
 
 @overload

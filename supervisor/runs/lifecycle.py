@@ -16,6 +16,7 @@ from supervisor.records import RunProgress, RunSummary
 from supervisor.runs.closing import close_run
 from supervisor.runs.job import Job
 from supervisor.runs.log import LabelledLog, LogListener
+from supervisor.runs.params import without_secrets
 from supervisor.runs.recorder import Recorder
 from supervisor.runs.run import Run
 from supervisor.runs.state import RunState
@@ -47,7 +48,10 @@ class RunLifecycle:
         self.state: RunState | None = None  # once its row exists
         self.is_working = False
         self.job_error: Exception | None = None  # what the job raised, if it did
-        self._new = NewRun(job.name, job.settings.kind, options, scheduled)
+        self._options = options
+        self._new = NewRun(
+            job.name, job.settings.kind, without_secrets(options, log.secrets), scheduled
+        )
         self._pool = pool
         self._writer = writer
         self._listeners: list[LogListener] = []
@@ -89,14 +93,14 @@ class RunLifecycle:
         self.state = RunState(
             id=number,
             job=job.name,
-            options=self._new.options,
+            options=self._options,
             settings=job.settings,
             config=job.config,
             pool=self._pool,
             recorder=Recorder(writer, log),
             log=log,
         )
-        log.info("run started {}", "on schedule" if self._new.scheduled else "by hand")
+        log.info("run started {}", self._new.describe_start())
         return self.state
 
     async def work(self, state: RunState) -> Verdict | None:
@@ -142,6 +146,8 @@ class RunLifecycle:
             verdict = Verdict(RunStatus.FAILED, "the job cancelled itself")
         else:
             verdict = Verdict(RunStatus.TIMED_OUT, _describe_timeout(state, timeout or 0))
+            for trace in state.own_calls[:1]:
+                state.keep_stack(trace.last_result.stack if trace.last_result else "")
         state.stop("the run timed out" if verdict.status is RunStatus.TIMED_OUT else verdict.reason)
         # A job that swallows its cancellation is cancelled again, and at last left behind.
         for _ in range(limits.CANCEL_ATTEMPTS):
@@ -158,6 +164,7 @@ class RunLifecycle:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
             self.job_error = error
+            state.keep_stack_of(error)
             if isinstance(error, StepclockError):
                 return Verdict(RunStatus.FAILED, str(error))
             state.log.stack(error, "ERROR")
@@ -167,7 +174,7 @@ class RunLifecycle:
 async def _wait_for_keepers(state: RunState) -> None:
     """At the run's deadline, wait for its keepers' reports: one may hold a finished result."""
     limit = uptime() + limits.kill_limit(state.config.grace)
-    while any(trace.open_steps for trace in state.items.open_items()) and uptime() < limit:
+    while any(trace.open_steps for trace in state.traces()) and uptime() < limit:
         await asyncio.sleep(0.005)
 
 
@@ -175,7 +182,7 @@ def _describe_timeout(state: RunState, timeout: float) -> str:
     """Name what the run was waiting for when its clock ran out (G6)."""
     caught = [
         f'"{trace.name}" in step "{last.step}"'
-        for trace in state.items.open_items()
+        for trace in state.traces()
         if (last := trace.last_result) and last.kind == "timed_out"
     ]
     if waiting := state.pool.waiting_count(state):

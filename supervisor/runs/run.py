@@ -57,7 +57,14 @@ class Run:
     async def call(self, task: Task) -> Any:
         """Carry out a task that belongs to no item, such as reading the job's own files."""
         trace = ItemTrace(self.id, 0, task.name, self._state.log, self._state.began)
-        return await ItemState(self._state, trace, None).call(task)
+        self._state.own_calls.append(trace)
+        try:
+            return await ItemState(self._state, trace, None).call(task)
+        except BaseException as error:
+            self._state.note_failed_call(error, trace)
+            raise
+        finally:
+            self._state.own_calls.remove(trace)
 
     async def write(self, work: Callable[[sa.Connection], T], step: str = "write") -> T:
         """Call `work` in a transaction on the database thread, where it takes effect once.

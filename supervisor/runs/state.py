@@ -14,7 +14,7 @@ from supervisor.config.sections import JobSettings
 from supervisor.errors import InputError
 from supervisor.outcomes import Outcome
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.protocol.messages import TaskRequest, TaskResult
+from supervisor.processes.protocol.messages import LONGEST_STACK, TaskRequest, TaskResult
 from supervisor.processes.protocol.task import Task, request_for
 from supervisor.records import RunProgress
 from supervisor.runs.ledger import ItemLedger
@@ -61,6 +61,9 @@ class RunState:
         self.items = ItemLedger(self.id, self.began, self.recorder, self.log)
         self.stop_reason: str | None = None  # set once the run is being stopped
         self.own_count: WorkDone | None = None
+        self.own_calls: list[ItemTrace] = []  # the tasks of `run.call`, which belong to no item
+        self._failed_call: tuple[BaseException, TaskResult] | None = None
+        self.stack: str | None = None  # of the call that ended the run, if one did
         self._deadline: float | None = None
         self._stopping = asyncio.Event()
         self._to_redo: set[str] | None = None
@@ -124,6 +127,25 @@ class RunState:
             raise asyncio.CancelledError
         return result
 
+    def traces(self) -> list[ItemTrace]:
+        """All that may have a child running: the open items, and the run's own calls."""
+        return self.items.open_items() + self.own_calls
+
+    def note_failed_call(self, error: BaseException, trace: ItemTrace) -> None:
+        if trace.last_result and isinstance(error, Exception):
+            self._failed_call = error, trace.last_result
+
+    def keep_stack_of(self, error: BaseException) -> None:
+        """If `error`, which ends the run, came from its own call, keep the child's stack."""
+        call_error, result = self._failed_call or (None, None)
+        if result and call_error in (error, error.__cause__, error.__context__):
+            self.keep_stack(result.stack)
+
+    def keep_stack(self, stack: str) -> None:
+        if stack:
+            self.stack = self.log.secrets.for_row(stack, LONGEST_STACK)
+            self.log.stack(stack, "WARNING")
+
     async def transact(self, work: Callable[[sa.Connection], T], step: str, *, writes: bool) -> T:
         """Run a job's own `work` on the database thread. It goes ahead even if we are cancelled."""
         began, future = uptime(), self.recorder.submit(work, step, self.config.hold)
@@ -151,5 +173,5 @@ class RunState:
             counts=dict(counts),
             note=self.log.secrets.hide(reported.note) if reported else "",
             waiting=self.pool.waiting_count(self),
-            items=[item for trace in self.items.open_items() if (item := trace.progress(now))],
+            items=[item for trace in self.traces() if (item := trace.progress(now))],
         )

@@ -1,5 +1,7 @@
 """Follows one item's tasks, step by step, for the log, `status` and the run's timeline."""
 
+from collections import deque
+
 from supervisor.outcomes import Outcome
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.protocol.messages import LONGEST_STACK, StepBegan, TaskResult
@@ -12,6 +14,7 @@ LONGEST_NAME = 300
 LONGEST_DETAIL = 2000
 # Of a task that steps in a loop, this many steps are logged and kept. Every step keeps its clock.
 MOST_STEPS = 200
+LAST_PRINTED = 20  # lines, of which a program that fails gets its stack
 
 
 class ItemTrace(TaskObserver):
@@ -27,11 +30,18 @@ class ItemTrace(TaskObserver):
         self.seconds = 0.0  # in children
         self.last_result: TaskResult | None = None
         self.open_steps: OpenSteps | None = None  # while a task runs
+        self.last_printed: deque[str] = deque(maxlen=LAST_PRINTED)
+        self._failed: StepBegan | None = None
         self._run = run
         self._run_began = run_began
         self._start: float | None = None
         self._keeper = 0
         self._steps: list[StepRecord] = []
+
+    @property
+    def failed_step(self) -> str | None:
+        """The innermost step that an exception left, unless another step has succeeded since."""
+        return self._failed and self._failed.name
 
     def started(self, steps: OpenSteps, keeper: int) -> None:
         self.open_steps, self._keeper = steps, keeper
@@ -39,10 +49,16 @@ class ItemTrace(TaskObserver):
             self._start = round(steps.whole.at - self._run_began, 4)
 
     def step_ended(self, step: StepBegan, at: float, ok: bool) -> None:
+        if ok:
+            self._failed = None
+        elif self._failed is None or step.at > self._failed.at:  # An outer step began earlier.
+            self._failed = step
         if len(self._steps) < MOST_STEPS:
             self.add_step(step.name, step.at, at, ok=ok)
 
     def line(self, level: str, text: str) -> None:
+        if level == "OUTPUT":
+            self.last_printed.append(text)
         self.log.log(level, text)
 
     def ended(self, result: TaskResult) -> None:

@@ -1,15 +1,15 @@
-"""The operations on jobs and runs: run, cancel, pause and resume.
+"""The operations on jobs and runs: run, start, cancel, pause and resume.
 
 Each is carried out by the supervisor of the `state_dir`, since only an owner may write a run (G4).
 Nothing here prints or knows of click, so the commands and any other front end share it.
 """
 
 import contextlib
+import dataclasses
 import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
@@ -18,6 +18,7 @@ from supervisor.clocks.limits import ANSWER_LIMIT
 from supervisor.config.file import Config
 from supervisor.errors import InputError, StepclockError
 from supervisor.records import RunSummary, RunWithItems, to_json
+from supervisor.runs.params import check_params, params_of
 from supervisor.service import state_dir
 from supervisor.service.control import client
 from supervisor.service.control.protocol import (
@@ -45,7 +46,7 @@ def _no_display() -> AbstractContextManager[RunListener]:
     return contextlib.nullcontext(lambda reply: None)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Operations:
     """Asks the supervisor of `config` to act, in the name of the user `by`.
 
@@ -70,9 +71,7 @@ class Operations:
         display: Display = _no_display,
     ) -> T:
         """Run `job` to its end. The listener that `display` gives gets its lines and progress."""
-        self.config.require_job(job)
-        if options:
-            self._load_job(job, options)
+        self._check(job, options)
 
         def finish(value: object) -> T:
             result = msgspec.convert(value, RunResult)
@@ -90,9 +89,28 @@ class Operations:
         )
         return self._ask(request, finish, display)
 
+    def start(self, job: str, options: Mapping[str, Any], *, display: Display = _no_display) -> int:
+        """Have the running supervisor start `job`. Returns the run's id, once its row exists."""
+        self._check(job, options)
+        folder = self.config.state_dir
+        liveness = state_dir.read_liveness(folder)
+        if not (folder / state_dir.SOCKET).exists() or (
+            liveness and not state_dir.may_be_running(folder, liveness)
+        ):
+            raise StepclockError(
+                "no supervisor is running that could see the run to its end; "
+                "start `stepclock serve`, or leave out --no-wait"
+            )
+        request = ControlRequest(
+            "start", job, options=dict(options), fingerprint=fingerprint(self.config, job)
+        )
+        in_background = dataclasses.replace(self, foreground=False)
+        return in_background._ask(request, lambda value: msgspec.convert(value, int), display)
+
     def dry_run(self, job: str, options: Mapping[str, Any]) -> str:
         """What a run would do. No supervisor is asked."""
-        return self._load_job(job, options).dry_run(options)
+        self._check(job, options)
+        return self._load_job(job).dry_run(options)
 
     def cancel(self, run: int, then: Callable[[RunSummary], T]) -> T:
         """Stop a run. One on another host is still `running` when `then` gets it."""
@@ -105,16 +123,22 @@ class Operations:
         request = ControlRequest("pause" if paused else "resume", job, by=self.by)
         return self._ask(request, lambda _: then())
 
-    def _load_job(self, name: str, options: Mapping[str, Any]) -> "Job[Any]":
-        """The job, if its kind takes all of `options`."""
-        from supervisor.runs.kinds import load_job  # Importing a kind is slow.
-
-        job = load_job(self.config, name)
+    def _check(self, name: str, options: Mapping[str, Any]) -> None:
+        """Raise InputError unless there is such a job, and its kind takes all of `options`."""
+        self.config.require_job(name)
+        check_params(params_of(options))
+        if not (flags := options.keys() - {"params"}):
+            return
+        job = self._load_job(name)
         accepted = {option.name for option in job.options}
         accepted |= {"only", "failed"} if job.selectable else set()
-        if unknown := options.keys() - accepted:
+        if unknown := flags - accepted:
             raise InputError(f"a {job.settings.kind} job has no --{min(unknown).replace('_', '-')}")
-        return job
+
+    def _load_job(self, name: str) -> "Job[Any]":
+        from supervisor.runs.kinds import load_job  # Importing a kind is slow.
+
+        return load_job(self.config, name)
 
     def _ask(
         self, request: ControlRequest, then: Callable[[object], T], display: Display = _no_display

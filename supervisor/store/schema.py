@@ -40,10 +40,11 @@ runs = sa.Table(
     sa.Column("counts", sa.JSON, nullable=False),
     sa.Column("options", sa.JSON, nullable=False),
     sa.Column("redo", sa.Boolean, nullable=False),  # of some items only: --only or --failed
-    sa.Column("slot", sa.Text),  # NULL for a run started by hand
+    sa.Column("slot", sa.Text),  # NULL for a run started by hand, or after another
     sa.Column("owner_id", _ID, sa.ForeignKey("run_owners.id"), nullable=False),
     sa.Column("started_at", Instant, nullable=False),
     sa.Column("ended_at", Instant),
+    sa.Column("stack", sa.Text),  # of a call outside any item, if one ended the run
     # Partial on PostgreSQL too. Saying so here would have every command import that dialect.
     sa.Index("runs_one_live", "job", unique=True, sqlite_where=IS_LIVE),
     sa.Index("runs_one_a_slot", "job", "slot", unique=True),
@@ -93,6 +94,23 @@ schedules = sa.Table(
     sa.Column("paused", sa.Boolean, nullable=False),
     sa.Column("cron", sa.Text),
     sa.Column("cron_since", Instant),  # Cron slots before this don't count as missed.
+)
+
+links = sa.Table(
+    "job_links",
+    metadata,
+    sa.Column("after_job", sa.Text, primary_key=True),
+    sa.Column("job", sa.Text, primary_key=True),
+)
+
+# `job` is still to run after that successful run of `after_job`.
+triggers = sa.Table(
+    "job_triggers",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("after_job", sa.Text, nullable=False),
+    sa.Index("job_triggers_by_run", "run_id"),
 )
 
 cancel_requests = sa.Table(

@@ -35,7 +35,7 @@ class Verbosity(IntEnum):
 
 
 class ControlRequest(msgspec.Struct, frozen=True):
-    command: Literal["run", "cancel", "pause", "resume"]
+    command: Literal["run", "start", "cancel", "pause", "resume"]  # "start" does not wait
     job: str = ""
     run: Annotated[int, msgspec.Meta(ge=0, le=LARGEST_ID)] = 0
     options: dict[str, Any] = {}  # the flags of `run`
@@ -63,7 +63,7 @@ class ProgressReply(_Reply, frozen=True, tag="progress"):
 
 
 class ResultReply(_Reply, frozen=True, tag="result"):
-    value: Any  # a RunResult for `run`, a RunSummary for `cancel`, and otherwise None
+    value: Any  # a RunResult for `run`, an id for `start`, a RunSummary for `cancel`
 
 
 class ErrorReply(_Reply, frozen=True, tag="error"):

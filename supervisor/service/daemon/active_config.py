@@ -7,6 +7,7 @@ from supervisor.passwords import passwords_in
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
+from supervisor.runs.kinds import order_of
 from supervisor.runs.secrets import Secrets
 from supervisor.service.notifications.channels import secrets_of
 from supervisor.service.notifications.notifier import Notifier
@@ -30,7 +31,11 @@ class ActiveConfig:
 
     def replace(self, config: Config, jobs: dict[str, Job[Any]]) -> None:
         """Put these in force: their secrets are hidden from now on, and their caps hold."""
-        self.config, self.jobs = config, jobs
+        self.config, self.jobs, self.after = config, jobs, order_of(jobs)
+        self.followers: dict[str, list[str]] = {}  # the jobs that run after each job
+        for follower, upstreams in self.after.items():
+            for upstream in upstreams:
+                self.followers.setdefault(upstream, []).append(follower)
         self._secrets.add([*passwords_in(config.database), *secrets_of(config.notify)])
         self._secrets.add(
             secret for job in jobs.values() for secret in (*job.secrets(), job.settings.ping)

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from supervisor.clocks.limits import DEREGISTER_LIMIT
 from supervisor.errors import StepclockError
 from supervisor.service.daemon.active_config import ActiveConfig
 from supervisor.store.ownership import owners, run_writes
-from supervisor.store.queries import job_state
+from supervisor.store.queries import job_state, triggers
 from supervisor.store.queries.job_state import JobState
 from supervisor.store.writer import Writer
 
@@ -69,7 +68,7 @@ class Database:
         self.writer = Writer(active.config)
         self.states = JobStates()
         self._active = active
-        self._schedules_jobs = schedules_jobs
+        self.schedules_jobs = schedules_jobs
 
     async def transact(
         self,
@@ -92,12 +91,18 @@ class Database:
         return value
 
     async def declare_jobs(self) -> None:
-        """Give each job of the file its schedule row."""
+        """Give each job of the file its schedule row, and its links to the jobs it runs after."""
         crons = {name: job.settings.cron for name, job in self._active.jobs.items()}
-        work = partial(job_state.ensure_rows, jobs=crons)
-        if self._schedules_jobs:
-            work = partial(job_state.sync_schedules, crons=crons, now=self.writer.now())
-        await self.transact(work, "declare", changes=None)
+        after, now = self._active.after, self.writer.now()
+
+        def declare(connection: sa.Connection) -> None:
+            if self.schedules_jobs:
+                job_state.sync_schedules(connection, crons, now)
+            else:
+                job_state.ensure_rows(connection, crons)
+            triggers.declare_links(connection, after, replace=self.schedules_jobs)
+
+        await self.transact(declare, "declare", changes=None)
 
     async def rejoin(self) -> None:
         """After being fenced, register as a new owner. The old owner's runs are no longer ours."""

@@ -150,6 +150,8 @@ class Publisher:
     def _job(self, name: str, now: float, wall: float) -> JobSnapshot:
         state, due_at = self._database.states.get(name) or _NO_STATE, self._scheduler.due_at(name)
         run = live.lifecycle.state if (live := self._runner.live.get(name)) else None
+        # The state is read again only at the next heartbeat, and the live run has taken a trigger.
+        taken = bool(run and state.trigger and run.options.get("after_run") == state.trigger.run)
         return JobSnapshot(
             name=name,
             kind=self._active.jobs[name].settings.kind,
@@ -161,6 +163,8 @@ class Publisher:
             interruptions=state.interruptions,
             last_success=state.last_success,
             next_run=None if due_at is None else iso(round(wall + due_at - now)),
+            after=self._active.after[name],
+            runs_owed=state.triggers - taken,
             due_in=None if due_at is None else round(due_at - now, 1),
         )
 

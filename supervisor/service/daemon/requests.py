@@ -1,4 +1,4 @@
-"""Carries out the requests of `operations`: run, cancel, pause and resume."""
+"""Carries out the requests of `operations`: run, start, cancel, pause and resume."""
 
 import asyncio
 from collections.abc import Callable
@@ -67,7 +67,8 @@ class RequestHandler:
         if self._stop.reason:
             return
         requester.send(AcceptedReply())
-        carry_out = {"run": self._run, "cancel": self._cancel}.get(request.command, self._pause)
+        handlers = {"run": self._run, "start": self._start, "cancel": self._cancel}
+        carry_out = handlers.get(request.command, self._pause)
         self.in_progress += 1
         try:
             result = await carry_out(request, requester)
@@ -81,33 +82,44 @@ class RequestHandler:
             self.in_progress -= 1
 
     async def _run(self, request: ControlRequest, requester: Requester) -> object:
-        self._require_job(request.job)
         if self._followers >= MOST_FOLLOWERS:
             raise StepclockError(
                 f"{MOST_FOLLOWERS} `run` commands are attached already, which is the limit; "
                 "wait for one, or give the job a schedule"
             )
-        if request.fingerprint != fingerprint(self._active.config, request.job):
-            stale = "the supervisor is using the job as it loaded it; SIGHUP makes it read the file"
-            requester.send(LineReply(("WARNING", stale)))
-        live = self._runner.start(request.job, request.options, None)
+        live = self._begin(request, requester)
         live.lifecycle.add_listener(partial(_pass_line_on, requester, request.verbosity))
         listening = asyncio.create_task(_cancel_if_interrupted(live, requester))
         self._followers += 1
         try:
-            summary = await self._follow(live, requester)
+            summary = await self._follow(live, live.finished, requester)
             items = await self._read_items(summary, requester) if request.with_items else []
         finally:
             self._followers -= 1
             listening.cancel()
+        if summary.success and not self._database.schedules_jobs:
+            for follower in self._active.followers.get(request.job, ()):
+                waits = f'"{follower}" runs after this once `stepclock serve` is up, or by hand'
+                requester.send(LineReply(("WARNING", waits)))
         unknown_item = isinstance(live.lifecycle.job_error, UnknownItem)
         return RunResult(extend(summary, RunWithItems, items=items), unknown_item)
+
+    async def _start(self, request: ControlRequest, requester: Requester) -> object:
+        live = self._begin(request, requester)
+        return (await self._follow(live, live.opened, requester)).id
+
+    def _begin(self, request: ControlRequest, requester: Requester) -> LiveRun:
+        self._require_job(request.job)
+        if request.fingerprint != fingerprint(self._active.config, request.job):
+            stale = "the supervisor is using the job as it loaded it; SIGHUP makes it read the file"
+            requester.send(LineReply(("WARNING", stale)))
+        return self._runner.start(request.job, request.options, None)
 
     async def _cancel(self, request: ControlRequest, requester: Requester) -> object:
         reason = f"cancelled by {request.by}"
         if live := self._runner.find(request.run):
             live.lifecycle.cancel(reason)
-            return await self._follow(live, requester)
+            return await self._follow(live, live.finished, requester)
 
         def pass_to_owner(connection: sa.Connection) -> RunSummary:
             run = history.summary(connection, request.run)
@@ -134,10 +146,10 @@ class RequestHandler:
                 f"if {self._active.config.path} has changed, reload it with SIGHUP"
             )
 
-    async def _follow(self, live: LiveRun, requester: Requester) -> RunSummary:
-        """Send a run's progress until it ends, or its start or end has waited too long."""
+    async def _follow(self, live: LiveRun, until: asyncio.Task[T], requester: Requester) -> T:
+        """Send a run's progress `until` is done, or its start or end has waited too long."""
         config, lifecycle = self._active.config, live.lifecycle
-        while not (await asyncio.wait([live.finished], timeout=PROGRESS_EVERY))[0]:
+        while not (await asyncio.wait([until], timeout=PROGRESS_EVERY))[0]:
             requester.send(ProgressReply(lifecycle.progress(uptime())))
             writer = self._database.writer
             waited = uptime() - writer.last_progress()
@@ -147,7 +159,7 @@ class RequestHandler:
                 raise DatabaseError(
                     f"the database has kept a write waiting for {roughly(waited)}: {writer.trouble}"
                 )
-        return live.finished.result()
+        return until.result()
 
     async def _read_items(self, run: RunSummary, requester: Requester) -> list[ItemRecord]:
         """In pages, so that a large run holds up no other run's writes."""

@@ -108,9 +108,10 @@ class Runner:
         self, lifecycle: RunLifecycle, opened: asyncio.Task[RunState]
     ) -> RunSummary:
         job, states = lifecycle.job.name, self._database.states
+        changed = [job, *self._active.followers.get(job, ())]
 
         def read_context(connection: sa.Connection) -> tuple[RunSummary | None, StatesRead]:
-            return history.previous_run(connection, job, state.id), states.read(connection, [job])
+            return history.previous_run(connection, job, state.id), states.read(connection, changed)
 
         try:
             state = await opened

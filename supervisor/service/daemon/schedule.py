@@ -25,7 +25,7 @@ class NextRun(NamedTuple):
 
 
 class Schedule:
-    """One job's `every` or `cron`. It remembers just enough to ride out a change of the clock."""
+    """One job's `every`, `cron` and `after`. It remembers enough to ride out a clock change."""
 
     def __init__(self, settings: JobSettings) -> None:
         self.settings = settings
@@ -34,11 +34,23 @@ class Schedule:
         self._slot_after = functools.lru_cache(maxsize=4)(_slot_after)
 
     def describe(self) -> str | None:
-        if self.settings.cron:
-            return f"cron {self.settings.cron} {self.settings.zone()}"
-        return f"every {format_duration(self.settings.every)}" if self.settings.every else None
+        settings, parts = self.settings, []
+        if settings.cron:
+            parts.append(f"cron {settings.cron} {settings.zone()}")
+        if settings.every:
+            parts.append(f"every {format_duration(settings.every)}")
+        if upstreams := settings._runs_after():
+            parts.append(f"after {' or '.join(upstreams)}")
+        return ", and ".join(parts) or None
 
     def next_run(self, state: JobState, now: Now) -> NextRun | None:
+        by_time = self._next_by_time(state, now)
+        # A turn that is due goes first, or triggers that keep coming would starve it.
+        if state.trigger and not (by_time and by_time.wait <= 0):
+            return NextRun(0, ScheduledStart(None, trigger=state.trigger))
+        return by_time
+
+    def _next_by_time(self, state: JobState, now: Now) -> NextRun | None:
         if self.settings.every:
             return self._next_by_interval(self.settings.every, state, now)
         if self.settings.cron and state.cron_since is not None:
@@ -46,7 +58,8 @@ class Schedule:
         return None
 
     def mark_started(self, start: ScheduledStart) -> None:
-        self._handled_until = _cron_instant(start.key)
+        if start.key:
+            self._handled_until = _cron_instant(start.key)
 
     def _next_by_interval(self, every: float, state: JobState, now: Now) -> NextRun:
         last, ended = state.last_full_run or (0, now.wall - every)

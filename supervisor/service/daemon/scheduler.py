@@ -65,10 +65,11 @@ class Scheduler:
                 self._reschedule([job])
 
     async def _start(self, job: str, next_run: NextRun) -> None:
-        schedule = self._schedule_of(job)
+        schedule, trigger = self._schedule_of(job), next_run.start.trigger
+        options = {"after_job": trigger.job, "after_run": trigger.run} if trigger else {}
         try:
             # Waiting for each start gives other hosts their chance at the rest.
-            await asyncio.shield(self._runner.start(job, {}, next_run.start).opened)
+            await asyncio.shield(self._runner.start(job, options, next_run.start).opened)
         except (NotStarted, Fenced) as error:
             if isinstance(error, AlreadyStarted):
                 schedule.mark_started(next_run.start)

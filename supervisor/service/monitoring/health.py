@@ -12,6 +12,7 @@ from supervisor.success import work_done
 
 LOOP_LIMIT = 15.0
 OVERDUE_AFTER = 60.0
+MOST_RUNS_OWED = 10
 # From an item's deadline to its outcome: the kill, the keeper's report, and the job's own code.
 LATE_AFTER = 10.0
 
@@ -82,6 +83,11 @@ def _faults(snapshot: Snapshot, signs: VitalSigns) -> Iterator[str]:
             yield f'"{job.name}" has been interrupted {job.interruptions} times in a row'
         if job.due_in is not None and -job.due_in > OVERDUE_AFTER:
             yield f'"{job.name}" is overdue by {roughly(-job.due_in)}'
+        if job.runs_owed > MOST_RUNS_OWED and not job.paused:
+            yield (
+                f'"{job.name}" is {job.runs_owed} runs behind what it runs after; '
+                f"one `stepclock run {job.name}` stands for them all"
+            )
     yield from snapshot.faults
     if signs.database_trouble and snapshot.heartbeat < signs.since_write <= snapshot.db_clock:
         yield f"the database is taking no writes: {signs.database_trouble}"

@@ -29,6 +29,8 @@ class JobOverview(msgspec.Struct, frozen=True, kw_only=True):
     last: RunSummary | None = None
     last_success: str | None = None
     next_run: str | None = None
+    after: list[str] = []  # the jobs that it runs after
+    runs_owed: int = 0  # their successful runs that it has not followed yet
 
 
 class JobSnapshot(JobOverview, frozen=True, kw_only=True):

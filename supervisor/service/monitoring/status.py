@@ -209,6 +209,8 @@ def _jobs(config: Config, running: list[_Running], last: Snapshot | None) -> lis
                 last=job.last,
                 last_success=job.last_success,
                 next_run=job.next_run if is_scheduling else None,
+                after=job.after,
+                runs_owed=job.runs_owed,
             )
         else:
             overview = JobOverview(name=name, kind=config.job_tables[name].get("kind"))

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from supervisor.errors import DatabaseError, StepclockError
 from supervisor.outcomes import Outcome, RunStatus
 from supervisor.store.columns import upsert
-from supervisor.store.queries import history
+from supervisor.store.queries import history, triggers
+from supervisor.store.queries.triggers import Trigger
 from supervisor.store.schema import (
     IS_FULL_RUN,
     IS_LIVE,
@@ -33,10 +34,14 @@ class AlreadyStarted(NotStarted):
 
 
 class ScheduledStart(NamedTuple):
-    """One turn of a job's schedule. A unique index on its `key` lets it happen once."""
+    """One turn of a job's schedule. A unique index on its `key` lets it happen once.
 
-    key: str
+    A start that follows another job's run has no key. Taking its `trigger` makes it happen once.
+    """
+
+    key: str | None
     after: int | None = None  # if set, it holds only while this is the job's newest full run
+    trigger: Trigger | None = None
 
 
 class NewRun(NamedTuple):
@@ -48,6 +53,11 @@ class NewRun(NamedTuple):
     @property
     def is_redo(self) -> bool:
         return bool(self.options.get("only") or self.options.get("failed"))
+
+    def describe_start(self) -> str:
+        if self.scheduled and (trigger := self.scheduled.trigger):
+            return f'after run {trigger.run} of "{trigger.job}"'
+        return "on schedule" if self.scheduled else "by hand"
 
 
 class ItemRow(NamedTuple):
@@ -97,6 +107,8 @@ def open_run(connection: sa.Connection, owner: int, new: NewRun, now: float) -> 
         insert = upsert(connection, runs).on_conflict_do_nothing().returning(runs.c.id)
         number: int | None = connection.scalar(insert, row)
         if number:
+            if not (new.scheduled or new.options):
+                triggers.take_all(connection, new.job)  # A plain run by hand stands for them all.
             return number
     if live := history.live_run(connection, new.job):
         raise NotStarted(
@@ -114,7 +126,10 @@ def _require_still_due(connection: sa.Connection, job: str, start: ScheduledStar
         newest = of_job.where(IS_FULL_RUN).order_by(runs.c.id.desc()).limit(1)
         if start.after != (connection.scalar(newest) or 0):
             raise NotStarted(f'job "{job}" has run since')
-    if connection.scalar(of_job.where(runs.c.slot == start.key)):
+    if start.trigger:
+        if not triggers.take(connection, job, start.trigger):
+            raise NotStarted(f'job "{job}" has run after run {start.trigger.run} already')
+    elif connection.scalar(of_job.where(runs.c.slot == start.key)):
         raise AlreadyStarted(f'job "{job}" has had this turn')
 
 
@@ -163,13 +178,14 @@ def close_run(
     *,
     now: float,
     seconds: float | None = None,
+    stack: str | None = None,
 ) -> None:
     """Store how a live run of `owner` ended.
 
     `seconds` is its length on a steady clock. If the wall clock was set meanwhile, `started_at` is
     moved with it, so that the two instants still give that length.
     """
-    values = {**ending._asdict(), "counts": counts, "ended_at": now}
+    values = {**ending._asdict(), "counts": counts, "ended_at": now, "stack": stack}
     values |= {"status": str(ending.status), "reason": ending.reason or None}
     if seconds is not None and abs(now - _started_at(connection, run) - seconds) > CLOCK_TOLERANCE:
         values["started_at"] = now - seconds

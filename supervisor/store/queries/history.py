@@ -23,7 +23,8 @@ from supervisor.text import iso
 IDS_IN_A_QUERY = 1000
 MOST_REDOS = 1000  # that are searched for a job's last full run
 
-_RUNS = sa.select(runs, owners.c.host, owners.c.pid).join(owners)
+_COLUMNS = [column for column in runs.c if column is not runs.c.stack]
+_RUNS: sa.Select[Any] = sa.select(*_COLUMNS, owners.c.host, owners.c.pid).join(owners)
 _BY_IDS = _RUNS.where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _LIVE_RUN = _RUNS.where(runs.c.job == sa.bindparam("job"), IS_LIVE)
 _PREVIOUS_RUN = (
@@ -101,7 +102,8 @@ def item_page(
 def run_with_steps(connection: sa.Connection, run: int, now: float) -> RunWithSteps:
     """A run with all its items and steps. A live item's seconds are those so far."""
     found = summary(connection, run)
-    age = now - connection.execute(sa.select(runs.c.started_at).where(runs.c.id == run)).one()[0]
+    own = connection.execute(sa.select(runs).where(runs.c.id == run)).one()
+    age = now - own.started_at
     by_position = defaultdict(list)
     query = sa.select(steps).where(steps.c.run_id == run).order_by(*steps.primary_key)
     for row in connection.execute(query):
@@ -112,7 +114,7 @@ def run_with_steps(connection: sa.Connection, run: int, now: float) -> RunWithSt
         if found.status == RunStatus.RUNNING and item.outcome is None and item.start is not None:
             seconds = round(max(age - item.start, 0), 1)
         with_steps.append(extend(item, ItemWithSteps, seconds=seconds, steps=by_position[position]))
-    return extend(found, RunWithSteps, items=with_steps)
+    return extend(found, RunWithSteps, items=with_steps, stack=own.stack)
 
 
 def latest_outcomes(connection: sa.Connection, job: str, through: int) -> LatestOutcomes:
@@ -141,6 +143,7 @@ def _with_counts(connection: sa.Connection, row: sa.Row[Any]) -> RunSummary:
 
 def _summarize(row: sa.Row[Any]) -> RunSummary:
     has_ended = row.ended_at is not None
+    after_run = row.options.get("after_run")
     return RunSummary(
         id=row.id,
         job=row.job,
@@ -150,7 +153,8 @@ def _summarize(row: sa.Row[Any]) -> RunSummary:
         counts=row.counts,
         success=row.success,
         redo=row.redo,
-        scheduled=row.slot is not None,
+        scheduled=row.slot is not None or after_run is not None,
+        after_run=after_run,
         started_at=iso(row.started_at),
         ended_at=iso(row.ended_at) if has_ended else None,
         seconds=round(max(row.ended_at - row.started_at, 0), 3) if has_ended else None,

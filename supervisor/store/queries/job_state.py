@@ -10,7 +10,15 @@ from supervisor.outcomes import RunStatus
 from supervisor.records import RunSummary
 from supervisor.store.columns import upsert
 from supervisor.store.queries import history
-from supervisor.store.schema import COUNTS_FOR_HEALTH, IS_FULL_RUN, cancel_requests, runs, schedules
+from supervisor.store.queries.triggers import Trigger
+from supervisor.store.schema import (
+    COUNTS_FOR_HEALTH,
+    IS_FULL_RUN,
+    cancel_requests,
+    runs,
+    schedules,
+    triggers,
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,21 @@ class JobState:
     last_success: str | None = None  # when it ended
     judged: RunSummary | None = None  # the newest run that counts for health
     interruptions: int = 0  # since that one
+    trigger: Trigger | None = None  # the oldest successful run that it is still to run after
+    triggers: int = 0  # how many of those there are
 
 
 def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.ScalarSelect[Any]:
     query = sa.select(runs.c[column]).where(runs.c.job == schedules.c.job, *conditions)
     return query.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
+
+
+def _of_triggers(column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+    return sa.select(column).where(triggers.c.job == schedules.c.job)
+
+
+def _oldest_trigger(column: str) -> sa.ScalarSelect[Any]:
+    return _of_triggers(triggers.c[column]).order_by(triggers.c.run_id).limit(1).scalar_subquery()
 
 
 _SAY_NOTHING = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
@@ -45,6 +63,9 @@ _ALL_STATES = sa.select(
     sa.case(
         (schedules.c.cron.is_not(None), _newest(runs.c.slot.is_not(None), column="slot"))
     ).label("slot"),
+    _oldest_trigger("after_job").label("after_job"),
+    _oldest_trigger("run_id").label("after_run"),
+    _of_triggers(sa.func.count()).scalar_subquery().label("triggers"),
 )
 _SOME_STATES = _ALL_STATES.where(schedules.c.job.in_(sa.bindparam("jobs", expanding=True)))
 _CANCEL_REQUESTS = sa.select(cancel_requests)
@@ -72,6 +93,8 @@ def load_job_states(connection: sa.Connection, jobs: Collection[str] | None) -> 
             last_success=good.summary.ended_at if good else None,
             judged=judged.summary if judged else None,
             interruptions=0 if row.judged == row.last else _count_interruptions(connection, row),
+            trigger=Trigger(row.after_job, row.after_run) if row.after_run else None,
+            triggers=row.triggers,
         )
     return states
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from supervisor.outcomes import RunStatus
-from supervisor.store.schema import cancel_requests, items, owners, runs, steps
+from supervisor.store.schema import cancel_requests, items, owners, runs, steps, triggers
 
 ITEMS_PER_RUN = 10  # A step of `size` removes up to `size` runs, and this many items for each.
 _NO_VERDICT = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
@@ -96,7 +96,7 @@ def prune(
             room -= run.item_count
             doomed.append(run.id)
         cursor = PruneCursor(run.ended, run.id)
-    for table in (steps, items, cancel_requests):
+    for table in (steps, items, cancel_requests, triggers):
         connection.execute(table.delete().where(table.c.run_id.in_(doomed)))
     removed = connection.execute(runs.delete().where(runs.c.id.in_(doomed))).rowcount
     return PruneStep(removed, cursor)
