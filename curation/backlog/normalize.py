@@ -22,6 +22,11 @@ class NewTerm(NamedTuple):
     language: str | None = None
     frequency: int = 0
 
+    @property
+    def input(self) -> dict[str, str]:
+        """What the model is shown."""
+        return {"term": self.term, **({"language": self.language} if self.language else {})}
+
 
 def parse_term(text: str, language: str = "") -> NewTerm:
     """Normalize `text`. Raises ValueError with the reason if it cannot be a term."""

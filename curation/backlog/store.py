@@ -27,6 +27,10 @@ class BacklogRow(NamedTuple):
     frequency: int
     tries: int
 
+    @property
+    def input(self) -> dict[str, str]:
+        return NewTerm(self.key, self.term, self.language).input
+
 
 class Provenance(NamedTuple):
     """Where an answer came from. `model` is None for a manual correction."""

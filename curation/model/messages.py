@@ -27,7 +27,8 @@ class ModelCall:
     url: str
     key: str = field(repr=False)
     body: bytes
-    terms: list[str]  # in the order of their ids, which count from 1
+    # The term that each answer must repeat, or None, in the order of the ids, which count from 1.
+    terms: list[str | None]
     schema: JsonSchema
     timeout: float  # the deadline of one attempt
     clock: float  # kills an attempt that its deadline cannot interrupt, as in a name lookup

@@ -1,7 +1,7 @@
-"""Builds the request body for a batch of terms, and the task that sends it from a child."""
+"""Builds the request body for a batch of rows, and the task that sends it from a child."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -17,13 +17,12 @@ NEED = Need(processes=1, threads=4)
 _TOKENS_PER_FIELD = 8
 
 
-class TermToAsk(Protocol):
-    """What the model is shown of a row."""
+class RowToAsk(Protocol):
+    """A row for the model: a term, or a row of a `label` job."""
 
     @property
-    def term(self) -> str: ...
-    @property
-    def language(self) -> str | None: ...
+    def input(self) -> Mapping[str, Any]:
+        """What the model is shown of the row, beside its id."""
 
 
 class ModelTaskFactory:
@@ -38,13 +37,10 @@ class ModelTaskFactory:
         self._system = {"role": "system", "content": spec.instructions()}
         self._format = spec.response_format(batch_size)
 
-    def body(self, rows: Sequence[TermToAsk]) -> dict[str, Any]:
+    def body(self, rows: Sequence[RowToAsk]) -> dict[str, Any]:
         """The JSON body of the chat-completions request."""
-        asked = []
         # Ids count from 1: they cost fewer tokens than the table's own, and are easier to copy.
-        for number, row in enumerate(rows, 1):
-            language = {"language": row.language} if row.language else {}
-            asked.append({"id": number, "term": row.term, **language})
+        asked = [{"id": number, **row.input} for number, row in enumerate(rows, 1)]
         user = {"role": "user", "content": json.dumps(asked, ensure_ascii=False)}
         return {
             "model": self._model.name,
@@ -53,31 +49,34 @@ class ModelTaskFactory:
             **self._model.parameters,
         }
 
-    def estimate_tokens(self, rows: Sequence[TermToAsk]) -> tuple[int, int]:
+    def estimate_tokens(self, rows: Sequence[RowToAsk]) -> tuple[int, int]:
         """The input and output tokens of one request, roughly."""
-        echoed = sum(len(row.term.encode()) for row in rows) // BYTES_PER_TOKEN
+        echoed = sum(len(term.encode()) for term in self._echoes(rows) if term) // BYTES_PER_TOKEN
         fields = len(rows) * (len(self._spec.fields) + 2)
         return len(self._encode(rows)) // BYTES_PER_TOKEN, echoed + fields * _TOKENS_PER_FIELD
 
-    def batch(self, rows: Sequence[TermToAsk], reuse: int) -> Task:
+    def batch(self, rows: Sequence[RowToAsk], reuse: int) -> Task:
         """A task with the client's retries, under the batch clock."""
         return replace(_task(self._call(rows), "batch", self._clocks.batch), reuse=reuse)
 
-    def single_attempt(self, rows: Sequence[TermToAsk]) -> Task:
+    def single_attempt(self, rows: Sequence[RowToAsk]) -> Task:
         """A task with no retry of any kind, under the model clock."""
         task = _task(replace(self._call(rows), retries=0), "model", self._clocks.model)
         return replace(task, repeatable=False)
 
-    def _encode(self, rows: Sequence[TermToAsk]) -> bytes:
+    def _echoes(self, rows: Sequence[RowToAsk]) -> list[str | None]:
+        return [row.input["term"] if self._spec.echoes_term else None for row in rows]
+
+    def _encode(self, rows: Sequence[RowToAsk]) -> bytes:
         return json.dumps(self.body(rows), ensure_ascii=False).encode()
 
-    def _call(self, rows: Sequence[TermToAsk]) -> ModelCall:
+    def _call(self, rows: Sequence[RowToAsk]) -> ModelCall:
         client = self._clocks.client
         return ModelCall(
             url=self._model.url,
             key=self._model.key(),
             body=self._encode(rows),
-            terms=[row.term for row in rows],
+            terms=self._echoes(rows),
             schema=self._spec.schema,
             timeout=client.timeout,
             clock=self._clocks.model,

@@ -27,7 +27,7 @@ FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4",
 _ADVICE = {"oneOf": '; use "anyOf"', "nullable": '; add "null" to "type"'}
 
 
-def strict_mode_errors(schema: JsonSchema) -> list[str]:
+def strict_mode_errors(schema: JsonSchema, taken: tuple[str, ...]) -> list[str]:
     """Every reason that strict mode would refuse this schema of one row, each with its path."""
     if schema.get("type") != "object" or not schema.get("properties"):
         return ['the top must be "type": "object" with "properties"']
@@ -35,8 +35,8 @@ def strict_mode_errors(schema: JsonSchema) -> list[str]:
         return [f'the top cannot have "{choices[0]}"']
     nodes = list(_walk(schema, "#", _LEVELS_AROUND_A_ROW))
     found = [
-        f'#/properties: "{name}" is taken, because each answer repeats its row\'s id and term'
-        for name in ("id", "term")
+        f'#/properties: "{name}" is taken, because each answer repeats its row\'s {name}'
+        for name in taken
         if name in schema["properties"]
     ]
     targets = {
