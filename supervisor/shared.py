@@ -15,6 +15,9 @@ _HOMES = {
     "clocks.durations": "parse_duration",
     "files.decoding": "check_encoding open_text",
     "files.header": "fold_header",
+    "files.query": "Query check_source_keys database_passwords query_from_keys run_query",
+    "files.reading": "open_table read_all_columns",
+    "files.workbook": "is_workbook",
     "runs.run": "report_work_done",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
@@ -47,6 +50,14 @@ if TYPE_CHECKING:
     from supervisor.files.decoding import check_encoding as check_encoding
     from supervisor.files.decoding import open_text as open_text
     from supervisor.files.header import fold_header as fold_header
+    from supervisor.files.query import Query as Query
+    from supervisor.files.query import check_source_keys as check_source_keys
+    from supervisor.files.query import database_passwords as database_passwords
+    from supervisor.files.query import query_from_keys as query_from_keys
+    from supervisor.files.query import run_query as run_query
+    from supervisor.files.reading import open_table as open_table
+    from supervisor.files.reading import read_all_columns as read_all_columns
+    from supervisor.files.workbook import is_workbook as is_workbook
     from supervisor.http.addresses import host_of as host_of
     from supervisor.http.addresses import origin_of as origin_of
     from supervisor.http.addresses import with_ascii_host as with_ascii_host

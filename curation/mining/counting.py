@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from curation.backlog.normalize import NewTerm, clean_language
 from curation.ingredients.splitter import MAX_LABEL_LENGTH, split_label
-from curation.mining import files
+from curation.mining import files, query
 from curation.mining.messages import MiningResult, Product, ProductSource
 from supervisor import InputError, log
 
@@ -51,9 +51,8 @@ def count_terms(source: ProductSource, min_count: int) -> MiningResult:
 def _read_products(source: ProductSource, warn: Callable[[str], None]) -> Iterator[Product]:
     if source.path:
         return files.read_products(source.path, source, warn)
-    from curation.mining import query  # SQLAlchemy is slow to import, and a file needs none of it.
-
-    return query.read_products(source)
+    assert source.query
+    return query.read_products(source.query, source)
 
 
 def _label_text(product: Product) -> str:

@@ -46,15 +46,14 @@ class MineSettings(JobSettings, frozen=True, kw_only=True):
     min_count: Positive = 1
 
     def __post_init__(self) -> None:
-        if bool(self.catalog) == bool(self.query):
-            raise ValueError("set either catalog, or query with its database")
-        databases = [value for value in (self.database, self.database_env) if value]
-        if len(databases) != (1 if self.query else 0):
-            raise ValueError("query goes with one of database and database_env")
-        if self.encoding is not None:
-            if self.query:
-                raise ValueError("encoding is for a catalog file, not a query")
-            shared.check_encoding(self.encoding)
+        shared.check_source_keys(
+            "catalog",
+            self.catalog,
+            query=self.query,
+            database=self.database,
+            database_env=self.database_env,
+            encoding=self.encoding,
+        )
 
 
 class MineJob(Job[MineSettings]):
@@ -84,7 +83,7 @@ class MineJob(Job[MineSettings]):
         return fit_ladder([self.clock("mining", DEFAULT_MINING_CLOCK), self.run_clock()])
 
     def secrets(self) -> Iterable[str]:
-        return shared.passwords_in(self._database)
+        return shared.database_passwords(self.settings.database, self.settings.database_env)
 
     def check(self) -> list[str]:
         return [finding.detail for finding in self.diagnose() if not finding.ok]
@@ -94,10 +93,11 @@ class MineJob(Job[MineSettings]):
             if os.path.isfile(path):
                 return [Finding("catalog", True, str(path))]
             return [Finding("catalog", False, f"there is no file {path}", "correct the path")]
-        if self._database:
-            return []
-        missing = f"${self.settings.database_env} is not set"
-        return [Finding("database", False, missing, "set it where the supervisor starts")]
+        try:
+            self._query()
+        except ConfigError as error:
+            return [Finding("database", False, str(error), "set it where the supervisor starts")]
+        return []
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from supervisor import run_task
@@ -129,21 +129,19 @@ class MineJob(Job[MineSettings]):
         statuses = {Outcome.INCOMPLETE: RunStatus.PARTIAL, Outcome.TIMED_OUT: RunStatus.TIMED_OUT}
         return Verdict(statuses.get(item.outcome or Outcome.FAILED, RunStatus.FAILED), item.detail)
 
-    @property
-    def _database(self) -> str:
-        return self.settings.database or os.environ.get(self.settings.database_env or "", "")
+    def _query(self) -> shared.Query | None:
+        keys, folder = self.settings, self.config.path.parent
+        if not keys.query:
+            return None
+        return shared.query_from_keys(keys.query, keys.database, keys.database_env, folder)
 
     def _task(self) -> Task:
         settings, seconds = self.settings, self.ladder()[0].seconds
-        if settings.query and not self._database:
-            raise ConfigError(f"${settings.database_env} is not set")
         source = ProductSource(
             path=settings.catalog,
             format=settings.format,
             encoding=settings.encoding,
-            database=self._database,
-            query=settings.query or "",
-            folder=self.config.path.parent,
+            query=self._query(),
             column=settings.column,
             seconds=seconds,
         )

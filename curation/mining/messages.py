@@ -4,20 +4,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from supervisor.shared import Query
+
 # The headers that the label's column may have, the preferred one first.
 LABEL_COLUMNS = ("ingredients_text", "ingredients", "ingredient_list", "ingredients_list", "label")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProductSource:
-    """Where the products are: a file at `path`, or else a `query` on a `database`."""
+    """Where the products are: a file at `path`, or else the rows of a `query`."""
 
     path: Path | None = None
     format: str | None = None
     encoding: str | None = None
-    database: str = field(default="", repr=False)
-    query: str = ""
-    folder: Path  # what a SQLite path is relative to
+    query: Query | None = None
     column: str | None = None
     seconds: float  # the mining clock
 

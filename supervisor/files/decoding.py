@@ -39,17 +39,24 @@ def open_text(
     Without `encoding` it is detected, and `warn` is told if the result is only a guess. An
     InputError or OSError, from here or from the block, leaves as an InputError that names the file.
     """
+    with regular_file(path, max_bytes) as path:
+        if path.suffix in mimetypes.encodings_map:
+            raise InputError("the file is compressed; unpack it")
+        with _open(path, encoding or _detect(path, warn)) as text:
+            yield text
+
+
+@contextmanager
+def regular_file(path: str | Path, max_bytes: int | None = None) -> Iterator[Path]:
+    """Check that `path` is a file within the limit, and name it in the errors of the block."""
     path = Path(path)
     try:
         size = path.stat().st_size
         if not path.is_file():
             raise InputError("this is not a regular file")
-        if path.suffix in mimetypes.encodings_map:
-            raise InputError("the file is compressed; unpack it")
         if max_bytes is not None and size > max_bytes:
             raise InputError(f"the file has {size:,} bytes, and the limit is {max_bytes:,}")
-        with _open(path, encoding or _detect(path, warn)) as text:
-            yield text
+        yield path
     except (InputError, UnicodeError) as error:
         raise InputError(f"{printable(str(path))}: {error}") from None
     except OSError as error:

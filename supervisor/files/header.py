@@ -19,6 +19,7 @@ Columns = Mapping[str, Sequence[str]]
 class TableHeader:
     line: int  # 0 if the file has none
     separator: str
+    names: list[str]  # as written
     cells: list[str]  # folded
     positions: dict[str, int]  # of each wanted column that it has
 
@@ -29,15 +30,21 @@ def fold_header(name: str) -> str:
 
 
 def find_header(
-    top: list[TextLine], columns: Columns, required: Sequence[str], plain: str | None
+    top: list[TextLine],
+    columns: Columns,
+    required: Sequence[str],
+    plain: str | None,
+    separators: str = SEPARATORS,
 ) -> TableHeader:
     """The line of `top`, and the separator, that name the most `columns`. Raises InputError."""
     filled = [line for line in top if not _is_blank(line.text)]
     if not filled and len(top) < HEADER_WITHIN_LINES and plain is None:
         raise InputError("the file is empty")
-    if plain and filled and _JSON_OR_MARKUP.match(filled[0].text.strip()):
+    if (plain or not columns) and filled and _JSON_OR_MARKUP.match(filled[0].text.strip()):
         raise InputError("the file looks like JSON or markup, not CSV; save it as CSV")
-    guesses = [_as_header(line, mark, columns) for line in filled for mark in SEPARATORS]
+    if filled and not columns:
+        return _header_by_shape(filled, separators)
+    guesses = [_as_header(line, mark, columns) for line in filled for mark in separators]
     # Of two lines that name equally many columns, one with a single cell is a title.
     guesses.sort(key=lambda guess: (-len(guess.positions), len(guess.cells) == 1))
     needed = {*required, plain} if plain else set(required)
@@ -48,7 +55,7 @@ def find_header(
     best = guesses[0] if guesses and guesses[0].positions else None
     names_a_column = best is not None and len(best.cells) > 1 and best.line == filled[0].number
     if plain and not names_a_column and not _has_columns([line.text for line in filled]):
-        return TableHeader(0, ",", [""], {plain: 0})
+        return TableHeader(0, ",", [plain], [""], {plain: 0})
     missing = [key for key in required or columns if not best or key not in best.positions]
     wanted = " and ".join(_describe(key, columns[key]) for key in missing or columns)
     number, text = top[best.line - 1] if best else (filled or top)[0]
@@ -62,12 +69,45 @@ def _is_blank(line: str) -> bool:
 
 
 def _as_header(line: TextLine, separator: str, columns: Columns) -> TableHeader:
-    cells = [fold_header(cell) for cell in split_line(line.text[:LONGEST_HEADER], separator)]
+    written = [cell.strip() for cell in split_line(line.text[:LONGEST_HEADER], separator)]
+    cells = [fold_header(cell) for cell in written]
     positions = {}
     for key, names in columns.items():
         if found := [name for name in map(fold_header, (*names, key)) if name in cells]:
             positions[key] = cells.index(found[0])
-    return TableHeader(line.number, separator, cells, positions)
+    return TableHeader(line.number, separator, written, cells, positions)
+
+
+def _header_by_shape(filled: list[TextLine], separators: str) -> TableHeader:
+    """The header of a table whose columns are unknown: the first line that is no title."""
+    rows = [
+        max((_as_header(line, mark, {}) for mark in separators), key=lambda row: len(row.cells))
+        for line in filled
+    ]
+    header = rows[0]
+    for index, row in enumerate(rows[1:], 1):
+        if not (_is_title(rows[index - 1], filled[index - 1].text, rows[index:], filled[index:])):
+            break
+        header = row if _reads_as_names(row) else header
+    return header
+
+
+def _is_title(row: TableHeader, text: str, below: list[TableHeader], lines: list[TextLine]) -> bool:
+    """Whether a line is narrower than the table below it, or is prose or a comment above it."""
+    if text.lower().startswith(("# ", "sep=")):
+        return True
+    widest = max(sum(map(bool, other.names)) for other in below)
+    is_table = widest > 1 and _has_columns([line.text for line in lines[-2:]])
+    is_set_apart = below[0].line > row.line + 1
+    if sum(map(bool, row.names)) == 1 and len(below) > 1:
+        # A header of ",url" is that of a table with an unnamed index.
+        return (is_table and bool(row.names[0])) or (is_set_apart and (is_table or " " in text))
+    is_prose = f"{row.separator} " in text and f"{row.separator} " not in lines[0].text
+    return is_table and (is_prose or 2 * sum(map(bool, row.names)) <= widest)
+
+
+def _reads_as_names(row: TableHeader) -> bool:
+    return not any("://" in name or name.isdecimal() for name in row.names)
 
 
 def _describe(key: str, names: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ import pytest
 from curation.mining.counting import count_terms
 from curation.mining.messages import ProductSource
 from supervisor import DatabaseError, InputError, StepTimeout
+from supervisor.shared import Query
 from tests.helpers import wait_until
 
 LABELS = ["Salt, sugar (cane 2,5%)", "Sugar, milk, SUGAR", "", "sugar; Milk"]
@@ -15,11 +16,10 @@ COUNTS = [("sugar", 3), ("milk", 2), ("salt", 1), ("cane", 1)]
 CSV = "Name;Ingredients;Lang\n" + "".join(f'x;"{label}";en\n' for label in LABELS)
 
 
-def harvest(folder, name=None, *, min_count=1, **keys):
+def harvest(folder, name=None, *, min_count=1, query=None, **keys):
     path = name and folder / name
-    source = ProductSource(
-        path=path, database="sqlite:///shop.db", folder=folder, seconds=60, **keys
-    )
+    query = query and Query(query, "sqlite:///shop.db", folder)
+    source = ProductSource(path=path, query=query, seconds=60, **keys)
     found = count_terms(source, min_count)
     return [(e.term, e.frequency) for page in found.pages for e in pickle.loads(page)], found
 

@@ -1,9 +1,9 @@
 import gzip
-import zipfile
 
 import pytest
 
 from supervisor import InputError, read_table
+from supervisor.shared import read_all_columns
 
 COLUMNS = {"term": ("term", "word"), "language": ("language", "lang")}
 
@@ -137,11 +137,30 @@ def test_a_compressed_file_is_refused_however_short(tmp_path):
         list(read_table(tmp_path / "t.csv.gz", COLUMNS, plain="term"))
 
 
-def test_a_workbook_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "terms.xlsx", "w") as workbook:
-        workbook.writestr("xl/workbook.xml", "<workbook/>")
-    with pytest.raises(InputError, match=r"not text .*spreadsheet.*save it as CSV"):
-        list(read_table(tmp_path / "terms.xlsx", COLUMNS, plain="term"))
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Name,Price (EUR)\na,1\nb,2\n",
+        "Name;Price (EUR)\r\na;1\r\n;\r\nb;2\r\n",
+        "Our prices\nName,Price (EUR)\na,1\nb,2\n",
+        "Prices, March\n\nName,Price (EUR)\na,1\nb,2\n",
+        "Our prices;\n;\nName;Price (EUR)\na;1\nb;2\n",
+        "sep=|\nName|Price (EUR)\na|1\nb|2\n",
+        ",Name,Price (EUR)\n0,a,1\n1,b,2\n",
+    ],
+)
+@pytest.mark.parametrize("required", [[], ["name"]])
+def test_all_columns_under_their_own_names(tmp_path, content, required):
+    (tmp_path / "t.csv").write_text(content)
+    rows = [row.values for row in read_all_columns(tmp_path / "t.csv", required)]
+    assert rows == [{"Name": "a", "Price (EUR)": "1"}, {"Name": "b", "Price (EUR)": "2"}]
+
+
+@pytest.mark.parametrize("title", ["", "To do\n\n"])
+@pytest.mark.parametrize("values", [["x://a?b=1,2", "x://c?d=3,4"] * 2, ["Hi, you", "Oh, no"]])
+def test_a_single_unknown_column_keeps_its_commas(tmp_path, title, values):
+    (tmp_path / "t.csv").write_text(title + "\n".join(["text", *values]))
+    assert [row.values["text"] for row in read_all_columns(tmp_path / "t.csv")] == values
 
 
 def test_a_path_that_is_no_file(tmp_path):
