@@ -113,7 +113,7 @@ def test_a_query_cannot_write(shop):
 
 def test_a_query_that_the_server_cancels_at_the_clock_has_timed_out(postgres, tmp_path):
     url, query = postgres.url("postgres"), "SELECT pg_sleep(9)"
-    slow = ProductSource(database=url, query=query, folder=tmp_path, seconds=0.1)
+    slow = ProductSource(query=Query(query, url, tmp_path), seconds=0.1)
     with pytest.raises(StepTimeout, match='step "mining"'):
         count_terms(slow, 1)
 
