@@ -11,6 +11,16 @@ from dateutil import parser as date_parser
 
 
 @dataclass(frozen=True, slots=True)
+class Salary:
+    """The pay that a posting states. At least one of the two amounts is given."""
+
+    min: float | None = None
+    max: float | None = None
+    currency: str | None = None  # ISO 4217, such as EUR
+    period: str | None = None  # hour, day, week, month or year
+
+
+@dataclass(frozen=True, slots=True)
 class Posting:
     """One open job. Its `key` is unique within the company, and the same in every run."""
 
@@ -22,6 +32,10 @@ class Posting:
     department: str | None = None
     date: str | None = None  # YYYY-MM-DD
     description: str | None = None
+    locations: tuple[str, ...] = ()  # each place by itself; `location` has them in one line
+    countries: tuple[str, ...] = ()  # ISO 3166 codes, such as DE; empty if unknown
+    employment_type: str | None = None  # such as full_time
+    salary: Salary | None = None
 
 
 # Controls, soft hyphens, zero-width spaces, direction marks and lone surrogates. The joiners
@@ -82,6 +96,11 @@ def each(value: object) -> list[Any]:
     if isinstance(value, list):
         return value
     return [] if value is None else [value]
+
+
+def split_places(location: str | None) -> tuple[str, ...]:
+    """The distinct places in a posting's `location`."""
+    return tuple(dict.fromkeys(filter(None, map(str.strip, re.split("[;|•]", location or "")))))
 
 
 def html_to_text(html: object) -> str:

@@ -5,13 +5,14 @@ pipe, therefore holds no snapshot that would keep SQLite's WAL growing or Postgr
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from scrapers.evidence import Evidence
+from scrapers.postings.columns import stored_posting
 from scrapers.postings.memory import decode_evidence
 from scrapers.postings.tables import companies, postings
 from supervisor import InputError, iso
@@ -39,6 +40,10 @@ class PostingRecord(NamedTuple):
     reopened_at: str | None
     id: int
     description: str | None
+    locations: list[str]
+    countries: list[str]  # the posting's own, as ISO 3166 codes
+    employment_type: str | None
+    salary: dict[str, Any] | None  # the fields of `Salary`
 
 
 class CompanyRecord(NamedTuple):
@@ -156,6 +161,7 @@ def _mentions(row: _Row, words: list[str]) -> bool:
 
 
 def _posting(company: _Row, row: _Row) -> PostingRecord:
+    posting = stored_posting(row)
     return PostingRecord(
         company=company.name,
         title=row.title,
@@ -171,6 +177,10 @@ def _posting(company: _Row, row: _Row) -> PostingRecord:
         reopened_at=_instant(row.reopened_at),
         id=row.id,
         description=row.description,
+        locations=list(posting.locations),
+        countries=list(posting.countries),
+        employment_type=posting.employment_type,
+        salary=asdict(posting.salary) if posting.salary else None,
     )
 
 

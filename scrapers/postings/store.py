@@ -1,6 +1,5 @@
 """Saving one company's read. A job has one live run, so nobody else writes these rows."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -9,6 +8,7 @@ from scrapers.catalog.company import Company
 from scrapers.identity.fingerprint import Fingerprint
 from scrapers.posting import Posting
 from scrapers.postings.closing import Judgement
+from scrapers.postings.columns import content_columns
 from scrapers.postings.companies import UPDATE_COMPANY
 from scrapers.postings.matching import match_postings
 from scrapers.postings.memory import (
@@ -20,7 +20,7 @@ from scrapers.postings.memory import (
 )
 from scrapers.postings.tables import postings
 from scrapers.result import ScrapeResult
-from supervisor import Outcome, storable
+from supervisor import Outcome
 
 LONGEST_KEY = 300  # PostgreSQL refuses to index much more
 
@@ -89,7 +89,7 @@ def _save_postings(
     )
     added, kept, reopened = [], [], []
     for key, posting in found.items():
-        values = {**_columns(posting), "key": key, "last_seen": now}
+        values = {**content_columns(posting), "key": key, "last_seen": now}
         row = unseen.pop(stored_keys[key]) if key in stored_keys else None
         if row is None:
             added.append(values | {"company_id": company_id, "first_seen": now})
@@ -113,15 +113,3 @@ def _stored_key(posting: Posting) -> str:
     """The posting's key, or its digest if the key is too long or holds a login."""
     key = posting.key
     return key if len(key) <= LONGEST_KEY and key == public_text(key) else digest(key)
-
-
-def _columns(posting: Posting) -> Mapping[str, object]:
-    return {
-        "title": storable(posting.title),
-        "url": public_text(posting.url),
-        "location": posting.location and storable(posting.location),
-        "remote": posting.remote,
-        "department": posting.department and storable(posting.department),
-        "date": posting.date,
-        "description": posting.description and storable(posting.description),
-    }

@@ -47,7 +47,15 @@ postings = sa.Table(
     sa.Column("last_seen", Instant, nullable=False),
     sa.Column("closed_at", Instant),
     sa.Column("reopened_at", Instant),
-    sa.Column("description", sa.Text),  # last, so that SQLite reads the others without it
+    sa.Column("description", sa.Text),
+    # Two lists of texts. They are null until a release that knows them has read the posting.
+    sa.Column("locations", sa.JSON(none_as_null=True)),
+    sa.Column("countries", sa.JSON(none_as_null=True)),
+    sa.Column("employment_type", sa.Text),
+    sa.Column("salary_min", sa.Double),
+    sa.Column("salary_max", sa.Double),
+    sa.Column("salary_currency", sa.Text),
+    sa.Column("salary_period", sa.Text),
     sa.UniqueConstraint("company_id", "key", name="postings_company_key"),
     sa.Index("postings_company_id", "company_id", "id"),
     sa.Index(
