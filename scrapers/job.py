@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import sqlalchemy as sa
 
 from scrapers import protocol
 from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filters
@@ -16,7 +17,10 @@ from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun
 from scrapers.crawl.source_selection import unapplied_filter_note
-from scrapers.postings.retention import prune_closed_postings
+from scrapers.keep import Keep
+from scrapers.postings.feed import follow_catalog
+from scrapers.postings.queries import PostingFilter, page_of_postings
+from scrapers.postings.retention import prune_changes, prune_closed_postings
 from scrapers.protocol import FetchSettings
 from supervisor import (
     Clock,
@@ -61,7 +65,9 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     catalog: Path
     country: str | None = None
     encoding: str | None = None
+    keep: Keep = Keep()
     keep_closed: Duration | None = None
+    keep_changes: Duration | None = None
     per_host: Count | None = None
     retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = protocol.RETRIES
     max_body: Size = Size(protocol.MAX_BODY)
@@ -85,6 +91,7 @@ class ScrapeJob(Job[ScrapeSettings]):
     settings_type = ScrapeSettings
     clock_names = tuple(CLOCKS)
     selectable = True
+    row_key = "id"
     example = """\
 # [jobs.germany]
 # kind = "scrape"
@@ -92,6 +99,17 @@ class ScrapeJob(Job[ScrapeSettings]):
 # country = "Germany"         # leave it out for the whole catalog
 # every = "6h"
 """
+
+    @property
+    def keep(self) -> Keep:
+        return self.settings.keep
+
+    def rows(
+        self, connection: sa.Connection, after: int
+    ) -> tuple[list[dict[str, Any]], int | None]:
+        """The wanted open postings, with the fields that `postings export` has."""
+        page, following = page_of_postings(connection, self.name, self.keep, PostingFilter(), after)
+        return [posting._asdict() for posting in page], following
 
     def ladder(self) -> list[Rung]:
         clocks: list[Clock] = [self.clock(name, default) for name, default in CLOCKS.items()]
@@ -182,9 +200,11 @@ class ScrapeJob(Job[ScrapeSettings]):
         settings, caps = self.settings, self.config.limits
         boards()  # A board that can't be loaded fails the run, and not each company.
         catalog = await load_catalog(run, settings.catalog, settings.country, settings.encoding)
+        await follow_catalog(run)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
         await ScrapeRun(run, self.fetch_settings(), limits).scrape_all(catalog.chosen())
         await prune_closed_postings(run, settings.keep_closed)
+        await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)
         return None
 
 

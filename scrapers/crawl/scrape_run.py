@@ -48,7 +48,7 @@ class ScrapeRun:
         run, (company, company_id, history) = self._run, stored
         dispatcher = Dispatcher(ItemRunner(run, item), self._limits, rank)
         selector = SourceSelector(company, history, self._settings, dispatcher)
-        save = partial(store.save_result, company_id=company_id, company=company)
+        save = partial(store.save_result, company_id=company_id, company=company, run_id=run.id)
         try:
             result = await selector.run(run.now())
         except Exception as error:

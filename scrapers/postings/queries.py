@@ -4,46 +4,25 @@ Rows come in keyset pages, each in a transaction of its own. A reader that is pa
 pipe, therefore holds no snapshot that would keep SQLite's WAL growing or PostgreSQL from vacuuming.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from scrapers.evidence import Evidence
-from scrapers.postings.columns import stored_posting
+from scrapers.keep import Keep
 from scrapers.postings.memory import decode_evidence
+from scrapers.postings.record import PostingRecord, optional_iso, posting_record
 from scrapers.postings.tables import companies, postings
-from supervisor import InputError, iso
+from supervisor import InputError
 
 ROWS_PER_PAGE = 500
+ROWS_SCANNED = 20_000  # for one page in the order of ids, where other jobs' rows lie between
 
 _Row = sa.Row[*tuple[Any, ...]]
 _Query = sa.Select[*tuple[Any, ...]]
-
-
-class PostingRecord(NamedTuple):
-    """A posting as the commands show it. Instants are in UTC, like 2026-03-01T08:00:00Z."""
-
-    company: str
-    title: str
-    url: str
-    location: str | None
-    remote: bool | None
-    department: str | None
-    date: str | None
-    country: str  # the company's
-    first_seen: str
-    last_seen: str
-    closed_at: str | None
-    reopened_at: str | None
-    id: int
-    description: str | None
-    locations: list[str]
-    countries: list[str]  # the posting's own, as ISO 3166 codes
-    employment_type: str | None
-    salary: dict[str, Any] | None  # the fields of `Salary`
 
 
 class CompanyRecord(NamedTuple):
@@ -71,30 +50,80 @@ class PostingFilter:
     text: str = ""  # words that must all occur
     since: float | None = None  # first seen
     closed: bool = False  # also closed postings, and those of companies that left the catalog
+    unwanted: bool = False  # also those that the job's `[keep]` rules refuse
 
 
 def find_postings(
-    connection: sa.Connection, jobs: Sequence[str], wanted: PostingFilter
-) -> Iterator[PostingRecord]:
-    """Postings by job, company and age. An unknown company raises InputError at once."""
-    is_named = _name_filter(connection, jobs, wanted.companies)
-    owners = sa.select(*companies.c["id", "name", "country"])
+    connection: sa.Connection, jobs: Mapping[str, Keep], chosen: PostingFilter
+) -> Iterator[tuple[str, PostingRecord]]:
+    """Postings with their job, by job, company and age. An unknown company raises at once."""
+    is_named = _name_filter(connection, list(jobs), chosen.companies)
+    owners = sa.select(*companies.c["id", "job", "name", "country"])
     owners = owners.where(sa.exists().where(postings.c.company_id == companies.c.id))
-    of_company = sa.select(postings).where(postings.c.company_id == sa.bindparam("company"))
-    if not wanted.closed:
+    if not chosen.closed:
         owners = owners.where(companies.c.listed)
-        of_company = of_company.where(postings.c.closed_at.is_(None))
-    if wanted.since is not None:
-        of_company = of_company.where(postings.c.first_seen >= wanted.since)
-    pager = _Pager(connection, of_company, postings.c.id)
-    words = wanted.text.casefold().split()
+    of_company = sa.select(postings).where(postings.c.company_id == sa.bindparam("company"))
+    pager = _Pager(connection, of_company.where(*_conditions(chosen)), postings.c.id)
     return (
-        _posting(company, row)
-        for company in _of_jobs(connection, jobs, owners, companies.c.name)
+        (company.job, record)
+        for company in _of_jobs(connection, list(jobs), owners, companies.c.name)
         if is_named(company.name)
         for row in pager.rows(company=company.id)
-        if not words or _mentions(row, words)
+        if (record := _if_chosen(row, company.name, company.country, jobs[company.job], chosen))
     )
+
+
+def page_of_postings(
+    connection: sa.Connection,
+    job: str,
+    keep: Keep,
+    chosen: PostingFilter,
+    after: int = 0,
+    limit: int = ROWS_PER_PAGE,
+) -> tuple[list[PostingRecord], int | None]:
+    """Up to `limit` postings with ids above `after`, and the next `after`, or None at the end.
+
+    A call looks at a bounded number of rows, so a page may be short or empty before the end.
+    `chosen.companies` are parts of names.
+    """
+    window = sa.select(postings.c.id).where(postings.c.id > after).order_by(postings.c.id)
+    end = connection.scalar(window.offset(ROWS_SCANNED - 1).limit(1))
+    query = sa.select(postings, companies.c.name, companies.c.country).join_from(
+        postings, companies
+    )
+    query = query.where(companies.c.job == job, postings.c.id > after, *_conditions(chosen))
+    if end is not None:
+        query = query.where(postings.c.id <= end)
+    if not chosen.closed:
+        query = query.where(companies.c.listed)
+    rows = connection.execute(query.order_by(postings.c.id).limit(ROWS_PER_PAGE)).all()
+    parts = [name.strip().casefold() for name in chosen.companies] or [""]
+    records = []
+    for row in rows:
+        is_named = any(part in row.name.casefold() for part in parts)
+        if is_named and (record := _if_chosen(row, row.name, row.country, keep, chosen)):
+            records.append(record)
+            if len(records) == limit and row is not rows[-1]:
+                return records, row.id
+    return records, rows[-1].id if len(rows) == ROWS_PER_PAGE else end
+
+
+def _conditions(chosen: PostingFilter) -> list[sa.ColumnElement[bool]]:
+    conditions: list[sa.ColumnElement[bool]] = []
+    if not chosen.closed:
+        conditions.append(postings.c.closed_at.is_(None))
+    if chosen.since is not None:
+        conditions.append(postings.c.first_seen >= chosen.since)
+    return conditions
+
+
+def _if_chosen(
+    row: _Row, company: str, country: str, keep: Keep, chosen: PostingFilter
+) -> PostingRecord | None:
+    wanted, words = keep.wants(row), chosen.text.casefold().split()
+    if (wanted or chosen.unwanted) and (not words or _mentions(row, words)):
+        return posting_record(row, company, country, wanted)
+    return None
 
 
 def find_companies(
@@ -160,30 +189,6 @@ def _mentions(row: _Row, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _posting(company: _Row, row: _Row) -> PostingRecord:
-    posting = stored_posting(row)
-    return PostingRecord(
-        company=company.name,
-        title=row.title,
-        url=row.url,
-        location=row.location,
-        remote=row.remote,
-        department=row.department,
-        date=row.date,
-        country=company.country,
-        first_seen=iso(row.first_seen),
-        last_seen=iso(row.last_seen),
-        closed_at=_instant(row.closed_at),
-        reopened_at=_instant(row.reopened_at),
-        id=row.id,
-        description=row.description,
-        locations=list(posting.locations),
-        countries=list(posting.countries),
-        employment_type=posting.employment_type,
-        salary=asdict(posting.salary) if posting.salary else None,
-    )
-
-
 def _company(row: _Row) -> CompanyRecord:
     return CompanyRecord(
         job=row.job,
@@ -195,11 +200,7 @@ def _company(row: _Row) -> CompanyRecord:
         failure_streak=row.failure_streak,
         last_outcome=row.last_outcome,
         last_detail=row.last_detail,
-        last_attempt=_instant(row.last_attempt),
-        last_success=_instant(row.last_success),
+        last_attempt=optional_iso(row.last_attempt),
+        last_success=optional_iso(row.last_success),
         evidence=decode_evidence(row.evidence),
     )
-
-
-def _instant(epoch: float | None) -> str | None:
-    return None if epoch is None else iso(epoch)

@@ -1,11 +1,15 @@
-"""Deleting postings that have been closed for longer than the job's `keep_closed`."""
+"""Deleting closed postings after the job's `keep_closed`, and events after its `keep_changes`."""
 
 from functools import partial
+from itertools import takewhile
 
 import sqlalchemy as sa
 
+from scrapers.keep import Keep
 from scrapers.postings.companies import ROWS_PER_STEP, next_companies
-from scrapers.postings.tables import postings
+from scrapers.postings.feed import keep_snapshots, whole_rows
+from scrapers.postings.feed_reading import changes_query, feed_of, shown_change
+from scrapers.postings.tables import changes, feeds, postings
 from supervisor import Run
 
 DELETED_PER_STEP = 1000
@@ -41,7 +45,39 @@ def delete_closed(
         postings.c.id != highest,
     )
     ids = connection.scalars(old.limit(DELETED_PER_STEP)).all()
+    keep_snapshots(connection, whole_rows(connection, ids))
     connection.execute(postings.delete().where(postings.c.id.in_(ids)))
     if len(ids) == DELETED_PER_STEP:
         return len(ids), after
     return len(ids), company_ids[-1] if len(company_ids) == ROWS_PER_STEP else None
+
+
+async def prune_changes(run: Run, keep: Keep, keep_changes: float) -> None:
+    """Delete old events in small transactions."""
+    step = partial(delete_changes, job=run.job, keep=keep, before=run.now() - keep_changes)
+    while await run.write(step, "prune-changes") == DELETED_PER_STEP:
+        pass
+
+
+def delete_changes(connection: sa.Connection, job: str, keep: Keep, before: float) -> int:
+    """Delete some events from before `before`, and return how many.
+
+    A stored posting's latest event is never deleted, so a new reader still gets every posting.
+    """
+    if (feed := feed_of(connection, job)) is None:
+        return 0
+    superseded = (changes.c.feed_id == feed.id) & changes.c.snapshot.is_not(None)
+    oldest = sa.select(*changes.c["cursor", "at"]).where(superseded).order_by(changes.c.cursor)
+    rows = connection.execute(oldest.limit(DELETED_PER_STEP)).all()
+    if not (old := list(takewhile(lambda row: row.at < before, rows))):
+        return 0
+    doomed = superseded & (changes.c.cursor <= old[-1].cursor)
+    events = connection.execute(changes_query().where(doomed)).all()
+    wanted = [row.cursor for row in events if shown_change(row, keep, wanted_only=True)]
+    horizons = {
+        "pruned_through": max(feed.pruned_through, old[-1].cursor),
+        "wanted_pruned_through": max([feed.wanted_pruned_through, *wanted]),
+    }
+    connection.execute(feeds.update().where(feeds.c.id == feed.id), horizons)
+    connection.execute(changes.delete().where(doomed))
+    return len(old)

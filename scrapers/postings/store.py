@@ -1,5 +1,6 @@
 """Saving one company's read. A job has one live run, so nobody else writes these rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -10,6 +11,8 @@ from scrapers.posting import Posting
 from scrapers.postings.closing import Judgement
 from scrapers.postings.columns import content_columns
 from scrapers.postings.companies import UPDATE_COMPANY
+from scrapers.postings.edits import is_edit, is_list_edit
+from scrapers.postings.feed import Cause, ChangeLog, Event, whole_rows
 from scrapers.postings.matching import match_postings
 from scrapers.postings.memory import (
     LONGEST_TEXT,
@@ -18,7 +21,7 @@ from scrapers.postings.memory import (
     encode_history,
     public_text,
 )
-from scrapers.postings.tables import postings
+from scrapers.postings.tables import PostingRow, companies, postings
 from scrapers.result import ScrapeResult
 from supervisor import Outcome
 
@@ -28,6 +31,14 @@ _OF_COMPANY = postings.c.company_id == sa.bindparam("company")
 _SELECT_STORED = sa.select(
     *postings.c["id", "key", "title", "location", "url", "last_seen", "closed_at"]
 ).where(_OF_COMPANY)
+_SELECT_NEWER = (
+    sa.select(postings.c.id)
+    .where(_OF_COMPANY, postings.c.id > sa.bindparam("after"))
+    .order_by(postings.c.id)
+)
+_SELECT_LAST_SUCCESS = sa.select(companies.c.last_success).where(
+    companies.c.id == sa.bindparam("company")
+)
 _INSERT_POSTING = postings.insert()
 _UPDATE_POSTING = postings.update().where(postings.c.id == sa.bindparam("row"))
 _UPDATE_OPEN = postings.update().where(_OF_COMPANY, postings.c.closed_at.is_(None))
@@ -40,6 +51,7 @@ def save_result(
     result: ScrapeResult,
     judgement: Judgement,
     now: float,
+    run_id: int | None = None,
 ) -> None:
     """Store the postings that were found, and the company's outcome, evidence and history.
 
@@ -64,49 +76,91 @@ def save_result(
     if result.unchanged:
         connection.execute(_UPDATE_OPEN, {"company": company_id, "last_seen": now})
     elif result.postings or judgement.closes:
-        values["open_postings"] = _save_postings(connection, company_id, result, judgement, now)
+        log = ChangeLog(company_id, Cause.LIST, run_id, now)
+        values["open_postings"] = _save_postings(connection, result, judgement, log)
     connection.execute(UPDATE_COMPANY, values)
 
 
+def edit_posting(
+    connection: sa.Connection, posting_id: int, posting: Posting, run_id: int | None, now: float
+) -> None:
+    """Store what a posting's own page or record gave, with an `edited` event if it adds to it."""
+    (row,) = whole_rows(connection, [posting_id])
+    values = content_columns(posting)
+    if row.closed_at is None and is_edit(row, values):
+        log = ChangeLog(row.company_id, Cause.DETAILS, run_id, now)
+        log.add(Event.EDITED, row, values)
+        log.write(connection)
+    connection.execute(_UPDATE_POSTING, values | {"row": posting_id})
+
+
 def _save_postings(
-    connection: sa.Connection,
-    company_id: int,
+    connection: sa.Connection, result: ScrapeResult, judgement: Judgement, log: ChangeLog
+) -> int:
+    """Add, refresh, reopen and close postings, with their events. Returns how many are open."""
+    company_id, now = log.company_id, log.now
+    found = {_stored_key(posting): posting for posting in result.postings.values()}
+    known = connection.execute(_SELECT_STORED, {"company": company_id}).all()
+    ids = _match(known, found, result, judgement)
+    matched = set(ids.values())
+    missing = [row for row in known if not row.closed_at and row.id not in matched]
+    gone = [row.id for row in missing if judgement.closes_posting(row.last_seen)]
+    rows = {row.id: row for row in whole_rows(connection, [*matched, *gone])}
+    stored = {key: rows[posting_id] for key, posting_id in ids.items()}
+
+    added, kept, reopened = [], [], []
+    for key, posting in found.items():
+        values = {**content_columns(posting), "key": key, "last_seen": now}
+        if (row := stored.get(key)) is None:
+            added.append(values | {"company_id": company_id, "first_seen": now})
+        elif row.closed_at is None:
+            kept.append(values | {"row": row.id})
+            if is_list_edit(row, values, from_board=result.board is not None):
+                log.add(Event.EDITED, row, values)
+        else:
+            reopened.append(values | {"row": row.id, "closed_at": None, "reopened_at": now})
+            log.add(Event.REOPENED, row)
+    if added:
+        connection.execute(_INSERT_POSTING, added)
+        newer = {"company": company_id, "after": max((row.id for row in known), default=0)}
+        is_first = _is_first_read(connection, company_id, judgement, has_postings=bool(known))
+        log.add_new(connection.scalars(_SELECT_NEWER, newer), is_first_read=is_first)
+    for posting_id in gone:
+        log.add(Event.CLOSED, rows[posting_id])
+    for updates in (kept, reopened, [{"row": row, "closed_at": now} for row in gone]):
+        if updates:
+            connection.execute(_UPDATE_POSTING, updates)
+    log.write(connection)
+    return len(found) + len(missing) - len(gone)
+
+
+def _match(
+    known: Sequence[PostingRow],
+    found: Mapping[str, Posting],
     result: ScrapeResult,
     judgement: Judgement,
-    now: float,
-) -> int:
-    """Add, refresh, reopen and close postings. Returns how many are then open."""
-    found = {_stored_key(posting): posting for posting in result.postings.values()}
-    unseen = {row.key: row for row in connection.execute(_SELECT_STORED, {"company": company_id})}
+) -> dict[str, int]:
+    """Map the key of each found posting that is stored already to its id."""
     stored_keys = match_postings(
         [
             Fingerprint(row.key, row.title, row.location, row.url, closed=bool(row.closed_at))
-            for row in unseen.values()
+            for row in known
         ],
         [Fingerprint(key, p.title, p.location, public_text(p.url)) for key, p in found.items()],
         from_board=result.board is not None,
         older_reader=judgement.history.older_reader,
     )
-    added, kept, reopened = [], [], []
-    for key, posting in found.items():
-        values = {**content_columns(posting), "key": key, "last_seen": now}
-        row = unseen.pop(stored_keys[key]) if key in stored_keys else None
-        if row is None:
-            added.append(values | {"company_id": company_id, "first_seen": now})
-        elif row.closed_at is None:
-            kept.append(values | {"row": row.id})
-        else:
-            reopened.append(values | {"row": row.id, "closed_at": None, "reopened_at": now})
-    missing = [row for row in unseen.values() if not row.closed_at]
-    gone = [row for row in missing if judgement.closes_posting(row.last_seen)]
-    if added:
-        connection.execute(_INSERT_POSTING, added)
-    for rows in (kept, reopened):
-        if rows:
-            connection.execute(_UPDATE_POSTING, rows)
-    if gone:
-        connection.execute(_UPDATE_POSTING, [{"row": row.id, "closed_at": now} for row in gone])
-    return len(found) + len(missing) - len(gone)
+    ids = {row.key: row.id for row in known}
+    return {key: ids[stored_key] for key, stored_key in stored_keys.items()}
+
+
+def _is_first_read(
+    connection: sa.Connection, company_id: int, judgement: Judgement, *, has_postings: bool
+) -> bool:
+    """Whether this is the first read that gave postings, or the first that is whole."""
+    if has_postings and judgement.outcome is not Outcome.OK:
+        return False
+    return connection.scalar(_SELECT_LAST_SUCCESS, {"company": company_id}) is None
 
 
 def _stored_key(posting: Posting) -> str:

@@ -1,11 +1,21 @@
-"""The scrapers' tables. Each change needs a revision in `migrations`."""
+"""The scrapers' tables. Each change needs a revision in `migrations`.
+
+The view `job_postings` reads `companies` and `postings`. A revision that rebuilds either table, or
+alters a column of the view, must drop the view and create it again with the same columns.
+"""
+
+from typing import Any
 
 import sqlalchemy as sa
 
 from supervisor import Instant, Tables
 
+PostingRow = sa.Row[*tuple[Any, ...]]
+
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 _CLOSED = sa.text("closed_at IS NOT NULL")
+_LATEST = sa.text("snapshot IS NULL")
+_SUPERSEDED = sa.text("snapshot IS NOT NULL")
 
 metadata = sa.MetaData()
 
@@ -27,6 +37,7 @@ companies = sa.Table(
     sa.Column("last_success", Instant),
     sa.Column("memory", sa.Text),  # JSON, private to the scraper: see memory.py
     sa.Column("evidence", sa.Text),  # JSON: what the last read rests on; null if it failed
+    sa.Column("left_feed", sa.Boolean),  # true once the feed has said that it left the catalog
     sa.UniqueConstraint("job", "name", name="companies_job_name"),
     sa.Index("companies_job_id", "job", "id"),
 )
@@ -61,6 +72,58 @@ postings = sa.Table(
     sa.Index(
         "postings_closed", "company_id", "closed_at", sqlite_where=_CLOSED, postgresql_where=_CLOSED
     ),
+)
+
+# One row for each job. Writers of the job's feed queue for its lock.
+feeds = sa.Table(
+    "posting_feeds",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+    sa.Column("last_cursor", sa.BigInteger, nullable=False),
+    # The newest event that was pruned, and the newest of those that the rules then showed.
+    sa.Column("pruned_through", sa.BigInteger, nullable=False, default=0),
+    sa.Column("wanted_pruned_through", sa.BigInteger, nullable=False, default=0),
+    # Runs in a row that have begun and have not got to their digest.
+    sa.Column("unreported", sa.Integer, nullable=False, default=0),
+    sa.UniqueConstraint("job", name="posting_feeds_job"),
+)
+
+# No foreign keys: an event outlives its run, and a posting that `keep_closed` deletes.
+changes = sa.Table(
+    "posting_changes",
+    metadata,
+    sa.Column("feed_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("run_id", _ID),
+    sa.Column("at", Instant, nullable=False),
+    sa.Column("company_id", _ID, nullable=False),
+    sa.Column("posting_id", _ID, nullable=False),
+    # For an edit of what `[keep]` looks at: those fields before it.
+    sa.Column("judged_before", sa.JSON(none_as_null=True)),
+    # The posting as it was until its next event. Null in its latest, which shows the stored row.
+    sa.Column("snapshot", sa.JSON(none_as_null=True)),
+    sa.Index(
+        "posting_changes_latest", "posting_id", sqlite_where=_LATEST, postgresql_where=_LATEST
+    ),
+    sa.Index(
+        "posting_changes_superseded",
+        "feed_id",
+        "cursor",
+        sqlite_where=_SUPERSEDED,
+        postgresql_where=_SUPERSEDED,
+    ),
+)
+
+# The last event that each of a job's `notify` channels has been told of.
+digests = sa.Table(
+    "posting_digests",
+    metadata,
+    sa.Column("feed_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("cursor", sa.BigInteger, nullable=False),
 )
 
 TABLES = Tables(metadata, "scrapers.migrations")

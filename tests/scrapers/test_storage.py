@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 import supervisor
 from scrapers.catalog.packing import COMPANIES_PER_PIECE
-from scrapers.cli import parse_since
+from scrapers.cli.postings import parse_since
 from scrapers.postings.companies import ROWS_PER_STEP
 from scrapers.postings.queries import ROWS_PER_PAGE
 from scrapers.postings.retention import DELETED_PER_STEP
@@ -162,7 +162,7 @@ def test_closed_postings_are_kept_unless_keep_closed_is_set(any_scraping, site):
     assert counts() == kept | {"old": 2 * DELETED_PER_STEP + 5}
     scraping.prepare({"Acme": "/careers"}, job='keep_closed = "30d"')
     assert counts() == kept | {"old": 1}  # The highest id stays taken.
-    assert project.log().count("step=prune") == 3
+    assert project.log().count("step=prune ") == 3
     site.routes["/careers"] = listing([1, 2, 3, 4])
     assert counts() == kept | {"Acme": 4}
 

@@ -1,0 +1,1 @@
+"""Rules, the feed of changes, and digests."""
