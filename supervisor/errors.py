@@ -17,6 +17,14 @@ class DatabaseError(StepclockError):
     """The database refused an operation, or could not be reached."""
 
 
+class Conflict(StepclockError):
+    """The request is sound, but the job is running already, or the run has ended."""
+
+
+class NoSupervisor(StepclockError):
+    """No supervisor is running, or it did not answer."""
+
+
 class StepTimeout(StepclockError, TimeoutError):
     """A step ran out of time. `stack` is the child's Python stack, if it could be taken."""
 

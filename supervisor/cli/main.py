@@ -29,6 +29,7 @@ _MODULES = {
     "history": "logs runs show",
     "database": "database",
     "notify": "notify",
+    "web": "web",
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
 # These two have exit statuses of their own, and 2 means something else in each.

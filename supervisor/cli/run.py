@@ -12,8 +12,10 @@ from supervisor.cli.common import json_option, pass_config, pass_lenient_config
 from supervisor.cli.output import coloured, print_json
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
+from supervisor.errors import InputError
 from supervisor.outcomes import RunStatus
 from supervisor.records import RunSummary, RunWithItems
+from supervisor.runs.params import split_params
 from supervisor.service.control.protocol import LARGEST_ID, Verbosity
 from supervisor.service.operations import Operations
 from supervisor.text import printable
@@ -37,13 +39,10 @@ class RunCommand(click.Command):
 
 
 def _split_params(ctx: click.Context, option: object, given: tuple[str, ...]) -> dict[str, str]:
-    params: dict[str, str] = {}
-    for text in given:
-        key, equals, value = text.partition("=")
-        if not equals or key in params:
-            raise click.BadParameter("write KEY=VALUE, and give each key once")
-        params[key] = value
-    return params
+    try:
+        return split_params(given)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("run", cls=RunCommand)

@@ -1,7 +1,6 @@
 """Draws a run's items and steps as bars, so that the one that hung stands out."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ from rich.cells import cell_len, set_cell_size
 from supervisor.cli.output import coloured
 from supervisor.clocks.durations import roughly
 from supervisor.records import ItemWithSteps
+from supervisor.runs.diagnosis import group_equal_errors, item_end, own_frames
 from supervisor.text import printable
 
 MOST_ROWS, MOST_TROUBLES, MOST_STACKS, MOST_STEPS = 8, 30, 3, 12
 MOST_NAMES = 3  # of the items that share an error
 NARROWEST_NAME, WIDEST_NAME = 12, 32
-_LIBRARY_FOLDER = re.compile(r'(?<=File ")[^"]*/(?:site-packages|python3\.\d+)/')
 
 
 class _Scale(NamedTuple):
@@ -43,7 +42,7 @@ def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Ite
     shown, rest = slowest_first[:count], slowest_first[count:]
     longest = max(cell_len(printable(item.name)) for item in shown)
     names = min(max(longest, NARROWEST_NAME), WIDEST_NAME)
-    scale = _Scale(names, max(width - names - 24, 10), max(*map(_end, items), 0.001))
+    scale = _Scale(names, max(width - names - 24, 10), max(*map(item_end, items), 0.001))
     yield ""
     yield " " * (names + 1) + "0" + roughly(scale.span).rjust(scale.bars + 1)
     for item in sorted(shown, key=lambda item: (item.start is None, item.start)):
@@ -56,7 +55,7 @@ def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Ite
     if rest:
         counts = ", ".join(f"{n} {word}" for word, n in Counter(map(_outcome, rest)).items())
         yield f"and {len(rest)} more ({counts}); --all shows them"
-    groups = [[item] for item in troubles] if everything else _group_equal_errors(troubles)
+    groups = [[item] for item in troubles] if everything else group_equal_errors(troubles)
     for number, group in enumerate(groups[:count]):
         in_full = everything or number < MOST_STACKS
         if in_full or number == MOST_STACKS:
@@ -64,13 +63,6 @@ def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Ite
         yield _explain(group)
         if in_full:
             yield from stack_lines(group[0].stack or "", everything=everything)
-
-
-def _group_equal_errors(troubles: Sequence[ItemWithSteps]) -> list[list[ItemWithSteps]]:
-    groups = defaultdict(list)
-    for item in troubles:
-        groups[_outcome(item), item.step, item.detail].append(item)
-    return list(groups.values())
 
 
 def _outcome(item: ItemWithSteps) -> str:
@@ -82,16 +74,11 @@ def _in_trouble(item: ItemWithSteps) -> bool:
     return item.outcome != "ok" and not never_started
 
 
-def _end(item: ItemWithSteps) -> float:
-    ends = (step.start + step.seconds for step in item.steps)
-    return float(max([(item.start or 0) + item.seconds, *ends]))
-
-
 def _cells(item: ItemWithSteps, scale: _Scale) -> dict[int, str]:
     """An item's bar: solid while it was in a step, and dotted while it waited for a slot."""
     if item.start is None:
         return {}
-    whole = scale.cells(item.start, _end(item) - item.start)
+    whole = scale.cells(item.start, item_end(item) - item.start)
     busy = [n for step in item.steps for n in scale.cells(step.start, step.seconds)]
     return dict.fromkeys(whole, "·" if busy else "█") | dict.fromkeys(busy, "█")
 
@@ -107,8 +94,5 @@ def _explain(group: Sequence[ItemWithSteps]) -> str:
 
 def stack_lines(stack: str, *, everything: bool) -> Iterator[str]:
     if not everything:
-        # The task's own frames come first. The rest are its helper threads'.
-        others = "Current thread 0x" if stack.startswith("Waiting greenlet") else "Thread 0x"
-        stack = stack.partition(f"\n{others}")[0]
-        stack = _LIBRARY_FOLDER.sub("", stack)
+        stack = own_frames(stack)
     return (f"    {printable(line)}" for line in stack.splitlines() if line.strip())

@@ -46,6 +46,7 @@ class Config:
     metrics: Metrics
     notify: Notify
     job_tables: dict[str, dict[str, Any]]
+    migrates: bool = True  # False in the web process, which leaves that to the supervisor
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"  # The fields hold passwords.

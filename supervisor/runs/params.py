@@ -1,7 +1,7 @@
 """The text that `run --param KEY=VALUE` passes to a job."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from supervisor.errors import InputError
@@ -14,6 +14,16 @@ def params_of(options: Mapping[str, Any]) -> dict[str, str]:
     # A plug-in may have a flag of its own by this name, from before every job had one.
     params = options.get("params")
     return params if isinstance(params, dict) else {}
+
+
+def split_params(given: Iterable[str]) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not equals or key in params:
+            raise InputError("write KEY=VALUE, and give each key once")
+        params[key] = value
+    return params
 
 
 def check_params(params: Mapping[str, object]) -> None:

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from supervisor.clocks.limits import ANSWER_LIMIT
+from supervisor.clocks.durations import roughly
+from supervisor.clocks.limits import ANSWER_LIMIT, SILENCE_LIMIT
 from supervisor.config.file import Config
-from supervisor.errors import InputError, StepclockError
+from supervisor.errors import Conflict, DatabaseError, InputError, NoSupervisor, StepclockError
 from supervisor.records import RunSummary, RunWithItems, to_json
 from supervisor.runs.params import check_params, params_of
 from supervisor.service import state_dir
@@ -33,6 +34,7 @@ from supervisor.service.control.protocol import (
     Verbosity,
     fingerprint,
 )
+from supervisor.service.monitoring.health import LOOP_LIMIT, HealthLevel
 
 if TYPE_CHECKING:
     from supervisor.runs.job import Job
@@ -53,12 +55,14 @@ class Operations:
     Each operation raises InputError if the request is at fault, and StepclockError if it could not
     be carried out. With `foreground`, for a command on its main thread, Ctrl-C cancels a run, and
     if no supervisor is up, this process becomes one. It may then have to stay for other commands'
-    runs, so each operation passes its result to `then` as soon as it is known.
+    runs, so each operation passes its result to `then` as soon as it is known. Without
+    `foreground`, a host that has no supervisor asks another host's, through PostgreSQL.
     """
 
     config: Config
     by: str = ""
     foreground: bool = False
+    silence_limit: float = SILENCE_LIMIT  # for a supervisor that has taken the request
 
     def run(
         self,
@@ -92,11 +96,7 @@ class Operations:
     def start(self, job: str, options: Mapping[str, Any], *, display: Display = _no_display) -> int:
         """Have the running supervisor start `job`. Returns the run's id, once its row exists."""
         self._check(job, options)
-        folder = self.config.state_dir
-        liveness = state_dir.read_liveness(folder)
-        if not (folder / state_dir.SOCKET).exists() or (
-            liveness and not state_dir.may_be_running(folder, liveness)
-        ):
+        if self.foreground and state_dir.silent_for(self.config.state_dir) is None:
             raise StepclockError(
                 "no supervisor is running that could see the run to its end; "
                 "start `stepclock serve`, or leave out --no-wait"
@@ -152,6 +152,11 @@ class Operations:
 
         if len(to_json(request)) > LARGEST_REQUEST - 100:
             raise InputError(f"the arguments may take {LARGEST_REQUEST >> 10} KiB at most")
+        if not self.foreground:
+            if (silence := state_dir.silent_for(folder)) is None:
+                return follow(iter([self._ask_another_host(request)]))
+            if silence > LOOP_LIMIT:
+                raise self._no_answer(roughly(silence))
         deadline = time.monotonic() + ANSWER_LIMIT
         while time.monotonic() < deadline:
             if self.foreground and (lock := state_dir.try_lock(folder, service=False)):
@@ -161,12 +166,30 @@ class Operations:
             with contextlib.suppress(client.NoAnswer), socket.socket(socket.AF_UNIX) as connection:
                 if self.foreground:
                     client.cancel_on_interrupt(connection)
-                return follow(client.send_request(connection, folder, request, deadline))
+                return follow(
+                    client.send_request(connection, folder, request, deadline, self.silence_limit)
+                )
             time.sleep(0.05)
-        raise StepclockError(
-            f"{state_dir.describe_holder(folder)} gave no answer in {ANSWER_LIMIT:g} s, "
+        raise self._no_answer(f"{ANSWER_LIMIT:g} s")
+
+    def _no_answer(self, length: str) -> NoSupervisor:
+        return NoSupervisor(
+            f"{state_dir.describe_holder(self.config.state_dir)} gave no answer in {length}, "
             "so nothing was done; see `stepclock status`"
         )
+
+    def _ask_another_host(self, request: ControlRequest) -> Reply:
+        from supervisor.service.control.remote import send_through_database
+        from supervisor.service.monitoring.status import read_status
+
+        status = read_status(self.config)
+        if status.verdict is HealthLevel.UNKNOWN:
+            raise DatabaseError(f"{status.reasons[0]}; nothing was done")
+        if not any(host.service for host in status.hosts):
+            raise NoSupervisor(
+                "no supervisor is running, so nothing was done; start `stepclock serve`"
+            )
+        return send_through_database(self.config, request)
 
     def _result_of(self, replies: Iterator[Reply], listener: RunListener) -> object:
         for reply in replies:
@@ -174,10 +197,12 @@ class Operations:
                 return reply.value
             if isinstance(reply, ErrorReply):
                 message, is_usage = reply.error
+                if reply.is_conflict:
+                    raise Conflict(message)
                 raise InputError(message) if is_usage else StepclockError(message)
             if isinstance(reply, LineReply | ProgressReply):
                 listener(reply)
-        raise StepclockError(
+        raise NoSupervisor(
             f"{state_dir.describe_holder(self.config.state_dir)} has died or stopped answering; "
             "see `stepclock status`"
         )

@@ -171,6 +171,12 @@ def may_be_running(folder: Path, liveness: Liveness) -> bool:
     return not liveness.locked or _is_write_locked(folder / _LIVENESS)
 
 
+def silent_for(folder: Path) -> float | None:
+    """Seconds since the loop of this folder's supervisor last turned. None if there is none."""
+    liveness = read_liveness(folder)
+    return uptime() - liveness.turned if liveness and may_be_running(folder, liveness) else None
+
+
 def _is_write_locked(path: Path) -> bool:
     with path.open("rb") as file:
         found = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_RDLCK, 0, 0, 0, 0))

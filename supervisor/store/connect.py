@@ -53,8 +53,12 @@ def database_exists(backend: Backend) -> bool:
 
 @contextmanager
 def _writing(backend: Backend) -> Iterator[sa.Connection]:
+    if not (backend.config.migrates or database_exists(backend)):
+        raise _left_to_the_service(backend)
     with _open(backend, write=True) as connection, connection.begin():
         if behind := migrate.outdated_packages(connection):
+            if not backend.config.migrates:
+                raise _left_to_the_service(backend)
             backend.lock_schema(connection)
             if not (backend.config.shared or migrate.is_blank(behind)):
                 from supervisor.store.backup import back_up_before_migration
@@ -84,7 +88,16 @@ def _reading(backend: Backend) -> Iterator[sa.Connection]:
         yield connection
 
 
+def _left_to_the_service(backend: Backend) -> DatabaseError:
+    return DatabaseError(
+        f"database {backend.name} does not have this version's tables yet; "
+        "start or restart `stepclock serve`, which migrates it"
+    )
+
+
 def _migrate_for_reader(backend: Backend) -> None:
+    if not backend.config.migrates:
+        raise _left_to_the_service(backend)
     try:
         with _writing(backend):
             pass

@@ -73,6 +73,11 @@ items = sa.Table(
     sa.Column("step", sa.Text),
     sa.Column("detail", sa.Text),
     sa.Column("stack", sa.Text),
+    sa.Index(
+        "run_items_slowest",
+        *("run_id", "outcome", "seconds", "position"),
+        sqlite_where=sa.text("outcome IS NOT NULL OR start IS NOT NULL"),
+    ),
 )
 
 steps = sa.Table(
@@ -118,4 +123,15 @@ cancel_requests = sa.Table(
     metadata,
     sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
     sa.Column("reason", sa.Text, nullable=False),
+)
+
+# What a web process on another host asks of a supervisor. Both are JSON, as on the control socket.
+remote_requests = sa.Table(
+    "remote_requests",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("expires_at", Instant, nullable=False),
+    sa.Column("taken", sa.Boolean, nullable=False),
+    sa.Column("reply", sa.Text),
 )

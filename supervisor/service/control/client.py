@@ -24,7 +24,11 @@ class NoAnswer(Exception):
 
 
 def send_request(
-    connection: socket.socket, folder: Path, request: ControlRequest, deadline: float
+    connection: socket.socket,
+    folder: Path,
+    request: ControlRequest,
+    deadline: float,
+    silence_limit: float = SILENCE_LIMIT,
 ) -> Iterator[Reply]:
     """Send `request` to the supervisor of `folder`, and yield its replies.
 
@@ -42,7 +46,7 @@ def send_request(
             line = lines.readline()
         if not line:
             raise NoAnswer
-        connection.settimeout(SILENCE_LIMIT)
+        connection.settimeout(silence_limit)
         while line.endswith(b"\n"):
             yield from_json(line, cast(type[Reply], Reply))
             try:

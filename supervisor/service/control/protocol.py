@@ -68,6 +68,7 @@ class ResultReply(_Reply, frozen=True, tag="result"):
 
 class ErrorReply(_Reply, frozen=True, tag="error"):
     error: tuple[str, bool]  # the message, and whether the request itself was at fault
+    is_conflict: bool = False
 
 
 Reply = AcceptedReply | LineReply | ProgressReply | ResultReply | ErrorReply

@@ -24,6 +24,7 @@ from supervisor.service.daemon.integrity import IntegrityChecker
 from supervisor.service.daemon.pruner import PruningDuty
 from supervisor.service.daemon.publisher import Publisher
 from supervisor.service.daemon.reloader import Reloader
+from supervisor.service.daemon.remote_requests import RemoteRequests
 from supervisor.service.daemon.requests import RequestHandler
 from supervisor.service.daemon.runner import Runner
 from supervisor.service.daemon.scheduler import Scheduler
@@ -80,7 +81,10 @@ class Daemon:
         )
         self.requests = RequestHandler(active, database, runner, publisher, stop, log)
         self.server = ControlServer(lock.folder, self.requests.answer)
-        self._heartbeat = Heartbeat(active, database, runner, pool, publisher, conditions, log)
+        remote = RemoteRequests(database, self.requests, stop, log, is_service=is_service)
+        self._heartbeat = Heartbeat(
+            active, database, runner, pool, publisher, remote, conditions, log
+        )
         self._reloader = Reloader(active, database, conditions, log, console)
         self._upkeep = Upkeep(lock, active, self.server, pool, stop, conditions, log, console)
         self._pruning = PruningDuty(active, database, conditions, log)

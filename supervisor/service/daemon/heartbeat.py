@@ -19,11 +19,13 @@ from supervisor.service.daemon.active_config import ActiveConfig
 from supervisor.service.daemon.conditions import Conditions, Severity
 from supervisor.service.daemon.database import Database
 from supervisor.service.daemon.publisher import Publisher
+from supervisor.service.daemon.remote_requests import RemoteRequests
 from supervisor.service.daemon.runner import Runner
 from supervisor.service.monitoring.snapshot import Snapshot, read_snapshot
 from supervisor.store.ownership import owners, run_writes, takeover
 from supervisor.store.ownership.owners import Fenced
 from supervisor.store.queries import history, job_state
+from supervisor.store.queries.remote_requests import TakenRequest
 from supervisor.success import RunEnding
 
 # Between the end of our children and the end of the lease, for the kill itself.
@@ -39,6 +41,7 @@ class HeartbeatResult(NamedTuple):
     unclosed: list[int]  # our own runs that are over, but still read `running`
     cancels: dict[int, str]  # asked for on other hosts, with their reasons
     hosts: list[tuple[Snapshot, float]]  # other supervisors' snapshots, with their ages
+    requests: list[TakenRequest]  # from web processes on other hosts
 
 
 class Heartbeat:
@@ -54,6 +57,7 @@ class Heartbeat:
         runner: Runner,
         pool: Pool,
         publisher: Publisher,
+        remote: RemoteRequests,
         conditions: Conditions,
         log: LabelledLog,
     ) -> None:
@@ -62,6 +66,7 @@ class Heartbeat:
         self._runner = runner
         self._pool = pool
         self._publisher = publisher
+        self._remote = remote
         self._conditions = conditions
         self._log = log
 
@@ -93,6 +98,7 @@ class Heartbeat:
         for number, reason in result.cancels.items():
             if live := self._runner.find(number):
                 live.lifecycle.cancel(reason)
+        self._remote.answer(result.requests)
         await self._close_unclosed(result.unclosed)
         if (file := self._database.writer.session.file) and (incident := file.take_incident()):
             self._report_file_incident(incident)
@@ -103,16 +109,18 @@ class Heartbeat:
         unclosed = [run for job, run in ours.items() if job not in self._runner.live]
         interrupted = takeover.interrupt_dead(connection, me, now)
         if snapshot is None:
-            return HeartbeatResult(interrupted, unclosed, {}, [])
+            return HeartbeatResult(interrupted, unclosed, {}, [], [])
         owners.store_snapshot(connection, me, snapshot)
         hosts = [
             (theirs, now - other.seen_at)
             for other in owners.others(connection, me)
             if other.snapshot and (theirs := read_snapshot(other.snapshot))
         ]
-        return HeartbeatResult(
-            interrupted, unclosed, job_state.cancels_requested(connection), hosts
+        cancels, requests = (
+            job_state.cancels_requested(connection),
+            self._remote.take(connection, now),
         )
+        return HeartbeatResult(interrupted, unclosed, cancels, hosts, requests)
 
     async def _close_unclosed(self, runs: list[int]) -> None:
         """Mark runs `failed` after their final UPDATE was rejected, to unblock their jobs."""

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import roughly
-from supervisor.errors import ConfigError, DatabaseError, InputError, StepclockError
+from supervisor.errors import ConfigError, Conflict, DatabaseError, InputError, StepclockError
 from supervisor.outcomes import RunStatus
 from supervisor.records import ItemRecord, RunSummary, RunWithItems, extend
 from supervisor.runs.log import LabelledLog
@@ -74,7 +74,8 @@ class RequestHandler:
             result = await carry_out(request, requester)
         except StepclockError as error:
             is_usage = isinstance(error, ConfigError | InputError)
-            requester.send(ErrorReply((self._log.secrets.hide(str(error)), is_usage)))
+            message = self._log.secrets.hide(str(error))
+            requester.send(ErrorReply((message, is_usage), isinstance(error, Conflict)))
         else:
             self._publisher.publish()
             requester.send(ResultReply(msgspec.to_builtins(result)))
@@ -124,7 +125,7 @@ class RequestHandler:
         def pass_to_owner(connection: sa.Connection) -> RunSummary:
             run = history.summary(connection, request.run)
             if run.status != RunStatus.RUNNING:
-                raise StepclockError(f"run {run.id} has ended already: {run.status}")
+                raise Conflict(f"run {run.id} has ended already: {run.status}")
             if not self._active.config.shared:
                 raise StepclockError(f"run {run.id} belongs to pid {run.pid}, of another state_dir")
             job_state.request_cancel(connection, run.id, reason)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from supervisor.errors import DatabaseError, StepclockError
+from supervisor.errors import Conflict, DatabaseError
 from supervisor.outcomes import Outcome, RunStatus
 from supervisor.store.columns import upsert
 from supervisor.store.queries import history, triggers
@@ -25,7 +25,7 @@ from supervisor.success import RunEnding
 CLOCK_TOLERANCE = 0.5
 
 
-class NotStarted(StepclockError):
+class NotStarted(Conflict):
     """No run was opened: the job is running already, or is paused."""
 
 

@@ -1,7 +1,7 @@
 """Reads runs, their items and their steps."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -20,6 +20,7 @@ from supervisor.records import (
 from supervisor.store.schema import COUNTS_FOR_HEALTH, IS_LIVE, items, owners, runs, steps
 from supervisor.text import iso
 
+LiveCounts = Mapping[int, dict[str, int]]  # by run, as its owner reports them
 IDS_IN_A_QUERY = 1000
 MOST_REDOS = 1000  # that are searched for a job's last full run
 
@@ -46,7 +47,11 @@ class StoredRun(NamedTuple):
 
 
 def list_runs(
-    connection: sa.Connection, job: str | None, limit: int, before: int | None = None
+    connection: sa.Connection,
+    job: str | None,
+    limit: int,
+    before: int | None = None,
+    live_counts: LiveCounts | None = None,
 ) -> list[RunSummary]:
     """Runs with an id below `before`, newest first."""
     query = _RUNS.order_by(runs.c.id.desc()).limit(limit)
@@ -54,13 +59,15 @@ def list_runs(
         query = query.where(runs.c.job == job)
     if before is not None:
         query = query.where(runs.c.id < before)
-    return [_with_counts(connection, row) for row in connection.execute(query).all()]
+    return [_with_counts(connection, row, live_counts) for row in connection.execute(query).all()]
 
 
-def summary(connection: sa.Connection, run: int) -> RunSummary:
+def summary(
+    connection: sa.Connection, run: int, live_counts: LiveCounts | None = None
+) -> RunSummary:
     if (row := connection.execute(_BY_IDS, {"ids": [run]}).first()) is None:
         raise InputError(f"there is no run {run}; `stepclock runs` lists them")
-    return _with_counts(connection, row)
+    return _with_counts(connection, row, live_counts)
 
 
 def live_run(connection: sa.Connection, job: str) -> RunSummary | None:
@@ -134,10 +141,13 @@ def latest_outcomes(connection: sa.Connection, job: str, through: int) -> Latest
     return LatestOutcomes(full_run, {}, redone)
 
 
-def _with_counts(connection: sa.Connection, row: sa.Row[Any]) -> RunSummary:
-    """A running run's row has no counts yet, so they are taken from its items."""
+def _with_counts(
+    connection: sa.Connection, row: sa.Row[Any], known: LiveCounts | None
+) -> RunSummary:
+    """A running run's row has no counts yet. Unless they are `known`, its items are counted."""
     if row.status == RunStatus.RUNNING:
-        return extend(_summarize(row), RunSummary, counts=count_items(connection, row.id))
+        counts = known[row.id] if known and row.id in known else count_items(connection, row.id)
+        return extend(_summarize(row), RunSummary, counts=counts)
     return _summarize(row)
 
 

@@ -1,0 +1,79 @@
+"""Answers the requests that web processes on other hosts leave in the database."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+import sqlalchemy as sa
+
+from supervisor.errors import StepclockError
+from supervisor.records import from_json, to_json
+from supervisor.runs.log import LabelledLog
+from supervisor.service.control.protocol import ControlRequest, ErrorReply, Reply, ResultReply
+from supervisor.service.daemon.database import Database
+from supervisor.service.daemon.requests import RequestHandler
+from supervisor.service.daemon.stopping import StopRequest
+from supervisor.store.queries import remote_requests
+from supervisor.store.queries.remote_requests import TakenRequest
+
+
+class _LastReply:
+    """A `Requester` that keeps only the result or the error."""
+
+    def __init__(self) -> None:
+        self.reply: Reply = ErrorReply(("the supervisor is stopping, so nothing was done", False))
+
+    def send(self, reply: Reply) -> None:
+        if isinstance(reply, ResultReply | ErrorReply):
+            self.reply = reply
+
+    async def interrupted(self) -> bool:
+        return False
+
+
+class RemoteRequests:
+    """The heartbeat takes the requests, and each then goes the way of one from the socket."""
+
+    def __init__(
+        self,
+        database: Database,
+        handler: RequestHandler,
+        stop: StopRequest,
+        log: LabelledLog,
+        *,
+        is_service: bool,
+    ) -> None:
+        self._database = database
+        self._handler = handler
+        self._stop = stop
+        self._log = log
+        self._is_service = is_service
+        self._answering: set[asyncio.Task[None]] = set()
+
+    def take(self, connection: sa.Connection, now: float) -> list[TakenRequest]:
+        """On the database thread. A supervisor that is about to leave takes none."""
+        stays = self._is_service and not self._stop.reason
+        return remote_requests.take(connection, now) if stays else []
+
+    def answer(self, requests: Sequence[TakenRequest]) -> None:
+        """Call this once the transaction that took them has committed."""
+        for taken in requests:
+            task = asyncio.create_task(self._answer(taken))
+            self._answering.add(task)
+            task.add_done_callback(self._answering.discard)
+
+    async def _answer(self, taken: TakenRequest) -> None:
+        requester = _LastReply()
+        try:
+            request = from_json(taken.request, ControlRequest)
+        except ValueError as error:
+            requester.send(ErrorReply((f"not a request: {error}", True)))
+        else:
+            await self._handler.answer(request, requester)
+        store = partial(
+            remote_requests.store_reply, number=taken.id, reply=to_json(requester.reply)
+        )
+        try:
+            await self._database.transact(store, "reply", patience=remote_requests.KEPT_FOR)
+        except StepclockError as error:
+            self._log.warning("the reply to a request from another host was lost: {}", error)

@@ -1,0 +1,1 @@
+"""The panel's own pages, and the actions behind their forms."""
