@@ -36,7 +36,7 @@ def test_each_view_and_action(project, new_tab):
     hung, twins = page.locator("details.error").all()
     assert 'step "stall" timed out' in hung.locator(".log").inner_text()
     assert "in sleeps" in hung.locator("pre").inner_text()
-    assert "stall" in hung.locator(".timeline .marked").first.inner_text()
+    assert "stall" in hung.locator(".timeline .marked").last.inner_text()
     assert "2 items" in twins.inner_text() and "onerror=alert(1)" in twins.inner_text()
     assert "Run 2 of work has started" in tab.press("Redo the failed")
     assert len(panel.ended(2)["items"]) == 3
@@ -71,7 +71,7 @@ def test_each_view_and_action(project, new_tab):
     tab.open("/jobs/work")
     assert HUNG in tab.press("Names", "link")
     assert page.locator("tbody a").all_inner_texts() == ["https://127.0.0.1/jobs"]
-    assert f"Hello, {tab.press('Greet').partition('Hello, ')[2][:4]}" == "Hello, fine"
+    assert "Hello, fine" in tab.press("Greet")
     assert "twin two" in tab.open("/runs/1/items?outcome=failed&limit=1") + tab.press(
         "Next page", "link"
     )
