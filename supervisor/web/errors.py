@@ -27,6 +27,7 @@ Cause = Literal[
     "wrong_method",
     "too_slow",
     "conflict",
+    "gone",
     "too_large",
     "configuration",
     "internal",
@@ -38,6 +39,10 @@ Cause = Literal[
 
 class NotFound(InputError):
     """The job, run or row that an address names does not exist."""
+
+
+class Gone(InputError):
+    """A cursor was good once, but what follows it has been removed."""
 
 
 class Error(msgspec.Struct, frozen=True):
@@ -59,6 +64,7 @@ class Refusal(NamedTuple):
 # The first class that matches decides.
 _OURS: list[tuple[type[Exception], int, Cause]] = [
     (NotFound, 404, "not_found"),
+    (Gone, 410, "gone"),
     (InputError, 400, "bad_request"),
     (Conflict, 409, "conflict"),
     (ConfigError, 500, "configuration"),

@@ -54,7 +54,8 @@ class Panel:
             if re.fullmatch(re.sub(r"{\w+}", "[^/]+", template), f"/api/v1{path}".split("?")[0])
             and method.lower() in operations
         ]
-        content = operation["responses"][str(status)]["content"][response.headers["content-type"]]
+        described = operation["responses"][str(status) if status != 410 else "default"]
+        content = described["content"][response.headers["content-type"]]
         records = {n: _closed(s) for n, s in self.description["components"]["schemas"].items()}
         schema = content["schema"] | {"components": {"schemas": records}}
         jsonschema.Draft202012Validator(schema).validate(response.json())
