@@ -77,6 +77,7 @@ def _save(job: CurateJob, spec: PromptSpec, terms: list[NewTerm], answers: dict[
         with connect(job.config, write=True) as connection:
             # Sorted, so that two requests with the same new terms lock them in the same order.
             store.add(connection, job.name, sorted(terms))
-            store.close(connection, job.name, dict(sorted(answers.items())), provenance)
+            answered = {term: answers[term.key] for term in sorted(terms) if term.key in answers}
+            store.save_answers(connection, job.name, answered, provenance)
     except DatabaseError as error:
         _log.warning("the new terms were not saved: %s", error)

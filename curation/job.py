@@ -1,28 +1,34 @@
-"""The `curate` job kind: drains a backlog of terms through a model."""
+"""`DrainJob`, which drains a backlog through a model, and the `curate` kind, which has terms."""
 
-import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from curation.drain.settings import CurateSettings
+from curation.drain.settings import CurateSettings, DrainSettings
 from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA
 from curation.model.clocks import ModelClocks, fit_clocks
-from curation.model.tasks import NEED, ModelTaskFactory
+from curation.model.tasks import NEED, ModelTaskFactory, RowToAsk
 from curation.prompt.spec import PromptSpec, load_prompt_spec
-from supervisor import ConfigError, Finding, Job, Rung, Verdict, printable
+from supervisor import ConfigError, Finding, Job, Rung, Verdict
 
 if TYPE_CHECKING:
+    from curation.backlog.base import Backlog
+    from curation.backlog.overlay import TermBacklog
+    from curation.drain.loop import Drain
     from supervisor import Run
 
+S = TypeVar("S", bound=DrainSettings)
 
-class CurateJob(Job[CurateSettings]):
-    """Checks the job's settings, and starts a `Drain` for each run."""
 
-    settings_type = CurateSettings
+class DrainJob(Job[S]):
+    """What `curate` and `label` jobs share: checks, clocks, flags, and a `Drain` for each run.
+
+    Modules that need SQLAlchemy are imported where they are used, so that loading a job is quick.
+    """
+
     clock_names = ("model", "batch")
     options = (
         click.Option(["--until-done"], is_flag=True, help="Go on until no row is open."),
@@ -31,19 +37,6 @@ class CurateJob(Job[CurateSettings]):
         ),
         click.Option(["--limit"], type=click.IntRange(min=1), help="The most rows to take."),
     )
-    example = """\
-# [jobs.taxonomy-curate]
-# kind = "curate"
-# batch_size = 40
-# concurrency = 4
-# every = "1h"
-#
-# [jobs.taxonomy-curate.model]
-# base_url = "http://127.0.0.1:8080/v1"
-# name = "my-model"
-# timeout = "90s"
-# max_retries = 1
-"""
 
     def clocks(self) -> ModelClocks:
         return fit_clocks(
@@ -63,12 +56,11 @@ class CurateJob(Job[CurateSettings]):
 
     def prompt_spec(self) -> PromptSpec:
         """The prompt and schema, read anew each time so that the next run sees an edit."""
-        return load_prompt_spec(
-            self.settings.prompt,
-            self.settings.schema,
-            default_prompt=DEFAULT_PROMPT,
-            default_schema=DEFAULT_SCHEMA,
-        )
+        raise NotImplementedError
+
+    def backlog(self) -> "Backlog":
+        """The job's stored rows, under its present prompt and schema."""
+        raise NotImplementedError
 
     def task_factory(self, spec: PromptSpec) -> ModelTaskFactory:
         return ModelTaskFactory(self.settings.model, spec, self.clocks(), self.settings.batch_size)
@@ -93,49 +85,34 @@ class CurateJob(Job[CurateSettings]):
             return [Finding("API key", False, str(error), "set it where the supervisor starts")]
         return [Finding("API key", True, f"${name} is set")]
 
-    def dry_run(self, options: Mapping[str, Any]) -> str:
-        """The first request, and an estimate of the whole run's batches, tokens and cost."""
-        from curation.backlog import store
-        from supervisor import connect
+    def describe_run(self, waiting: Iterable[RowToAsk], options: Mapping[str, Any]) -> str:
+        """The first request, and the likely tokens and cost of this run and of the whole job."""
+        from curation.drain.estimate import describe_run
 
-        tasks = self.task_factory(self.prompt_spec())
-        size, model = self.settings.batch_size, self.settings.model
-        with connect(self.config) as connection:
-            waiting = store.count_open(connection, self.name)
-            rows = int(min(waiting, self._max_rows(options)))
-            first = store.open_rows(connection, self.name, None, min(rows, size))
-        if not first:
-            return "No row is open, so there is nothing to send."
-        tokens = [round(count * rows / len(first)) for count in tasks.estimate_tokens(first)]
-        cost = model.cost(*tokens)
-        at_once = self._allowed_concurrency(self._requested_concurrency(options))
-        batches = "1 batch" if rows <= size else f"{math.ceil(rows / size):,} batches"
-        body = json.dumps(tasks.body(first), ensure_ascii=False, indent=2)
-        lines = [
-            f"POST {model.url}",
-            *body.split("\n"),
-            f"This run would take {rows:,} of {waiting:,} open rows, in {batches}, "
-            f"up to {at_once} at once.",
-            f"Roughly {tokens[0]:,} tokens in and {tokens[1]:,} out"
-            + ("." if cost is None else f", at a cost of {cost:,.4f}."),
-        ]
-        return "\n".join(map(printable, lines))
+        return describe_run(
+            waiting,
+            self.settings,
+            self.task_factory(self.prompt_spec()),
+            max_rows=self._max_rows(options),
+            at_once=self._allowed_concurrency(self._requested_concurrency(options)),
+        )
 
     async def run(self, run: "Run") -> Verdict:
-        # Imported here, so that commands that only load the job never import SQLAlchemy.
+        return await self.new_drain(run, self.backlog()).run()
+
+    def new_drain(self, run: "Run", backlog: "Backlog") -> "Drain":
         from curation.drain.concurrency import ConcurrencyLimit
         from curation.drain.gateway import ModelGateway
         from curation.drain.loop import Drain
 
         self.settings.model.key()  # A missing key fails the run before it takes a row.
-        spec, requested = self.prompt_spec(), self._requested_concurrency(run.options)
+        requested = self._requested_concurrency(run.options)
         allowed = self._allowed_concurrency(requested)
         concurrency = ConcurrencyLimit(allowed, self.clocks().client.timeout)
         note = f" ({requested} is held to that by [limits])" if allowed < requested else ""
         run.log.info("concurrency starts at {}, up to {}{}", concurrency.limit, allowed, note)
-        gateway = ModelGateway(run, self.settings, self.task_factory(spec), concurrency)
-        drain = Drain(run, self.settings, gateway, spec.version, self._max_rows(run.options))
-        return await drain.run()
+        gateway = ModelGateway(run, self.settings, self.task_factory(backlog.spec), concurrency)
+        return Drain(run, self.settings, gateway, backlog, self._max_rows(run.options))
 
     def _requested_concurrency(self, options: Mapping[str, Any]) -> int:
         return int(options.get("concurrency") or self.settings.concurrency)
@@ -150,3 +127,44 @@ class CurateJob(Job[CurateSettings]):
     def _max_rows(self, options: Mapping[str, Any]) -> float:
         default = math.inf if options.get("until_done") else self.settings.rows_per_run
         return float(options.get("limit") or default)
+
+
+class CurateJob(DrainJob[CurateSettings]):
+    """Drains the terms that are imported, mined or resolved."""
+
+    settings_type = CurateSettings
+    example = """\
+# [jobs.taxonomy-curate]
+# kind = "curate"
+# batch_size = 40
+# concurrency = 4
+# every = "1h"
+#
+# [jobs.taxonomy-curate.model]
+# base_url = "http://127.0.0.1:8080/v1"
+# name = "my-model"
+# timeout = "90s"
+# max_retries = 1
+"""
+
+    def prompt_spec(self) -> PromptSpec:
+        return load_prompt_spec(
+            self.settings.prompt,
+            self.settings.schema,
+            default_prompt=DEFAULT_PROMPT,
+            default_schema=DEFAULT_SCHEMA,
+        )
+
+    def backlog(self) -> "TermBacklog":
+        from curation.backlog.overlay import TermBacklog
+
+        return TermBacklog(self.name, self.prompt_spec())
+
+    def dry_run(self, options: Mapping[str, Any]) -> str:
+        from curation.backlog.tables import RowState
+        from supervisor import connect
+
+        backlog = self.backlog()
+        with connect(self.config) as connection:
+            waiting = map(backlog.to_ask, backlog.stream(connection, RowState.OPEN))
+            return self.describe_run(waiting, options)

@@ -18,6 +18,7 @@ _HOMES = {
     "files.query": "Query check_source_keys database_passwords query_from_keys run_query",
     "files.reading": "open_table read_all_columns",
     "files.workbook": "is_workbook",
+    "files.writing": "csv_cell",
     "runs.run": "report_work_done",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from supervisor.files.reading import open_table as open_table
     from supervisor.files.reading import read_all_columns as read_all_columns
     from supervisor.files.workbook import is_workbook as is_workbook
+    from supervisor.files.writing import csv_cell as csv_cell
     from supervisor.http.addresses import host_of as host_of
     from supervisor.http.addresses import origin_of as origin_of
     from supervisor.http.addresses import with_ascii_host as with_ascii_host

@@ -1,1 +1,4 @@
-"""The table of terms. Its open rows are the backlog, and its closed rows are the overlay."""
+"""A job's stored rows and their answers. The open rows are its backlog.
+
+`base.Backlog` has what terms and labelled rows share. The closed terms are the overlay.
+"""

@@ -1,43 +1,35 @@
-"""Exports a job's terms as CSV or JSON Lines."""
+"""Exports a job's terms as CSV or JSON Lines, and spools any export through a temporary file."""
 
 import shutil
 import tempfile
-from collections.abc import Sequence
-from typing import TextIO
+from collections.abc import Callable, Mapping
+from typing import Any, TextIO
 
 import sqlalchemy as sa
 
-from curation.backlog import overlay
-from curation.backlog.tables import TermState
+from curation.backlog.answers import StoredRow
+from curation.backlog.overlay import TermBacklog
+from curation.backlog.stamps import STAMP_COLUMN, stamp_of
+from curation.backlog.tables import RowState
 from supervisor import Config, InputError, connect, write_rows
 
-UNANSWERED_COLUMNS = ("term", "language", "frequency", "tries", "reason")
-PROVENANCE = ("language", "frequency", "manual", "model", "prompt_version", "run", "answered_at")
+UNANSWERED_COLUMNS = ("language", "frequency", "tries", "reason")
+PROVENANCE = (
+    *("language", "frequency", "manual", "model", "prompt_version", "run", "answered_at"),
+    "stale",
+)
 
 
-def export_terms(
-    config: Config,
-    job: str,
-    out: TextIO,
-    *,
-    format: str,
-    state: TermState,
-    fields: Sequence[str],
-    provenance: bool,
-) -> None:
-    """Write the terms in `state` to `out`, in flat memory. `fields` are the schema's.
+def spooled(config: Config, out: TextIO, write: Callable[[sa.Connection, TextIO], None]) -> None:
+    """Have `write` fill a temporary file from the database, and then copy that to `out`.
 
-    The rows go through a temporary file. A reader that pauses, such as a pager, would otherwise
-    hold the database's snapshot open, and SQLite's write-ahead log would grow without bound.
+    A reader that pauses, such as a pager, would otherwise hold the database's snapshot open, and
+    SQLite's write-ahead log would grow without bound.
     """
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
         try:
             with connect(config) as connection:
-                if state is TermState.CLOSED:
-                    _write_answers(connection, job, spool, format, fields, provenance)
-                else:
-                    rows = (term._asdict() for term in overlay.in_state(connection, job, state))
-                    write_rows(spool, rows, format, UNANSWERED_COLUMNS)
+                write(connection, spool)
             spool.seek(0)
         except OSError as error:
             folder = tempfile.gettempdir()
@@ -45,23 +37,33 @@ def export_terms(
         shutil.copyfileobj(spool, out)
 
 
-def _write_answers(
+def write_terms(
     connection: sa.Connection,
-    job: str,
     out: TextIO,
+    *,
+    backlog: TermBacklog,
     format: str,
-    fields: Sequence[str],
+    state: RowState,
     provenance: bool,
+    review: bool,
 ) -> None:
-    fields = list(dict.fromkeys([*fields, *overlay.fields_in_use(connection, job)]))
-    # A provenance column gets an underscore if the schema has a field of its name, such as "model".
-    extra = {f"_{name}" if name in fields else name: name for name in PROVENANCE if provenance}
-    rows = (
-        {
-            "term": term.term,
-            **(term.answer or {}),
-            **{column: getattr(term, name) for column, name in extra.items()},
+    """Write the terms in `state`, in flat memory."""
+    answered = state is RowState.CLOSED
+    fields = backlog.fields_in_use(connection) if answered or review else []
+    names: tuple[str, ...] = PROVENANCE if answered else UNANSWERED_COLUMNS
+    if answered and not provenance:
+        names = ("language",) if backlog.keys_in_several_languages(connection) else ()
+    # A column gets an underscore if the schema has a field of its name, such as "model".
+    extra = {f"_{name}" if name in fields else name: name for name in names}
+
+    def as_row(row: StoredRow) -> Mapping[str, Any]:
+        record = backlog.record(row)
+        return {
+            "term": record["term"],
+            **(record["answer"] or {}),
+            **{column: record[name] for column, name in extra.items()},
+            STAMP_COLUMN: stamp_of(row, None) if review else None,
         }
-        for term in overlay.in_state(connection, job, TermState.CLOSED)
-    )
-    write_rows(out, rows, format, ["term", *fields, *extra])
+
+    columns = ["term", *fields, *extra, *([STAMP_COLUMN] if review else [])]
+    write_rows(out, map(as_row, backlog.stream(connection, state)), format, columns)

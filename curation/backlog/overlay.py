@@ -1,20 +1,20 @@
-"""Reads terms and their answers, for the commands and for `resolve`."""
+"""Reads terms and their answers, for a drain, the commands and `resolve`."""
 
-import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from curation.backlog.store import by_frequency, is_outdated
-from curation.backlog.tables import TermState, terms
+from curation.backlog import store
+from curation.backlog.answers import Answer as Answer
+from curation.backlog.answers import Provenance, StoredRow, answer_of, corrections_of, is_stale
+from curation.backlog.base import Backlog, BacklogRow
+from curation.backlog.normalize import NewTerm
+from curation.backlog.tables import RowState, terms
 from supervisor import iso
 
-ROWS_AT_ONCE = 1000
 _c = terms.c
-
-# An answer's fields are those of the user's schema.
-Answer = dict[str, Any]
+_FIRST_CANARY = BacklogRow(0, "water", {"term": "water"}, input_hash=None, priority=0, tries=0)
 
 
 class TermRecord(NamedTuple):
@@ -32,56 +32,75 @@ class TermRecord(NamedTuple):
     prompt_version: str | None
     run: int | None
     answered_at: str | None
+    stale: bool
+    corrected: list[str]  # the fields that were set by hand
 
 
-class TermCounts(NamedTuple):
-    """A job's rows by state. `manual` and `outdated` are among the closed."""
+class TermBacklog(Backlog):
+    """The terms of one curate job, the most frequent first."""
 
-    open: int
-    closed: int
-    parked: int
-    manual: int
-    outdated: int
+    table = terms
+    priority_column = "frequency"
+    page_size = 400
 
+    def record(self, row: StoredRow) -> dict[str, Any]:
+        return _record(row)._asdict()
 
-def look_up(connection: sa.Connection, job: str, keys: Collection[str]) -> dict[str, TermRecord]:
-    """The terms with these keys, by key. Unknown keys are left out."""
-    query = sa.select(terms).where(_c.job == job, _c.key.in_(list(keys)))
-    return {row.key: _record(row) for row in connection.execute(query)}
+    def name_of(self, row: StoredRow) -> str:
+        return str(row.term)
 
+    def to_ask(self, row: StoredRow) -> BacklogRow:
+        shown = NewTerm(row.key, row.term, row.language).input
+        return BacklogRow(row.id, row.key, shown, None, row.frequency, row.tries)
 
-def in_state(
-    connection: sa.Connection, job: str, state: TermState, limit: int | None = None
-) -> Iterator[TermRecord]:
-    """Stream the terms in `state`, most frequent first."""
-    query = by_frequency(job, state).limit(limit).execution_options(yield_per=ROWS_AT_ONCE)
-    return map(_record, connection.execute(query))
+    def pick_canary(self, connection: sa.Connection, suspects: Collection[int]) -> BacklogRow:
+        answered = (_c.state == RowState.CLOSED.value, ~_c.manual)
+        return self._random_row(connection, *answered) or _FIRST_CANARY
 
+    def correction_columns(
+        self, row: StoredRow, corrections: Answer, input_hash: str | None, now: float
+    ) -> dict[str, Any]:
+        """A correction vouches for the term's whole answer, so it closes the row."""
+        provenance = Provenance(None, self.spec.version, None, now)
+        return {"state": RowState.CLOSED.value, "reason": None, **provenance._asdict()}
 
-def fields_in_use(connection: sa.Connection, job: str) -> list[str]:
-    """The field names in the closed rows, some of which may come from an older schema."""
-    closed = (_c.job == job, _c.state == TermState.CLOSED.value)
-    samples = sa.select(sa.func.min(_c.answer)).where(*closed).group_by(_c.prompt_version)
-    return [name for answer in connection.scalars(samples) for name in json.loads(answer)]
+    def is_settled_by_hand(self, row: StoredRow) -> bool:
+        return not self.lacks_a_field(answer_of(row) or {})
 
+    def find(self, connection: sa.Connection, term: NewTerm) -> StoredRow | None:
+        """The term's row in its language, or its first row if it names no language."""
+        return self.by_key(connection, store.row_keys(connection, self.job, [term])[0])
 
-def count(connection: sa.Connection, job: str, prompt_version: str) -> TermCounts:
-    conditions = [
-        _c.state == TermState.OPEN.value,
-        _c.state == TermState.CLOSED.value,
-        _c.state == TermState.PARKED.value,
-        _c.manual.is_(True),
-        is_outdated(prompt_version),
-    ]
-    query = sa.select(*(sa.func.count().filter(condition) for condition in conditions))
-    return TermCounts._make(connection.execute(query.where(_c.job == job)).one())
+    def keys_in_several_languages(self, connection: sa.Connection) -> set[str]:
+        """The keys of the terms that have more than one row."""
+        query = self.select(_c.key.contains(store.LANGUAGE_MARK)).with_only_columns(_c.key)
+        return {key.partition(store.LANGUAGE_MARK)[0] for key in connection.scalars(query)}
 
 
-def _record(row: sa.Row[Any]) -> TermRecord:
+def look_up(
+    connection: sa.Connection, job: str, keys: Collection[str], language: str | None = None
+) -> dict[str, TermRecord]:
+    """The terms with these keys, by key. Unknown keys are left out.
+
+    With a `language`, a term's row is that language's. Until that has an answer, a row with no
+    language stands in for it. A row of another language never does.
+    """
+    further = {key: store.key_in_language(key, language) for key in keys} if language else {}
+    query = sa.select(terms).where(_c.job == job, _c.key.in_([*keys, *further.values()]))
+    rows = {row.key: row for row in connection.execute(query)}
+    records = {}
+    for key in keys:
+        found = [rows[name] for name in (further.get(key), key) if name in rows]
+        if fitting := [row for row in found if not language or row.language in (None, language)]:
+            records[key] = _record(min(fitting, key=lambda row: not row.answer))
+    return records
+
+
+def _record(row: StoredRow) -> TermRecord:
     return TermRecord(
         term=row.term,
         state=row.state,
-        answer=json.loads(row.answer) if row.answer else None,
+        answer=answer_of(row),
         language=row.language,
         frequency=row.frequency,
         tries=row.tries,
@@ -91,4 +110,6 @@ def _record(row: sa.Row[Any]) -> TermRecord:
         prompt_version=row.prompt_version,
         run=row.run_id,
         answered_at=iso(row.answered_at) if row.answered_at else None,
+        stale=is_stale(row),
+        corrected=list(corrections_of(row)),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from curation.backlog.store import BacklogRow, RowFailure
+from curation.backlog.base import BacklogRow, RowFailure
 from curation.model.messages import ModelFault, ModelReply
 from supervisor import Outcome
 
@@ -11,8 +11,8 @@ TRIES_BEFORE_PARKING = 3
 SUSPECTS_BEFORE_A_CANARY = 4
 # A small model, asked for one term alone, may fail on one that it knew in a batch.
 CANARIES_BEFORE_GIVING_UP = 3
-# A placeholder for a term that the model has answered before. It is sent itself if there is none.
-CANARY = BacklogRow(id=0, key="", term="water", language=None, frequency=0, tries=0)
+# A placeholder for the row that `Backlog.pick_canary` picks.
+CANARY = BacklogRow(id=0, key="", input={}, input_hash=None, priority=0, tries=0)
 
 
 class BatchBisector:
@@ -22,7 +22,7 @@ class BatchBisector:
     A group that fails for its content is halved, and a row that fails alone is a suspect.
 
     An outage can look like bad rows, as when every request gets a 400. So a suspect loses no try
-    until the model has answered a canary, a term that it is known to handle. The suspect is then
+    until the model has answered a canary, a row that it is known to handle. The suspect is then
     sent again, and parked after its last try.
     """
 
@@ -33,7 +33,7 @@ class BatchBisector:
         self.last_error = ""
         self.abandoned_as: Outcome | None = None
         self._groups = [list(rows)]  # a stack
-        self._suspects: dict[BacklogRow, RowFailure] = {}
+        self._suspects: dict[str, RowFailure] = {}  # by key
         self._unconfirmed = 0  # suspects found since the model last answered a canary
         self._failed_canaries = 0
 
@@ -45,7 +45,8 @@ class BatchBisector:
             return [CANARY]
         if self._groups:
             return self._groups[-1]
-        return [row for row, failure in self._suspects.items() if not failure.parked][:1]
+        keys = [key for key, failure in self._suspects.items() if not failure.parked][:1]
+        return [row for row in self.rows if row.key in keys]
 
     def record(self, reply: ModelReply) -> dict[str, str]:
         """Take in the reply to `next_group()`. Returns the answers to store, by key."""
@@ -64,7 +65,7 @@ class BatchBisector:
         if self._groups:
             self._groups.pop()
         for position in reply.answers:
-            self._suspects.pop(group[position], None)
+            self._suspects.pop(group[position].key, None)
         self.answered += len(reply.answers)
         if rest := [row for position, row in enumerate(group) if position not in reply.answers]:
             self.last_error = reply.detail or next(iter(reply.rejected.values()))
@@ -99,7 +100,7 @@ class BatchBisector:
             return
         self._failed_canaries += 1
         if self._failed_canaries >= CANARIES_BEFORE_GIVING_UP:
-            self.abandon(Outcome.FAILED, f"even canary terms failed: {reply.detail}")
+            self.abandon(Outcome.FAILED, f"even canary rows failed: {reply.detail}")
 
     def _narrow(self, group: list[BacklogRow], unanswered: list[BacklogRow]) -> None:
         """Queue the unanswered rows again, in halves if none of the group was answered."""
@@ -112,10 +113,10 @@ class BatchBisector:
             self._suspect(group[0])
 
     def _suspect(self, row: BacklogRow) -> None:
-        if row in self._suspects:
-            tries = self._suspects[row].tries + 1
+        if row.key in self._suspects:
+            tries = self._suspects[row.key].tries + 1
         else:
             tries = row.tries + 1
             self._unconfirmed += 1
         parked = not self._unconfirmed and tries >= TRIES_BEFORE_PARKING
-        self._suspects[row] = RowFailure(row.key, tries, self.last_error, parked)
+        self._suspects[row.key] = RowFailure(row.key, tries, self.last_error, parked)

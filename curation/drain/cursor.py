@@ -3,21 +3,19 @@
 from collections import deque
 from functools import partial
 
-from curation.backlog import store
-from curation.backlog.store import BacklogRow
+from curation.backlog.base import Backlog, BacklogRow
 from supervisor import Run
-
-PAGE_SIZE = 400
 
 
 class BacklogCursor:
-    """One pass over the open rows, most frequent first. No row is handed out twice at once.
+    """One pass over the open rows, in their turn. No row is handed out twice at once.
 
     Rows are not claimed in the database. A job has only one live run, so this object's memory is
     claim enough, and a run that dies leaves no claim behind.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, backlog: Backlog) -> None:
+        self._backlog = backlog
         self._run = run
         self._buffer: deque[BacklogRow] = deque()
         self._last: BacklogRow | None = None
@@ -35,7 +33,7 @@ class BacklogCursor:
         self._held.difference_update(row.id for row in rows)
 
     async def _read_page(self) -> None:
-        read = partial(store.open_rows, job=self._run.job, after=self._last, limit=PAGE_SIZE)
+        read = partial(self._backlog.open_rows, after=self._last, limit=self._backlog.page_size)
         # Mining can lower a held row's frequency, and so put it on this page again. The ids are
         # copied first, because the row's batch may end during the read.
         held = set(self._held)
@@ -44,4 +42,4 @@ class BacklogCursor:
         self._buffer += fresh
         self._held.update(row.id for row in fresh)
         self._last = page[-1] if page else None
-        self._exhausted = len(page) < PAGE_SIZE
+        self._exhausted = len(page) < self._backlog.page_size

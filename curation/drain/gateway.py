@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import time
 
-from curation.backlog.store import BacklogRow
+from curation.backlog.base import BacklogRow
 from curation.drain.concurrency import CallTicket, ConcurrencyLimit
 from curation.drain.pacing import RateLimiter
-from curation.drain.settings import CurateSettings
+from curation.drain.settings import DrainSettings
 from curation.drain.tally import DrainAborted
 from curation.drain.usage import UsageMeter
 from curation.model.messages import ModelFault, ModelReply
@@ -25,7 +25,7 @@ class ModelGateway:
     def __init__(
         self,
         run: Run,
-        settings: CurateSettings,
+        settings: DrainSettings,
         tasks: ModelTaskFactory,
         concurrency: ConcurrencyLimit,
     ) -> None:

@@ -7,13 +7,13 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from curation.backlog import store
-from curation.backlog.store import BacklogRow, Provenance
+from curation.backlog.answers import NewAnswer, Provenance
+from curation.backlog.base import Backlog, BacklogRow
 from curation.drain.bisection import CANARY, BatchBisector
 from curation.drain.cursor import BacklogCursor
 from curation.drain.gateway import ModelGateway
 from curation.drain.progress import DrainProgress
-from curation.drain.settings import CurateSettings
+from curation.drain.settings import DrainSettings
 from curation.drain.tally import DrainAborted, DrainTally
 from curation.model.messages import ModelFault
 from supervisor import Item, Outcome, Run, RunStatus, Verdict
@@ -23,10 +23,11 @@ from supervisor.shared import report_work_done
 HEADROOM = 2
 # For every so many calls allowed in flight, one more batch may be waiting for its write.
 CALLS_PER_PENDING_WRITE = 4
+MOST_ROWS_DEFERRED = 1000
 
 
 class Drain:
-    """One run of a `curate` job: sends up to `max_rows` open rows to the model, in batches.
+    """Sends up to `max_rows` open rows to the model, in batches.
 
     Each batch is an item of the run and an asyncio task. A row stays open until its answer is
     committed, so a run that is killed loses only the batches in flight. A pass sends each open row
@@ -37,15 +38,15 @@ class Drain:
     def __init__(
         self,
         run: Run,
-        settings: CurateSettings,
+        settings: DrainSettings,
         gateway: ModelGateway,
-        prompt_version: str,
+        backlog: Backlog,
         max_rows: float,
     ) -> None:
         self._run = run
         self._settings = settings
         self._gateway = gateway
-        self._prompt_version = prompt_version
+        self._backlog = backlog
         self._max_rows = max_rows
         self._until_done = bool(run.options.get("until_done"))
         self._tally = DrainTally()
@@ -58,8 +59,14 @@ class Drain:
         self._rows_tried = 0  # distinct rows, over all passes
         self._left_open = 0  # rows that this pass took and left open
         self._most_left_open = 0  # of those, the most in one batch
+        self._failed_rows: set[int] = set()  # the first rows whose batch closed none
         self._early_reason = ""  # why no more batches start: a budget, or the run's clock
         self._aborted: Verdict | None = None
+
+    @property
+    def rows_done(self) -> tuple[int, int]:
+        """The rows that the run has closed, and those that it has sent."""
+        return self._tally.closed, self._rows_tried
 
     async def run(self) -> Verdict:
         waiting = await self._count_open()
@@ -71,10 +78,12 @@ class Drain:
         finally:
             await self._cancel_batches()
             self._progress.finish()
+        if self._failed_rows and self._backlog.defers_failed_rows:
+            await self._run.write(partial(self._backlog.defer, ids=self._failed_rows), "defer")
         if self._aborted:
             return self._aborted
         # Rows, not batches: a failed batch may close later, and a budget stop is no failure.
-        report_work_done(self._run, self._tally.closed, self._rows_tried, "rows")
+        report_work_done(self._run, *self.rows_done, "rows")
         if self._until_done and self._early_reason:
             self._left_open = await self._count_open()
         return self._tally.verdict(left_open=self._left_open, early_reason=self._early_reason)
@@ -101,7 +110,7 @@ class Drain:
 
     async def _run_pass(self, size: int) -> int:
         """Send each open row once, in batches of `size`. Returns how many rows were taken."""
-        cursor, taken, allowed = BacklogCursor(self._run), 0, self._rows_allowed()
+        cursor, taken, allowed = BacklogCursor(self._run, self._backlog), 0, self._rows_allowed()
         self._left_open = self._most_left_open = 0
         while rows := await cursor.take(int(min(size, allowed - taken))):
             if not await self._wait_for_room(len(rows)):
@@ -178,9 +187,12 @@ class Drain:
         left_open = len(rows) - closed - parked
         self._left_open += left_open
         self._most_left_open = max(self._most_left_open, left_open)
+        if item.outcome is Outcome.SKIPPED:
+            return
+        if not closed and len(self._failed_rows) < MOST_ROWS_DEFERRED:
+            self._failed_rows.update(row.id for row in rows)
         try:
-            if item.outcome is not Outcome.SKIPPED:
-                self._tally.batch_ended(closed, item.detail)
+            self._tally.batch_ended(closed, item.detail, parked)
         except DrainAborted as reason:
             self._abort(reason)
 
@@ -193,9 +205,9 @@ class Drain:
             return {}
         is_canary = group == [CANARY]
         if is_canary:
-            row = await self._run.read(partial(store.pick_canary, job=self._run.job), "take")
-            group = [row or CANARY]
-            item.log.info('asking for "{}", to tell bad rows from an outage', group[0].term)
+            pick = partial(self._backlog.pick_canary, suspects=[row.id for row in bisector.rows])
+            group = [await self._run.read(pick, "take")]
+            item.log.info('asking for "{}", to tell bad rows from an outage', group[0].key)
         try:
             reply = await self._gateway.ask(item, group)
         except DrainAborted as reason:
@@ -213,11 +225,13 @@ class Drain:
         is_last = not bisector.next_group()
         failures = bisector.failures() if is_last else []
         model = self._settings.model.name
-        provenance = Provenance(model, self._prompt_version, self._run.id, self._run.now())
+        provenance = Provenance(model, self._backlog.spec.version, self._run.id, self._run.now())
+        answered = [row for row in bisector.rows if row.key in answers]
+        new = [NewAnswer(row.key, answers[row.key], row.input_hash) for row in answered]
 
         def save(connection: sa.Connection) -> None:
-            store.close(connection, self._run.job, answers, provenance)
-            store.record_failures(connection, self._run.job, failures)
+            self._backlog.close(connection, new, provenance)
+            self._backlog.record_failures(connection, failures)
 
         if is_last:
             if answers:
@@ -234,4 +248,4 @@ class Drain:
         return len(parked)
 
     async def _count_open(self) -> int:
-        return await self._run.read(partial(store.count_open, job=self._run.job), "count")
+        return await self._run.read(self._backlog.count_open, "count")

@@ -1,4 +1,4 @@
-"""The keys of a `curate` job."""
+"""The keys that `curate` and `label` jobs share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,13 +9,14 @@ from curation.model.settings import ModelSettings, Positive
 from supervisor import JobSettings
 
 MAX_BATCH_SIZE = 1000
+BatchSize = Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)]
 
 
-class CurateSettings(JobSettings, frozen=True, kw_only=True):
-    """A `[jobs.NAME]` section with `kind = "curate"`. docs/curation.md describes each key."""
+class DrainSettings(JobSettings, frozen=True, kw_only=True):
+    """The model, and how a run sends rows to it. docs/curation.md describes each key."""
 
     model: ModelSettings
-    batch_size: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)] = 40
+    batch_size: BatchSize = 40
     concurrency: Positive = 4
     batches_per_child: Positive = 1
     prompt: Path | None = None
@@ -27,3 +28,7 @@ class CurateSettings(JobSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.cost_per_run and self.model.input_price is None:
             raise ValueError("cost_per_run needs the model's input_price and output_price")
+
+
+class CurateSettings(DrainSettings, frozen=True, kw_only=True):
+    """A `[jobs.NAME]` section with `kind = "curate"`."""

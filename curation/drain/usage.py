@@ -1,13 +1,13 @@
 """Counts a run's tokens and cost, and checks them against its budgets."""
 
-from curation.drain.settings import CurateSettings
+from curation.drain.settings import DrainSettings
 from curation.model.messages import ModelReply
 
 
 class UsageMeter:
     """Adds up what the replies report, and projects it onto rows that are not answered yet."""
 
-    def __init__(self, settings: CurateSettings) -> None:
+    def __init__(self, settings: DrainSettings) -> None:
         self._settings = settings
         self._input_tokens = 0
         self._output_tokens = 0

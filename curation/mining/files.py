@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from curation.backlog.normalize import LANGUAGE_COLUMNS
 from curation.mining.messages import Product, ProductSource
@@ -23,7 +23,7 @@ _fold_key = lru_cache(maxsize=4096)(fold_header)
 def read_products(
     path: Path, source: ProductSource, warn: Callable[[str], None]
 ) -> Iterator[Product]:
-    by_suffix = "jsonl" if path.suffix.lower() in _JSON_SUFFIXES else "csv"
+    by_suffix = "jsonl" if is_json_lines(path) else "csv"
     names = source.label_columns
     if (source.format or by_suffix) == "jsonl":
         with open_text(path, source.encoding or "utf-8") as file:  # JSON is UTF-8 by its standard.
@@ -37,6 +37,24 @@ def read_products(
         yield Product(f"line {row.line}", row.values[names[0]], row.values["language"], row.problem)
 
 
+def is_json_lines(path: Path) -> bool:
+    return Path(path.name.lower().removesuffix(".gz")).suffix in _JSON_SUFFIXES
+
+
+def json_objects(file: TextIO) -> Iterator[tuple[str, dict[str, Any], str | None]]:
+    """The place of each line, and its object or else the problem with it."""
+    for place, line in _lines(file):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if isinstance(record, dict):
+            yield place, record, None
+        else:
+            problem = _WRONG_ENCODING if _UNDECODED in line else "is not a JSON object"
+            yield place, {}, f"the line {problem}"
+
+
 def find_column(names: Iterable[str], wanted: Sequence[str]) -> str | None:
     """The first of `wanted` that is among `names`, whatever its case and punctuation."""
     folded = {_fold_key(name): name for name in names}
@@ -47,15 +65,10 @@ def _read_json_lines(file: TextIO, names: Sequence[str]) -> Iterator[Product]:
     """An object without the label's key is passed over, unless no object has it."""
     is_empty, found_label = True, False
     other_keys: list[str] = []
-    for place, line in _lines(file):
+    for place, record, problem in json_objects(file):
         is_empty = False
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            problem = _WRONG_ENCODING if _UNDECODED in line else "is not a JSON object"
-            yield Product(place, None, problem=f"the line {problem}")
+        if problem:
+            yield Product(place, None, problem=problem)
         elif key := find_column(record, names):
             found_label = True
             label, language = record[key], record.get(find_column(record, LANGUAGE_COLUMNS))

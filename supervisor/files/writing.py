@@ -29,8 +29,8 @@ def write_rows(
     """
     if format == "csv":
         writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+        writer.writerow(map(csv_cell, columns))
+        writer.writerows([csv_cell(row.get(name)) for name in columns] for row in rows)
     elif format == "jsonl":
         for row in rows:
             stream.write(_json({name: row.get(name) for name in columns}) + "\n")
@@ -43,7 +43,8 @@ def _json(value: object) -> str:
     return _ESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _cell(value: object) -> str:
+def csv_cell(value: object) -> str:
+    """The text that `write_rows` puts in a cell for `value`."""
     if value is None:
         return ""
     if isinstance(value, int | float):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from curation.backlog.store import BacklogRow
+from curation.backlog.base import BacklogRow
 from curation.drain.bisection import CANARY, BatchBisector
 from curation.drain.concurrency import ConcurrencyLimit
 from curation.drain.pacing import RateLimiter
