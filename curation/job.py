@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import click
 
@@ -29,7 +29,7 @@ class DrainJob(Job[S]):
     Modules that need SQLAlchemy are imported where they are used, so that loading a job is quick.
     """
 
-    clock_names = ("model", "batch")
+    clock_names: ClassVar[Sequence[str]] = ("model", "batch")
     options = (
         click.Option(["--until-done"], is_flag=True, help="Go on until no row is open."),
         click.Option(

@@ -10,7 +10,7 @@ EARLIER_ANSWERS_KEPT = 10
 
 # An answer's fields are those of the user's schema.
 Answer = dict[str, Any]
-StoredRow = sa.Row[Any]  # a row of `terms` or `label_rows`
+StoredRow = sa.Row[*tuple[Any, ...]]  # a row of `terms` or `label_rows`, or some of its columns
 
 
 class Provenance(NamedTuple):

@@ -91,7 +91,8 @@ class Review:
         except ValueError as error:
             self._refuse(row, name, str(error))
             return
-        refused, changes = self.counts.not_applied, {}
+        refused = self.counts.not_applied
+        changes: Answer = {}
         for field, column in self.columns.items():
             try:
                 changes |= self._edit(stored, baselines, field, row.values[column])

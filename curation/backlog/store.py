@@ -56,7 +56,19 @@ def add(connection: sa.Connection, job: str, new_terms: Sequence[NewTerm]) -> in
 
 
 def add_counted(connection: sa.Connection, job: str, new_terms: Sequence[NewTerm]) -> int:
-    """Like `add`, but also replace the frequency of known terms, so mining twice adds nothing."""
+    """Like `add`, but also replace the frequency of known terms, so mining twice adds nothing.
+
+    A term that was stored with no language counts for every language that has no row of its own.
+    """
+    keys = {key for term in new_terms for key in (term.key, _own_key(term))}
+    query = sa.select(_c.key, _c.language).where(_c.job == job, _c.key.in_(keys))
+    stored = {row.key: row.language for row in connection.execute(query)}
+    new_terms = [
+        term._replace(language=None)
+        if stored.get(term.key, "") is None and _own_key(term) not in stored
+        else term
+        for term in new_terms
+    ]
     added = add(connection, job, new_terms)
     if added < len(new_terms):
         counts: Counter[str] = Counter()
@@ -75,6 +87,10 @@ def save_answers(
     """Close the open rows of terms that have been added. The answers are JSON."""
     keyed = zip(row_keys(connection, job, list(answers)), answers.values(), strict=True)
     close_rows(connection, terms, job, [NewAnswer(*pair) for pair in keyed], provenance)
+
+
+def _own_key(term: NewTerm) -> str:
+    return key_in_language(term.key, term.language) if term.language else term.key
 
 
 def _insert(connection: sa.Connection, job: str, new_terms: Sequence[NewTerm]) -> int:

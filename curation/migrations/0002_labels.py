@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.Column("data", sa.Text, nullable=False),
         sa.UniqueConstraint("job", "key", name="label_rows_by_key"),
     )
-    in_turn = ["job", "state", sa.text("priority DESC"), "id"]
-    op.create_index("label_rows_in_turn", "label_rows", in_turn)
+    op.create_index(
+        "label_rows_in_turn", "label_rows", ["job", "state", sa.text("priority DESC"), "id"]
+    )
     op.create_index("label_rows_by_id", "label_rows", ["job", "id"])

@@ -71,7 +71,10 @@ def _read_json_lines(file: TextIO, names: Sequence[str]) -> Iterator[Product]:
             yield Product(place, None, problem=problem)
         elif key := find_column(record, names):
             found_label = True
-            label, language = record[key], record.get(find_column(record, LANGUAGE_COLUMNS))
+            label, language = (
+                record[key],
+                record.get(find_column(record, LANGUAGE_COLUMNS) or "language"),
+            )
             damage = f"the label {_WRONG_ENCODING}" if _UNDECODED in str(label) else None
             yield Product(place, label, language, damage)
         else:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.curation.agency import Agency
 from tests.curation.kitchen import Kitchen
 from tests.curation.mock_model import MockModel
 
@@ -23,3 +24,13 @@ def kitchen(project, model):
 @pytest.fixture
 def any_kitchen(any_project, model):
     return Kitchen(any_project, model)
+
+
+@pytest.fixture
+def agency(project, model):
+    return Agency(project, model)
+
+
+@pytest.fixture
+def any_agency(any_project, model):
+    return Agency(any_project, model)
