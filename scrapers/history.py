@@ -16,6 +16,16 @@ class ReadKind:
 
 
 @dataclass(frozen=True, slots=True)
+class BoardUrlHistory:
+    """How the catalog's `board_url` has fared."""
+
+    fell_back: bool = False  # it gave no list, and the rest of the history is the careers page's
+    checked_at: float = 0.0  # when the careers page was last looked at for another board
+    reads: int = 0  # since then
+    doubt: str | None = None  # why it then looked stale
+
+
+@dataclass(frozen=True, slots=True)
 class CompanyHistory:
     """Loaded before a company is read, and saved with the result."""
 
@@ -33,3 +43,4 @@ class CompanyHistory:
     reads_since_page_check: int = 0
     page_doubt: str | None = None  # why the careers page, when last seen, did not vouch for it
     whole_read_at: float = 0.0  # when a read was last allowed to close postings
+    board_url: BoardUrlHistory | None = None

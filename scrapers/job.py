@@ -9,21 +9,23 @@ import msgspec
 import sqlalchemy as sa
 
 from scrapers import protocol
-from scrapers.boards.registry import BoardRef, boards, recognise, unapplied_filters
-from scrapers.catalog.company import Company
-from scrapers.catalog.reading import Catalog, read_catalog
+from scrapers.boards.registry import boards
+from scrapers.catalog.source import CatalogSource
+from scrapers.catalog_check import catalog_warnings, first_source, read_now, renaming_warnings
 from scrapers.crawl.catalog_loading import load_catalog
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun
-from scrapers.crawl.source_selection import unapplied_filter_note
 from scrapers.keep import Keep
 from scrapers.postings.feed import follow_catalog
+from scrapers.postings.job_renaming import take_over
 from scrapers.postings.queries import PostingFilter, page_of_postings
 from scrapers.postings.retention import prune_changes, prune_closed_postings
 from scrapers.protocol import FetchSettings
 from supervisor import (
     Clock,
+    Config,
+    ConfigError,
     Duration,
     Finding,
     HostError,
@@ -43,9 +45,10 @@ from supervisor.shared import (
     BARE_PAGE_NEED,
     BrowserSettings,
     browser_probe_task,
-    check_encoding,
+    check_source_keys,
+    database_passwords,
     passwords_in,
-    without_logins,
+    query_from_keys,
 )
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
@@ -62,7 +65,12 @@ HOST_PACING = HostPacing()
 class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     """The keys of a `scrape` job, which docs/scraping.md describes."""
 
-    catalog: Path
+    catalog: Path | None = None
+    sheet: str | None = None
+    query: str | None = None
+    database: str | None = None
+    database_env: str | None = None
+    renamed_from: str | None = None
     country: str | None = None
     encoding: str | None = None
     keep: Keep = Keep()
@@ -78,8 +86,15 @@ class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
     pages_per_browser: Count = protocol.PAGES_PER_BROWSER
 
     def __post_init__(self) -> None:
-        if self.encoding is not None:
-            check_encoding(self.encoding)
+        check_source_keys(
+            "catalog",
+            self.catalog,
+            query=self.query,
+            database=self.database,
+            database_env=self.database_env,
+            encoding=self.encoding,
+            sheet=self.sheet,
+        )
         agent = self.user_agent
         if not (agent.isascii() and agent.isprintable() and agent and agent == agent.strip()):
             raise ValueError("user_agent must be one line of ASCII, with no space at either end")
@@ -99,6 +114,15 @@ class ScrapeJob(Job[ScrapeSettings]):
 # country = "Germany"         # leave it out for the whole catalog
 # every = "6h"
 """
+
+    def __init__(self, name: str, settings: ScrapeSettings, config: Config) -> None:
+        super().__init__(name, settings, config)
+        if (former := settings.renamed_from) is None:
+            return
+        if former in config.job_tables:
+            raise ConfigError(f'renamed_from names "{former}", which is still a job in this file')
+        if sum(table.get("renamed_from") == former for table in config.job_tables.values()) > 1:
+            raise ConfigError(f'only one job can be renamed_from "{former}"')
 
     @property
     def keep(self) -> Keep:
@@ -135,19 +159,32 @@ class ScrapeJob(Job[ScrapeSettings]):
         )
 
     def secrets(self) -> Iterable[str]:
+        yield from database_passwords(self.settings.database, self.settings.database_env)
         for name, value in os.environ.items():
             if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
                 yield from passwords_in(value)
 
-    def _catalog(self) -> Catalog:
-        return read_catalog(self.settings.catalog, self.settings.country, self.settings.encoding)
+    def _source(self) -> CatalogSource:
+        keys = self.settings
+        origin = keys.catalog or query_from_keys(
+            keys.query or "", keys.database, keys.database_env, self.config.path.parent
+        )
+        return CatalogSource(origin, keys.country, keys.encoding, keys.sheet)
 
     def check(self) -> list[str]:
         boards()
-        catalog = self._catalog()
-        problems = [*catalog.problems, *filter(None, map(_filter_warning, catalog.companies))]
-        name = self.settings.catalog.name
-        return [f"{name}: {problem}" for problem in problems] + self._limit_warnings()
+        try:
+            source = self._source()
+            catalog = read_now(source)
+        except StepclockError as error:
+            if self.settings.catalog or isinstance(error, InputError):
+                raise
+            # The database and its variable may be within the service's reach, and not ours.
+            return [f"the query could not be tried: {error}", *self._limit_warnings()]
+        warnings = [f"{source.name}: {warning}" for warning in catalog_warnings(catalog)]
+        if self.settings.renamed_from is None:
+            warnings += renaming_warnings(self.config, self.name, catalog)
+        return warnings + self._limit_warnings()
 
     def _limit_warnings(self) -> list[str]:
         limits, need = self.config.limits, BARE_PAGE_NEED
@@ -168,10 +205,12 @@ class ScrapeJob(Job[ScrapeSettings]):
 
     def _diagnose_catalog(self) -> Finding:
         try:
-            count = len(self._catalog().companies)
-        except InputError as error:
-            return Finding("catalog", False, str(error), "correct `catalog` or the file")
-        return Finding("catalog", True, f"{count:,} companies in {self.settings.catalog}")
+            source = self._source()
+            count = len(read_now(source).companies)
+        except StepclockError as error:
+            remedy = "`catalog` or the file" if self.settings.catalog else "`query` or its database"
+            return Finding("catalog", False, str(error), f"correct {remedy}")
+        return Finding("catalog", True, f"{count:,} companies in {source}")
 
     def _diagnose_browser(self) -> Finding:
         settings = self.fetch_settings()
@@ -187,38 +226,24 @@ class ScrapeJob(Job[ScrapeSettings]):
     def dry_run(self, options: Mapping[str, Any]) -> str:
         if options.get("failed"):
             raise InputError("--dry-run reads no history, so it can't be combined with --failed")
-        catalog = self._catalog()
+        catalog = read_now(self._source())
         only = {name.casefold() for name in options.get("only") or ()}
         chosen = [c for c in catalog.companies if not only or c.name.casefold() in only]
         if unknown := only - {company.name.casefold() for company in chosen}:
             raise InputError(f'--only: no company is named "{min(unknown)}"')
-        lines = [f"{c.name}: {_first_source(c)}" for c in chosen]
+        lines = [f"{c.name}: {first_source(c)}" for c in chosen]
         lines += [*catalog.problems, f"companies to scrape: {len(chosen):,}"]
         return "\n".join(map(printable, lines))
 
     async def run(self, run: Run) -> Verdict | None:
         settings, caps = self.settings, self.config.limits
         boards()  # A board that can't be loaded fails the run, and not each company.
-        catalog = await load_catalog(run, settings.catalog, settings.country, settings.encoding)
+        if settings.renamed_from is not None:
+            await take_over(run, settings.renamed_from)
+        catalog = await load_catalog(run, self._source(), self.config.job_tables)
         await follow_catalog(run)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
         await ScrapeRun(run, self.fetch_settings(), limits).scrape_all(catalog.chosen())
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)
         return None
-
-
-def _board_of(company: Company) -> BoardRef | None:
-    """The board that is read for the company, if its address alone shows that."""
-    return None if company.selector or company.browser else recognise(company.url)
-
-
-def _filter_warning(company: Company) -> str | None:
-    if "?" in company.url and _board_of(company) and (names := unapplied_filters(company.url)):
-        return f"{company.name}: {unapplied_filter_note(names)}; set `browser` to read it as shown"
-    return None
-
-
-def _first_source(company: Company) -> str:
-    page = f"{'browser' if company.browser else 'page'} {without_logins(company.url)}"
-    return str(_board_of(company) or page)

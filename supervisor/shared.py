@@ -20,6 +20,8 @@ _HOMES = {
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
     "runs.run": "report_work_done",
+    "store.connect": "connect_as_it_is",
+    "store.queries.job_state": "has_live_run",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
     "http.client": "HttpClient HttpRequest HttpResponse",
@@ -84,6 +86,8 @@ if TYPE_CHECKING:
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
     from supervisor.runs.run import report_work_done as report_work_done
+    from supervisor.store.connect import connect_as_it_is as connect_as_it_is
+    from supervisor.store.queries.job_state import has_live_run as has_live_run
     from supervisor.text import shorten as shorten
 else:
 

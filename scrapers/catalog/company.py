@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from scrapers.posting import clean_text
@@ -16,12 +17,13 @@ MAX_URL = 2000
 _YES = {"1", "1.0", "x", "y", "yes", "on", "true", "ja", "wahr", "oui", "vrai", "sí", "verdadero"}
 _NO = {"0", "0.0", "n", "no", "off", "false", "nein", "falsch", "non", "faux", "falso"}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"^(\d+)\.0$")  # as pandas writes a column of ids that has gaps
 _HOST = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?")
 
 
 @dataclass(frozen=True, slots=True)
 class Company:
-    """One valid row of a catalog. Its postings are stored under `name`, which is unique."""
+    """One valid row of a catalog. Its `name` is unique in the catalog."""
 
     name: str
     url: str  # of its careers page or board
@@ -29,6 +31,14 @@ class Company:
     selector: str | None = None  # CSS that matches each posting
     browser: bool = False  # render the page even if it needs no scripts
     robots: bool = True  # obey robots.txt
+    id: str = ""  # the user's own
+    board_url: str = ""  # read in place of `url`, while it gives a list
+    shared_name: str = ""  # the name as written, if another row has it too
+
+    @property
+    def first_url(self) -> str:
+        """The address that is read first. A selector or a forced browser is meant for `url`."""
+        return self.url if self.selector or self.browser else self.board_url or self.url
 
 
 def company_at(url: str, selector: str | None = None) -> Company:
@@ -40,8 +50,8 @@ def company_at(url: str, selector: str | None = None) -> Company:
         raise InputError(printable(str(error))) from None
 
 
-def company_from_row(values: Mapping[str, str]) -> Company:
-    """Check the cells of one row. Raises ValueError, with what is wrong."""
+def company_from_row(values: Mapping[str, str]) -> tuple[Company, str | None]:
+    """Check the cells of one row. Returns a warning too, or raises ValueError if it is useless."""
     name = clean_text(values["name"])
     if "\n" in values["name"] and "/" in name:
         raise ValueError("the name runs over several rows; look for a stray quotation mark")
@@ -49,16 +59,39 @@ def company_from_row(values: Mapping[str, str]) -> Company:
         raise ValueError(f"the name is longer than {MAX_NAME} characters")
     if not name:
         raise ValueError("it has no name")
-    if not values["url"]:
+    if not (url := values["url"] or values["board_url"]):
         raise ValueError(f"{name} has no URL")
-    return Company(
+    board_url, warning = "", None
+    if values["board_url"] not in ("", url):
+        try:
+            board_url = _url(values["board_url"])
+        except ValueError as error:
+            warning = f"board_url is ignored: {error}"
+    company = Company(
         name=name,
-        url=_url(values["url"]),
+        url=_url(url),
         country=clean_text(values["country"]),
         selector=_selector(values["selector"]),
         browser=_flag(values, "browser", default=False),
         robots=_flag(values, "robots", default=True),
+        id=values["id"] and _WHOLE_NUMBER.sub(r"\1", clean_text(values["id"]))[:MAX_NAME],
+        board_url=board_url,
     )
+    if board_url and company.first_url != board_url:
+        warning = "board_url is not read, as the row has a selector or `browser`"
+    return company, warning
+
+
+@lru_cache(maxsize=4096)
+def countries_in(cell: str) -> frozenset[str]:
+    """The `country_key` of each country that a cell lists."""
+    from scrapers.catalog.countries import country_key  # pycountry is slow to import.
+
+    whole = country_key(cell)
+    parts = frozenset(map(country_key, re.split(r"[,;/|()]", cell))) - {""}
+    # "Korea, Republic of" is one country, and a label such as "EU (remote)" is equal to itself.
+    is_country = whole.isupper()
+    return parts | {whole} if whole and (is_country or not any(map(str.isupper, parts))) else parts
 
 
 def _url(cell: str) -> str:

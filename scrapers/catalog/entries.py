@@ -1,93 +1,104 @@
-"""The rows of a catalog file, from CSV or JSON, before their values are checked."""
+"""The rows of a catalog, from a table, JSON or a query, before their values are checked."""
 
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from supervisor import InputError, read_table
-from supervisor.shared import fold_header, open_text
+from scrapers.catalog.columns import COLUMNS, REQUIRED, find_columns
+from scrapers.catalog.json_list import json_items
+from scrapers.catalog.source import CATALOG_CLOCK, CATALOG_STEP, CatalogSource
+from supervisor import InputError, printable
+from supervisor.shared import Query, is_workbook, open_table, open_text, run_query
 
 MAX_BYTES = 32 << 20
+MAX_QUERY_CHARACTERS = 4 * MAX_BYTES
 
-_COLUMNS = {
-    "name": (
-        *("name", "company", "company_name", "employer", "organization", "organisation"),
-        *("firma", "unternehmen", "entreprise", "empresa"),
-    ),
-    "url": (
-        *("careers_url", "career_url", "jobs_url", "careers_page", "career_page", "jobs_page"),
-        *("careers_page_url", "career_page_url", "careers_link", "careers_site", "career_site"),
-        *("url", "careers", "link", "website"),
-    ),
-    "country": ("country", "country_code", "country_name", "land", "pays", "país"),
-    "selector": ("selector", "css_selector", "css"),
-    "browser": ("browser", "use_browser", "force_browser"),
-    "robots": ("robots", "robots_txt"),
-}
-_FOLDED_COLUMNS = {key: [*map(fold_header, names)] for key, names in _COLUMNS.items()}
 _JSON_START = re.compile(r'\s*(?:\[\s*[\]{"]|\{\s*["}])')
 
 
 class CatalogEntry(NamedTuple):
-    place: str  # "line 3" or "entry 3"
+    place: str  # "line 3", "entry 3" or "row 3"
     values: dict[str, str]  # by column
     problem: str | None  # why the values can't be trusted
 
 
-def read_entries(
-    path: Path, encoding: str | None, warn: Callable[[str], None]
-) -> Iterator[CatalogEntry]:
-    """Yield the file's rows. Raises InputError. `warn` is told if its encoding is a guess."""
-    with open_text(path, encoding, warn, MAX_BYTES) as file:
-        start = file.read(1024).lstrip("\ufeff")
-        is_json = _JSON_START.match(start) or path.suffix.lower() == ".json"
-        items = _json_items(start + file.read()) if is_json else None
-    if items is not None:
-        for number, item in enumerate(items, 1):
-            yield _json_entry(f"entry {number}", item)
+@dataclass
+class ReadingNotes:
+    """What is noticed beside the rows. It is complete once they have all been read."""
+
+    problems: list[str] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def read_entries(source: CatalogSource, notes: ReadingNotes) -> Iterator[CatalogEntry]:
+    """Yield the catalog's rows. Raises InputError, or DatabaseError for a query."""
+    path, encoding = source.origin, source.encoding
+    if not isinstance(path, Path):
+        yield from _query_entries(path, notes)
         return
-    for row in read_table(path, _COLUMNS, ("name", "url"), encoding=file.encoding):
-        yield CatalogEntry(f"line {row.line}", row.values, row.problem)
+    unit = "row" if is_workbook(path) else "line"
+    if unit == "line" and source.sheet is None:
+        with open_text(path, encoding, notes.problems.append, MAX_BYTES) as file:
+            start, encoding = file.read(1024).lstrip("\ufeff"), file.encoding
+            is_json = _JSON_START.match(start) or path.suffix.lower() == ".json"
+            items = json_items(start + file.read()) if is_json else None
+        if items is not None:
+            yield from _json_entries(items, notes)
+            return
+    with open_table(
+        path, COLUMNS, REQUIRED, max_bytes=MAX_BYTES, encoding=encoding, sheet=source.sheet
+    ) as table:
+        notes.ignored_columns = table.ignored
+        for row in table.rows:
+            yield CatalogEntry(f"{unit} {row.line}", row.values, row.problem)
 
 
-def _json_entry(place: str, item: object) -> CatalogEntry:
-    if not isinstance(item, dict):
-        return CatalogEntry(place, {}, 'it is not an object such as {"name": ..., "url": ...}')
-    given = {fold_header(key): value for key, value in item.items() if value not in (None, "")}
-    values = {
-        key: next((given[name] for name in names if name in given), "")
-        for key, names in _FOLDED_COLUMNS.items()
-    }
-    cells = {key: str(value).strip() for key, value in values.items()}
+def _query_entries(query: Query, notes: ReadingNotes) -> Iterator[CatalogEntry]:
+    with run_query(query, CATALOG_CLOCK, CATALOG_STEP) as (names, rows):
+        columns = find_columns(names)
+        if missing := [key for key in REQUIRED if key not in columns]:
+            has = printable(", ".join(names))
+            raise InputError(f"the query has no column '{missing[0]}'; it has {has}. Use AS")
+        if twice := [name for name in columns.values() if names.count(name) > 1]:
+            raise InputError(f"the query has two columns called '{printable(twice[0])}'; use AS")
+        notes.ignored_columns = [name for name in names if name not in columns.values()]
+        positions = {key: names.index(name) for key, name in columns.items()}
+        characters = 0
+        for number, row in enumerate(rows, 1):
+            entry = _entry(f"row {number}", {key: row[at] for key, at in positions.items()})
+            characters += sum(map(len, entry.values.values()))
+            if characters > MAX_QUERY_CHARACTERS:
+                raise InputError(f"the query gives over {MAX_QUERY_CHARACTERS >> 20} MB of text")
+            yield entry
+
+
+def _json_entries(items: list[object], notes: ReadingNotes) -> Iterator[CatalogEntry]:
+    seen: dict[str, None] = {}
+    used: set[str] = set()
+    for number, item in enumerate(items, 1):
+        place = f"entry {number}"
+        if not isinstance(item, dict):
+            yield CatalogEntry(place, {}, 'it is not an object such as {"name": ..., "url": ...}')
+            continue
+        given = [key for key, value in item.items() if value not in (None, "")]
+        columns = find_columns(given)
+        for key in ("id", "board_url"):  # A row is of use without them.
+            if key in columns and isinstance(item[columns[key]], list | dict):
+                del columns[key]
+        seen.update(dict.fromkeys(given))
+        used.update(columns.values())
+        yield _entry(place, {key: item[name] for key, name in columns.items()})
+    notes.ignored_columns = [name for name in seen if name not in used]
+
+
+def _entry(place: str, values: dict[str, object]) -> CatalogEntry:
+    cells = dict.fromkeys(COLUMNS, "")
+    cells.update((key, str(value).strip()) for key, value in values.items() if value is not None)
     problem = None
     if nested := [key for key, value in values.items() if isinstance(value, list | dict)]:
         problem = f"its {nested[0]} is not a single value"
     elif "\ufffd" in cells["url"] or "\ufffd" in cells["name"]:
         problem = "it has damaged characters; set `encoding` or save the file as UTF-8"
     return CatalogEntry(place, cells, problem)
-
-
-def _json_items(text: str) -> list[object]:
-    """Accepts a list of companies, an object that holds one, one company, or names as keys."""
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not valid JSON: {error}") from None
-    if isinstance(document, list):
-        return document
-    if isinstance(document, dict):
-        lists = {
-            fold_header(key): value for key, value in document.items() if isinstance(value, list)
-        }
-        if "companies" in lists or len(lists) == 1:
-            return lists.get("companies", next(iter(lists.values())))
-        if set(map(fold_header, document)) & set(_FOLDED_COLUMNS["url"]):
-            return [document]
-        if not lists:
-            return [
-                {"name": name} | (value if isinstance(value, dict) else {"url": value})
-                for name, value in document.items()
-            ]
-    raise InputError('expected a list such as [{"name": ..., "url": ...}]')

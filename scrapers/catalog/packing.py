@@ -1,29 +1,25 @@
-"""A catalog as it crosses from the child that reads it to the supervisor: in compressed pieces.
+"""Rows as they cross between the supervisor and the catalog's child: in compressed pieces.
 
 The supervisor unpacks one piece at a time, so a large catalog never holds up its event loop.
 """
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import TypeVar
 
 import msgspec
 
-from scrapers.catalog.company import Company
-
-COMPANIES_PER_PIECE = 1000
-PROBLEMS_SENT = 100
+T = TypeVar("T")
+ROWS_PER_PIECE = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class PackedCatalog:
-    pieces: list[bytes]
-    first_problems: list[str]
-    problem_count: int
+def pack(rows: Sequence[object]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(rows), level=1)
 
 
-def pack(companies: list[Company]) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(companies), level=1)
+def pack_pieces(rows: Sequence[object]) -> list[bytes]:
+    return [pack(rows[at : at + ROWS_PER_PIECE]) for at in range(0, len(rows), ROWS_PER_PIECE)]
 
 
-def unpack(piece: bytes) -> list[Company]:
-    return msgspec.msgpack.decode(zlib.decompress(piece), type=list[Company])
+def unpack(piece: bytes, kind: type[T]) -> list[T]:
+    return msgspec.msgpack.decode(zlib.decompress(piece), type=list[kind])  # type: ignore[valid-type]

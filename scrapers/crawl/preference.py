@@ -17,9 +17,13 @@ SECONDS_BETWEEN_PAGE_CHECKS = 24 * 3600.0
 
 
 def is_page_check_due(history: CompanyHistory, now: float) -> bool:
-    is_recent = 0 <= now - history.page_checked_at < SECONDS_BETWEEN_PAGE_CHECKS
-    is_next = history.reads_since_page_check >= READS_BETWEEN_PAGE_CHECKS
-    return is_next or not is_recent or history.page_doubt is not None
+    reads = history.reads_since_page_check
+    return is_check_due(history.page_checked_at, reads, history.page_doubt, now)
+
+
+def is_check_due(checked_at: float, reads_since: int, doubt: str | None, now: float) -> bool:
+    is_recent = 0 <= now - checked_at < SECONDS_BETWEEN_PAGE_CHECKS
+    return reads_since >= READS_BETWEEN_PAGE_CHECKS or not is_recent or doubt is not None
 
 
 def needs_browser(page: PageResult) -> bool:

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterable
 from functools import partial
 
+from scrapers.crawl.board_url import selector_for
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import ItemRunner
-from scrapers.crawl.source_selection import SourceSelector
 from scrapers.postings import store
 from scrapers.postings.closing import judge, judge_failure
 from scrapers.postings.companies import StoredCompany
@@ -32,7 +32,7 @@ class ScrapeRun:
         begun = 0
         async with asyncio.TaskGroup() as group:
             async for stored in companies:
-                await self._limits.begin(stored.company.url)
+                await self._limits.begin(stored.company.first_url)
                 begun += 1
                 group.create_task(self._as_item(stored, rank=begun))
         report_work_done(self._run, self._worked, begun, "companies")
@@ -42,12 +42,12 @@ class ScrapeRun:
             async with self._run.item(stored.company.name, self._settings.company) as item:
                 await self._scrape(item, stored, rank)
         finally:
-            self._limits.end(stored.company.url)
+            self._limits.end(stored.company.first_url)
 
     async def _scrape(self, item: Item, stored: StoredCompany, rank: int) -> None:
         run, (company, company_id, history) = self._run, stored
         dispatcher = Dispatcher(ItemRunner(run, item), self._limits, rank)
-        selector = SourceSelector(company, history, self._settings, dispatcher)
+        selector = selector_for(company, history, self._settings, dispatcher)
         save = partial(store.save_result, company_id=company_id, company=company, run_id=run.id)
         try:
             result = await selector.run(run.now())

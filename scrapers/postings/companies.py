@@ -1,18 +1,21 @@
 """Keeping the table `companies` in line with a catalog. Each function is one small transaction."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from scrapers.catalog.company import Company
+from scrapers.catalog.packing import pack
 from scrapers.history import CompanyHistory
-from scrapers.postings.memory import decode_history, public_text
+from scrapers.identity.company_row import NOT_STORED, CompanyRow
+from scrapers.postings.memory import decode_history
 from scrapers.postings.tables import companies
 
 ROWS_PER_STEP = 5000
 
 UPDATE_COMPANY = companies.update().where(companies.c.id == sa.bindparam("row"))
+_WRITTEN = [name for name in CompanyRow.__struct_fields__ if name not in ("id", "source")]
 
 
 class StoredCompany(NamedTuple):
@@ -21,38 +24,30 @@ class StoredCompany(NamedTuple):
     history: CompanyHistory
 
 
-def sync_companies(connection: sa.Connection, job: str, listed: Sequence[Company]) -> list[int]:
-    """Add or update the rows for one piece of the job's catalog, and return their ids."""
-    stored = _rows_by_name(connection, job, listed, "url", "country", "listed")
+def add_companies(connection: sa.Connection, job: str, listed: Sequence[Company]) -> None:
+    write_companies(connection, job, [CompanyRow.of(company) for company in listed])
+
+
+def write_companies(connection: sa.Connection, job: str, rows: Sequence[CompanyRow]) -> None:
+    """Update the stored rows in the given order, and then add the others."""
     added, changed = [], []
-    for company in listed:
-        url = public_text(company.url)
-        values = {"url": url, "country": company.country, "listed": True}
-        if (row := stored.get(company.name)) is None:
-            counts = {"open_postings": 0, "failure_streak": 0}
-            added.append(values | counts | {"job": job, "name": company.name})
-        elif (row.url, row.country, row.listed) != (url, company.country, True):
+    for row in rows:
+        values = {name: getattr(row, name) for name in _WRITTEN}
+        if row.id == NOT_STORED:
+            added.append(values | {"job": job, "open_postings": 0, "failure_streak": 0})
+        else:
             changed.append(values | {"row": row.id})
     if changed:
         connection.execute(UPDATE_COMPANY, changed)
     if added:
         connection.execute(companies.insert(), added)
-        stored = _rows_by_name(connection, job, listed)
-    return [row.id for row in stored.values()]
 
 
-def unlist_companies(
-    connection: sa.Connection, job: str, keep: Container[int], after: int
-) -> int | None:
-    """Mark the next companies as gone from the catalog, unless their ids are in `keep`.
-
-    Returns the `after` for the next step, or None at the end.
-    """
-    rows = connection.execute(next_companies(job, after, "listed")).all()
-    gone = [{"row": row.id, "listed": False} for row in rows if row.listed and row.id not in keep]
-    if gone:
-        connection.execute(UPDATE_COMPANY, gone)
-    return rows[-1].id if len(rows) == ROWS_PER_STEP else None
+def pack_stored(connection: sa.Connection, job: str, after: int) -> tuple[bytes | None, int | None]:
+    """The next companies as packed `CompanyRow`s, and the next step's `after` or None."""
+    rows = connection.execute(next_companies(job, after, *CompanyRow.__struct_fields__[1:])).all()
+    piece = pack([CompanyRow(*row) for row in rows]) if rows else None
+    return piece, rows[-1].id if len(rows) == ROWS_PER_STEP else None
 
 
 def next_companies(job: str, after: int, *columns: str) -> sa.Select[*tuple[Any, ...]]:
@@ -65,7 +60,7 @@ def next_companies(job: str, after: int, *columns: str) -> sa.Select[*tuple[Any,
 def load_companies(
     connection: sa.Connection, job: str, listed: Sequence[Company]
 ) -> list[StoredCompany]:
-    """The id and history of each company, which `sync_companies` has stored."""
+    """The id and history of each company, which is stored under its name by now."""
     columns = ("memory", "source", "open_postings", "failure_streak")
     rows = _rows_by_name(connection, job, listed, *columns)
     found = []

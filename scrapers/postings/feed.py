@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from scrapers.postings.companies import ROWS_PER_STEP, UPDATE_COMPANY, next_companies
-from scrapers.postings.tables import PostingRow, changes, companies, digests, feeds, postings
+from scrapers.postings.tables import PostingRow, changes, companies, feeds, postings
 from supervisor import Run, upsert
 
 IDS_AT_ONCE = 1000
@@ -110,14 +110,6 @@ def ensure_feed(connection: sa.Connection, job: str) -> None:
     """Give the job its row in `posting_feeds`, if it has none."""
     row = upsert(connection, feeds).values(job=job, last_cursor=0)
     connection.execute(row.on_conflict_do_nothing(index_elements=["job"]))
-
-
-def delete_feed(connection: sa.Connection, job: str) -> None:
-    """Delete the job's events, and all that hangs on them."""
-    feed_id = sa.select(feeds.c.id).where(feeds.c.job == job).scalar_subquery()
-    for table in (changes, digests):
-        connection.execute(table.delete().where(table.c.feed_id == feed_id))
-    connection.execute(feeds.delete().where(feeds.c.job == job))
 
 
 def whole_rows(connection: sa.Connection, ids: Sequence[int]) -> Iterator[PostingRow]:

@@ -34,6 +34,9 @@ def encode_history(history: CompanyHistory, company: Company) -> str:
     kept = replace(history, source=None, open=0, streak=0, validators=validators, evidence=evidence)
     if kept.page_doubt:
         kept = replace(kept, page_doubt=public_text(kept.page_doubt)[:LONGEST_TEXT])
+    if kept.board_url and kept.board_url.doubt:
+        doubt = public_text(kept.board_url.doubt)[:LONGEST_TEXT]
+        kept = replace(kept, board_url=replace(kept.board_url, doubt=doubt))
     return json.dumps({"row": _fingerprint(company), "history": msgspec.to_builtins(kept)})
 
 
@@ -54,7 +57,7 @@ def decode_history(
     )
     history = replace(history, source=source, open=open_postings, streak=streak)
     if stored.row != _fingerprint(company):
-        return replace(history, source=None, validators=None)
+        return replace(history, source=None, validators=None, board_url=None)
     return history
 
 
@@ -94,4 +97,5 @@ def _released_kind(text: str | None) -> ReadKind | None:
 
 def _fingerprint(company: Company) -> str:
     """Changes when the catalog row is edited, or stepclock has a new version."""
-    return digest(repr((company.url, company.selector, company.browser, USER_AGENT)))[:16]
+    row = (company.url, company.selector, company.browser, USER_AGENT)
+    return digest(repr(row) + company.board_url)[:16]

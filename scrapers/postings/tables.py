@@ -38,8 +38,21 @@ companies = sa.Table(
     sa.Column("memory", sa.Text),  # JSON, private to the scraper: see memory.py
     sa.Column("evidence", sa.Text),  # JSON: what the last read rests on; null if it failed
     sa.Column("left_feed", sa.Boolean),  # true once the feed has said that it left the catalog
+    # The rest of its catalog row, by which an edited row is recognised: see `CompanyRow`.
+    sa.Column("catalog_id", sa.Text, nullable=False, server_default=""),
+    sa.Column("catalog_name", sa.Text, nullable=False, server_default=""),
+    sa.Column("board_url", sa.Text, nullable=False, server_default=""),
+    sa.Column("selector", sa.Text, nullable=False, server_default=""),
     sa.UniqueConstraint("job", "name", name="companies_job_name"),
     sa.Index("companies_job_id", "job", "id"),
+)
+
+catalog_steps = sa.Table(
+    "catalog_steps",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("companies", sa.LargeBinary),  # packed rows to write; null in the end mark
 )
 
 postings = sa.Table(

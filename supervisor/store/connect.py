@@ -46,6 +46,16 @@ def connect_unmigrated(backend: Backend) -> Iterator[sa.Connection]:
         yield connection
 
 
+@contextmanager
+def connect_as_it_is(config: Config) -> Iterator[sa.Connection]:
+    """Like `connect_unmigrated`. Raises DatabaseError if there is no database yet."""
+    backend = backend_for(config)
+    if not database_exists(backend):
+        raise DatabaseError(f"database {backend.name} does not exist")
+    with connect_unmigrated(backend) as connection:
+        yield connection
+
+
 def database_exists(backend: Backend) -> bool:
     with _file_errors(backend):
         return backend.exists()

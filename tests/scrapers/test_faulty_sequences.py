@@ -19,7 +19,7 @@ from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import InlineRunner
 from scrapers.crawl.source_selection import SourceSelector
 from scrapers.postings.closing import judge, judge_failure
-from scrapers.postings.companies import load_companies, sync_companies
+from scrapers.postings.companies import add_companies, load_companies
 from scrapers.postings.store import save_result
 from scrapers.postings.tables import metadata, postings
 from supervisor import HostError, Outcome
@@ -171,7 +171,7 @@ def test_faulty_reads_never_close_a_listed_posting(direct, site, seed):
             faults.append(fault)
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
         metadata.create_all(connection)
-        sync_companies(connection, "jobs", [company])
+        add_companies(connection, "jobs", [company])
         for run, fault in enumerate([*faults, None, None]):
             careers.change_jobs()
             careers.begin_run(fault)

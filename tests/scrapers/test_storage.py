@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 import supervisor
-from scrapers.catalog.packing import COMPANIES_PER_PIECE
+from scrapers.catalog.packing import ROWS_PER_PIECE
 from scrapers.cli.postings import parse_since
 from scrapers.postings.companies import ROWS_PER_STEP
 from scrapers.postings.queries import ROWS_PER_PAGE
@@ -99,7 +99,7 @@ def test_a_guessed_encoding_is_named_until_the_key_sets_it(scraping, site):
 
 
 def test_a_catalog_of_many_pieces(any_scraping, site):
-    scraping, count = any_scraping, ROWS_PER_STEP + COMPANIES_PER_PIECE // 2
+    scraping, count = any_scraping, ROWS_PER_STEP + ROWS_PER_PIECE // 2
     rows, last = {f"c{n}": f"/{n}" for n in range(count)}, f"c{count - 1}"
     site.routes[rows[last]] = listing([1, 2, 3])
     scraping.prepare(rows)

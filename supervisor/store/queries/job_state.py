@@ -14,6 +14,7 @@ from supervisor.store.queries.triggers import Trigger
 from supervisor.store.schema import (
     COUNTS_FOR_HEALTH,
     IS_FULL_RUN,
+    IS_LIVE,
     cancel_requests,
     runs,
     schedules,
@@ -146,3 +147,8 @@ def request_cancel(connection: sa.Connection, run: int, reason: str) -> None:
 def cancels_requested(connection: sa.Connection) -> dict[int, str]:
     """The reason for each, by run."""
     return {row.run_id: row.reason for row in connection.execute(_CANCEL_REQUESTS)}
+
+
+def has_live_run(connection: sa.Connection, job: str) -> bool:
+    live = sa.select(runs.c.id).where(runs.c.job == job, IS_LIVE)
+    return connection.execute(live).first() is not None

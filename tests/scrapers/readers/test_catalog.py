@@ -1,10 +1,13 @@
 import json
 
+import openpyxl
 import pytest
 
 from scrapers.catalog.company import Company, company_at
 from scrapers.catalog.reading import read_catalog
+from scrapers.catalog.source import CatalogSource
 from supervisor import InputError
+from supervisor.shared import Query
 
 CLEAN = (
     "name,url,country\nMüller & Söhne,https://m.example/jobs,DE\nCafé,https://c.example,France\n"
@@ -21,7 +24,7 @@ def read(tmp_path):
     def read(content, country=None, name="companies.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_catalog(path, country)
+        return read_catalog(CatalogSource(path, country))
 
     return read
 
@@ -37,6 +40,8 @@ def read(tmp_path):
         CLEAN.replace("https://", ""),
         f"```csv\n{CLEAN}```\n",
         json.dumps(OBJECTS),
+        json.dumps({"url": "https://api.example", "tags": ["a"], "employers": OBJECTS}),
+        json.dumps({"errors": [], "data": {"page": 1, "items": OBJECTS}}),
         json.dumps({"companies": OBJECTS}).encode("utf-8-sig"),
         json.dumps(
             {o["name"]: {"Careers_URL": o["url"], "country": o["country"]} for o in OBJECTS}
@@ -118,6 +123,7 @@ def test_a_cell_may_list_countries(read):
         (CLEAN, "Peru", "no company is in the country 'Peru'; it has DE, France"),
         ("name,url\n", None, "no usable company"),
         ("name,notes\nA,b\n", None, "no header with a column 'careers_url'"),
+        (json.dumps({"de": OBJECTS, "nl": OBJECTS}), None, r"several lists .*\(de, nl\)"),
         ('[{"name": "A",]', None, "not valid JSON"),
         ('[{"name": "A", "url": ["a"]}]', None, "entry 1: skipped: its url is not a single value"),
     ],
@@ -131,3 +137,59 @@ def test_a_single_address_is_checked_like_a_row():
     assert company_at("acme.example/jobs").url == "https://acme.example/jobs"
     with pytest.raises(InputError, match="not an http or https URL"):
         company_at("ftp://acme.example")
+
+
+def test_one_page_in_two_countries_is_in_both(read):
+    rows = "name,url,country\nA,a.example,Germany\nA,a.example,Netherlands\nA,a.example,DE\n"
+    assert [c.country for c in read(rows).companies] == ["Germany; Netherlands"]
+    assert [c.country for c in read(rows, "NL").companies] == ["Netherlands"]
+    with_ids = "id,name,url,country\n1,A,a.example,Germany\n2,A,a.example,Netherlands\n"
+    assert [c.country for c in read(with_ids).companies] == ["Germany", "Netherlands"]
+
+
+def test_a_board_url_is_used_and_a_bad_one_costs_no_row(read):
+    rows = ["A,a.example,b.example/a,,x", "B,,b.example/b", "C,c.example,n/a", "D,d.example,b.x,li"]
+    catalog = read("\n".join(["name,careers_url,ats_url,selector,City", *rows]))
+    first = [company.first_url.removeprefix("https://") for company in catalog.companies]
+    assert first == ["b.example/a", "b.example/b", "c.example", "d.example"]
+    assert [problem[:27] for problem in catalog.problems] == [
+        "line 4: board_url is ignore",
+        "line 5: board_url is not re",
+    ]
+    assert catalog.ignored_columns == ["City"]
+    assert read("name,ats_url\nA,b.example\n").companies == [Company("A", "https://b.example")]
+
+
+def test_json_keys_that_are_not_used_are_named(read):
+    catalog = read(json.dumps([{"_id": {"$oid": "1"}, "size": 5} | row for row in OBJECTS]))
+    assert (catalog.companies, catalog.ignored_columns) == (COMPANIES, ["_id", "size"])
+
+
+def test_a_workbook_with_numbers_as_ids(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Our list"], ["ID", "Company", "Careers"], [7, "A", "a.example"], [8, "B"]):
+        book.active.append(row)
+    book.save(tmp_path / "c.xlsx")
+    catalog = read_catalog(CatalogSource(tmp_path / "c.xlsx"))
+    assert catalog.companies == [Company("A", "https://a.example", id="7")]
+    assert catalog.problems == ["row 4: skipped: B has no URL"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("SELECT 'A' AS name", "no column 'url'; it has name"),
+        ("SELECT 1 AS id, 2 AS id, 'A' AS name, 'a.x' AS url", "two columns called 'id'"),
+        ("SELECT 'A' AS name, NULL AS url", "row 1: skipped: A has no URL"),
+        (
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n)"
+            " SELECT 'A' AS name, 'a.x' AS url FROM n",
+            "over 5 rows",
+        ),
+    ],
+)
+def test_a_useless_query_says_why(tmp_path, monkeypatch, sql, message):
+    monkeypatch.setattr("scrapers.catalog.reading.MAX_ROWS", 5)
+    (tmp_path / "crm.db").touch()
+    with pytest.raises(InputError, match=message):
+        read_catalog(CatalogSource(Query(sql, "sqlite:///crm.db", tmp_path)))
