@@ -17,6 +17,7 @@ from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun
 from scrapers.keep import Keep
+from scrapers.news.sending import NewsSender
 from scrapers.postings.feed import follow_catalog
 from scrapers.postings.job_renaming import take_over
 from scrapers.postings.queries import PostingFilter, page_of_postings
@@ -31,7 +32,6 @@ from supervisor import (
     HostError,
     InputError,
     Job,
-    JobSettings,
     Run,
     Rung,
     Size,
@@ -44,6 +44,7 @@ from supervisor import (
 from supervisor.shared import (
     BARE_PAGE_NEED,
     BrowserSettings,
+    NewsSettings,
     browser_probe_task,
     check_source_keys,
     database_passwords,
@@ -62,7 +63,7 @@ CLOCKS = {
 HOST_PACING = HostPacing()
 
 
-class ScrapeSettings(JobSettings, frozen=True, kw_only=True):
+class ScrapeSettings(NewsSettings, frozen=True, kw_only=True):
     """The keys of a `scrape` job, which docs/scraping.md describes."""
 
     catalog: Path | None = None
@@ -241,9 +242,12 @@ class ScrapeJob(Job[ScrapeSettings]):
         if settings.renamed_from is not None:
             await take_over(run, settings.renamed_from)
         catalog = await load_catalog(run, self._source(), self.config.job_tables)
+        news = NewsSender(run, settings, self.keep)
+        await news.begin()
         await follow_catalog(run)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
         await ScrapeRun(run, self.fetch_settings(), limits).scrape_all(catalog.chosen())
+        await news.send()
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)
         return None

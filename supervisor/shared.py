@@ -19,9 +19,12 @@ _HOMES = {
     "files.reading": "open_table read_all_columns",
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
-    "runs.run": "report_work_done",
     "store.connect": "connect_as_it_is",
     "store.queries.job_state": "has_live_run",
+    "config.sections": "NewsSettings",
+    "runs.news": "Digest DigestLine",
+    "service.notifications.channels": "news_channels",
+    "runs.run": "send_digest report_work_done",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
     "http.client": "HttpClient HttpRequest HttpResponse",
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
     from supervisor.browser.settings import browser_probe_task as browser_probe_task
     from supervisor.cli.output import print_json_list as print_json_list
     from supervisor.clocks.durations import parse_duration as parse_duration
+    from supervisor.config.sections import NewsSettings as NewsSettings
     from supervisor.files.decoding import check_encoding as check_encoding
     from supervisor.files.decoding import open_text as open_text
     from supervisor.files.header import fold_header as fold_header
@@ -85,7 +89,11 @@ if TYPE_CHECKING:
     from supervisor.http.warmup import warm_up_http as warm_up_http
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
+    from supervisor.runs.news import Digest as Digest
+    from supervisor.runs.news import DigestLine as DigestLine
     from supervisor.runs.run import report_work_done as report_work_done
+    from supervisor.runs.run import send_digest as send_digest
+    from supervisor.service.notifications.channels import news_channels as news_channels
     from supervisor.store.connect import connect_as_it_is as connect_as_it_is
     from supervisor.store.queries.job_state import has_live_run as has_live_run
     from supervisor.text import shorten as shorten

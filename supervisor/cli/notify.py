@@ -6,7 +6,8 @@ from supervisor.cli.common import json_option, pass_config
 from supervisor.cli.output import print_json
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
-from supervisor.service.notifications.channels import alert_channels, ping_channel
+from supervisor.runs.kinds import load_jobs
+from supervisor.service.notifications.channels import message_channels, ping_channel
 from supervisor.service.notifications.checks import send_test
 from supervisor.text import printable
 
@@ -24,7 +25,7 @@ def test_command(config: Config, as_json: bool) -> int:
 
     No dead-man ping is sent, as its monitor would take it for a successful run.
     """
-    channels = alert_channels(config.notify)
+    channels = message_channels(config.notify, load_jobs(config))
     if not channels:
         raise StepclockError("there is no channel to test; set notify.apprise or notify.webhook")
     results = []

@@ -12,6 +12,7 @@ from supervisor.config.file import Config
 from supervisor.errors import ConfigError, InputError
 from supervisor.runs.kinds import load_jobs
 from supervisor.service.daemon.schedule import Schedule
+from supervisor.service.notifications.channels import all_channels
 from supervisor.service.notifications.checks import check_channels
 from supervisor.service.setup import doctor, install
 from supervisor.text import printable
@@ -35,15 +36,15 @@ def init_command() -> None:
 @pass_config
 def check_command(config: Config, as_json: bool) -> None:
     """Validate the file, and print each job's ladder of clocks."""
-    jobs = {}
-    for name, job in load_jobs(config).items():
+    jobs, loaded = {}, load_jobs(config)
+    for name, job in loaded.items():
         try:
             warnings = job.check()
         except InputError as error:
             raise ConfigError(f"jobs.{name}: {error}") from None
         schedule = Schedule(job.settings).describe() or "by hand"
         jobs[name] = (f"{job.settings.kind}, {schedule}", job.ladder(), warnings)
-    notify_warnings = check_channels(config.notify)
+    notify_warnings = check_channels(all_channels(config.notify, loaded))
     if as_json:
         ladders = {name: _as_json(*found[1:]) for name, found in jobs.items()}
         database = _as_json(config.database_ladder(), [])

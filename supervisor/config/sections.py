@@ -24,6 +24,12 @@ def _require_web_address(key: str, url: str | None) -> None:
         raise ValueError(f"{key} must be an http:// or https:// address")
 
 
+def _require_variable_names(*variables: str | None) -> None:
+    # A variable's name is shown in messages, so an address in its place would leak.
+    if any(variable and ("/" in variable or ":" in variable) for variable in variables):
+        raise ValueError("a key that ends in _env takes a variable's name, not the address")
+
+
 class Limits(Settings, frozen=True, kw_only=True):
     children: Count = 4
     browsers: Count = 2
@@ -86,10 +92,7 @@ class Notify(Settings, frozen=True, kw_only=True):
             raise ValueError("set webhook or webhook_env, not both")
         if self.ping and self.ping_env:
             raise ValueError("set ping or ping_env, not both")
-        # A variable's name is shown in messages, so an address in its place would leak.
-        for variable in (*self.apprise_variables, self.webhook_env, self.ping_env):
-            if variable and ("/" in variable or ":" in variable):
-                raise ValueError("a key that ends in _env takes a variable's name, not the address")
+        _require_variable_names(*self.apprise_variables, self.webhook_env, self.ping_env)
 
     @property
     def apprise_urls(self) -> list[str]:
@@ -155,6 +158,20 @@ class JobSettings(Settings, frozen=True, kw_only=True):
             raise ValueError(
                 f'unknown timezone "{self.timezone}"; write it like "Europe/Berlin"'
             ) from None
+
+
+class NewsSettings(JobSettings, frozen=True, kw_only=True):
+    """The keys of a job kind that sends digests of its own, through Apprise."""
+
+    notify: str | tuple[str, ...] = ()
+    notify_env: str | tuple[str, ...] = ()
+
+    def _check_common(self) -> None:
+        super()._check_common()
+        _require_variable_names(*_as_list(self.notify_env))
+
+    def addresses(self) -> Notify:
+        return Notify(apprise=self.notify, apprise_env=self.notify_env)
 
 
 class ConfigFile(Settings, frozen=True, kw_only=True):

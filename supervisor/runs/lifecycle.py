@@ -16,6 +16,7 @@ from supervisor.records import RunProgress, RunSummary
 from supervisor.runs.closing import close_run
 from supervisor.runs.job import Job
 from supervisor.runs.log import LabelledLog, LogListener
+from supervisor.runs.news import SendNews
 from supervisor.runs.params import without_secrets
 from supervisor.runs.recorder import Recorder
 from supervisor.runs.run import Run
@@ -42,6 +43,7 @@ class RunLifecycle:
         *,
         pool: Pool,
         writer: Writer,
+        send_news: SendNews,
         log: LabelledLog,
     ) -> None:
         self.job = job
@@ -54,6 +56,7 @@ class RunLifecycle:
         )
         self._pool = pool
         self._writer = writer
+        self._send_news = send_news
         self._listeners: list[LogListener] = []
         self._log = log.bind(self._tell_listeners, job=job.name)
         self._cancelled: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
@@ -98,6 +101,7 @@ class RunLifecycle:
             config=job.config,
             pool=self._pool,
             recorder=Recorder(writer, log),
+            send_news=self._send_news,
             log=log,
         )
         log.info("run started {}", self._new.describe_start())

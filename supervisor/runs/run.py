@@ -9,6 +9,7 @@ from supervisor.processes.protocol.task import Task
 from supervisor.runs.item import Item
 from supervisor.runs.item_state import ItemState
 from supervisor.runs.log import Log
+from supervisor.runs.news import Digest
 from supervisor.runs.state import RunState
 from supervisor.runs.trace import ItemTrace
 from supervisor.success import WorkDone
@@ -83,3 +84,8 @@ class Run:
 def report_work_done(run: Run, worked: int, total: int, unit: str) -> None:
     """Have `min_success` judged on these figures, where a count of items would mislead."""
     run._state.own_count = WorkDone(worked, total, unit)
+
+
+async def send_digest(run: Run, channel: str, digest: Digest) -> str | None:
+    """Send a digest to the job's channel of this name. Returns why it failed, or None."""
+    return await run._state.send_news(run.job, run.id, channel, digest)

@@ -19,6 +19,7 @@ from supervisor.processes.protocol.task import Task, request_for
 from supervisor.records import RunProgress
 from supervisor.runs.ledger import ItemLedger
 from supervisor.runs.log import LabelledLog
+from supervisor.runs.news import SendNews
 from supervisor.runs.recorder import Recorder
 from supervisor.runs.trace import ItemTrace
 from supervisor.store.queries import history
@@ -54,6 +55,7 @@ class RunState:
     config: Config
     pool: Pool
     recorder: Recorder
+    send_news: SendNews
     log: LabelledLog
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.kinds import order_of
 from supervisor.runs.secrets import Secrets
-from supervisor.service.notifications.channels import secrets_of
+from supervisor.service.notifications.channels import all_channels, secrets_of
 from supervisor.service.notifications.notifier import Notifier
 
 
@@ -36,11 +36,12 @@ class ActiveConfig:
         for follower, upstreams in self.after.items():
             for upstream in upstreams:
                 self.followers.setdefault(upstream, []).append(follower)
-        self._secrets.add([*passwords_in(config.database), *secrets_of(config.notify)])
+        channels = all_channels(config.notify, jobs)
+        self._secrets.add([*passwords_in(config.database), *secrets_of(channels)])
         self._secrets.add(
             secret for job in jobs.values() for secret in (*job.secrets(), job.settings.ping)
         )
-        self._notifier.configure(config, {name: job.settings.ping for name, job in jobs.items()})
+        self._notifier.configure(config, jobs)
         limits = config.limits
         self._pool.resize(
             Weight(limits.children, limits.browsers, limits.all_processes, limits.all_threads)

@@ -73,6 +73,7 @@ class Runner:
             turn,
             pool=self._pool,
             writer=self._database.writer,
+            send_news=self._notifier.send_news,
             log=self._log,
         )
         opened = asyncio.create_task(lifecycle.open())

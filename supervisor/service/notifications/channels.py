@@ -2,12 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import Any
 from urllib.parse import unquote
 
-from supervisor.config.sections import Notify, split_addresses
+from supervisor.config.sections import JobSettings, NewsSettings, Notify, split_addresses
 from supervisor.passwords import passwords_in
+from supervisor.runs.job import Job
 
 # A part of an address that is this long is taken for a token, and hidden in every log line.
 TOKEN_LENGTH = 16
@@ -30,17 +33,21 @@ class NotifyChannel:
     name: str
     url: str = field(repr=False)  # empty if its variable is not set
     variable: str | None = None  # the environment variable that holds the address
+    job: str | None = None  # whose digests it gets; they never queue behind other messages
 
 
 def alert_channels(notify: Notify) -> list[NotifyChannel]:
     """The channels that get failures and recoveries: the webhook, and the Apprise addresses."""
     webhook = _single(ChannelKind.WEBHOOK, notify.webhook, notify.webhook_env)
-    channels = [webhook] if webhook else []
-    channels += _apprise_channels(notify.apprise_urls, None)
-    for variable in notify.apprise_variables:
-        urls = split_addresses(os.environ.get(variable, ""))
-        channels += _apprise_channels(urls or [""], variable)
-    return channels
+    return [*([webhook] if webhook else []), *_all_apprise_channels(notify, "notify.apprise")]
+
+
+def news_channels(job: str, settings: JobSettings) -> list[NotifyChannel]:
+    """The channels that get a job's own digests, if its kind sends any."""
+    if not isinstance(settings, NewsSettings):
+        return []
+    channels = _all_apprise_channels(settings.addresses(), f"jobs.{job}.notify")
+    return [replace(channel, job=job) for channel in channels]
 
 
 def ping_channel(
@@ -52,16 +59,22 @@ def ping_channel(
     return _single(ChannelKind.PING, notify.ping, notify.ping_env)
 
 
-def all_channels(notify: Notify) -> list[NotifyChannel]:
-    """Every channel of [notify]. The jobs' own pings are not among them."""
+def message_channels(notify: Notify, jobs: Mapping[str, Job[Any]]) -> list[NotifyChannel]:
+    """Each channel that gets alerts or digests, once."""
+    news = [channel for name, job in jobs.items() for channel in news_channels(name, job.settings)]
+    return list({channel.name: channel for channel in [*alert_channels(notify), *news]}.values())
+
+
+def all_channels(notify: Notify, jobs: Mapping[str, Job[Any]]) -> list[NotifyChannel]:
+    """Every channel but the jobs' own pings."""
     ping = ping_channel(notify)
-    return [*alert_channels(notify), *([ping] if ping else [])]
+    return [*message_channels(notify, jobs), *([ping] if ping else [])]
 
 
-def secrets_of(notify: Notify) -> list[str]:
+def secrets_of(channels: Iterable[NotifyChannel]) -> list[str]:
     """Each address, with its password and its tokens, for the log's filter."""
     secrets = []
-    for channel in all_channels(notify):
+    for channel in channels:
         tokens = [part for part in _parts(channel.url) if "." not in part]  # A host is no token.
         secrets += [channel.url, *passwords_in(channel.url)]
         secrets += [token for token in tokens if len(token) >= TOKEN_LENGTH]
@@ -93,14 +106,20 @@ def _single(kind: ChannelKind, url: str | None, variable: str | None) -> NotifyC
     return NotifyChannel(kind, f"the {kind.value}", url) if url else None
 
 
-def _apprise_channels(urls: list[str], variable: str | None) -> list[NotifyChannel]:
+def _all_apprise_channels(notify: Notify, key: str) -> list[NotifyChannel]:
+    channels = _apprise_channels(notify.apprise_urls, key, None)
+    for variable in notify.apprise_variables:
+        urls = split_addresses(os.environ.get(variable, ""))
+        channels += _apprise_channels(urls or [""], f"${variable}", variable)
+    return channels
+
+
+def _apprise_channels(urls: list[str], source: str, variable: str | None) -> list[NotifyChannel]:
     """Each is named for its service and its place, such as "slack (notify.apprise, address 2)"."""
     channels = []
     for number, url in enumerate(urls, 1):
         scheme = _SCHEME.match(url)
-        place = f"${variable}" if variable else "notify.apprise"
-        if len(urls) > 1:
-            place += f", address {number}"
+        place = f"{source}, address {number}" if len(urls) > 1 else source
         name = f"{scheme[1].lower() if scheme else 'Apprise'} ({place})"
         channels.append(NotifyChannel(ChannelKind.APPRISE, name, url, variable))
     return channels

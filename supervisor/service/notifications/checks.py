@@ -1,10 +1,11 @@
 """Examines channels for `check`, `doctor` and `notify test`, outside any supervisor."""
 
-from supervisor.config.sections import Notify
+from collections.abc import Iterable
+
 from supervisor.errors import ConfigError
 from supervisor.processes.executor.api import run_task
 from supervisor.runs.job import Finding
-from supervisor.service.notifications.channels import ChannelKind, NotifyChannel, all_channels
+from supervisor.service.notifications.channels import ChannelKind, NotifyChannel
 from supervisor.service.notifications.delivery import (
     as_not_delivered,
     delivery_task,
@@ -16,13 +17,13 @@ from supervisor.service.notifications.messages import Notification, NotifyEvent
 VALIDATION_LIMIT = 30.0
 
 
-def check_channels(notify: Notify) -> list[str]:
+def check_channels(channels: Iterable[NotifyChannel]) -> list[str]:
     """Raise ConfigError for a bad address in the file, and return warnings about the variables.
 
     Those are only warnings, because the service may have another environment than this command.
     """
     warnings = []
-    for channel in all_channels(notify):
+    for channel in channels:
         if problem := address_problem(channel):
             message = f"nothing can be sent to {channel.name}: {problem}"
             if channel.variable is None:
@@ -31,13 +32,13 @@ def check_channels(notify: Notify) -> list[str]:
     return warnings
 
 
-def examine_channels(notify: Notify) -> list[Finding]:
+def examine_channels(channels: Iterable[NotifyChannel]) -> list[Finding]:
     """`doctor`'s finding for each channel."""
     findings = []
-    for channel in all_channels(notify):
+    for channel in channels:
         problem = address_problem(channel)
         subject = channel.name if channel.kind is ChannelKind.APPRISE else channel.kind.value
-        remedy = "set it in the environment file" if channel.variable else "see [notify]"
+        remedy = "set it in the environment file" if channel.variable else "correct it in the file"
         detail = problem or "its address is valid; nothing was sent to it"
         findings.append(Finding(subject, problem is None, detail, remedy))
     return findings

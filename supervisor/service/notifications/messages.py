@@ -27,6 +27,7 @@ class NotifyEvent(StrEnum):
     RECOVERY = "recovery"
     SUCCESS = "success"  # sent only as a ping
     TEST = "test"
+    NEWS = "news"  # a job's own digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,10 @@ class Notification:
             return "Failures and recoveries of jobs will be sent here."
         lines = [f"Reason: {defang(self.reason)}"] if self.reason else []
         return "\n".join([*lines, f"Details: stepclock show {self.run}"])
+
+    def body_within(self, limit: int) -> str:
+        """The body, for a service that takes `limit` bytes. Only a digest can grow that long."""
+        return self.body
 
     @property
     def text(self) -> str:

@@ -14,6 +14,7 @@ from supervisor.service.notifications.messages import Notification, NotifyEvent
 
 # A message is tried again when it is this many seconds old. A supervisor that is stopping waits
 # only for the quick retries, and a ping gets no others: sent late, it would vouch for old work.
+# Nor does a digest, whose run waits for it and leaves its news to the next run.
 QUICK_RETRIES = (1.0, 6.0)
 LATE_RETRIES = (30.0, 60.0, 120.0, 300.0, 600.0, 900.0)
 MOST_WAITING = 10_000
@@ -25,11 +26,13 @@ Send = Callable[[NotifyChannel, Notification], Awaitable[None]]
 class QueuedMessage(NamedTuple):
     message: Notification
     queued_at: float
+    fate: asyncio.Future[str | None] | None = None  # gets None on delivery, or else the reason
 
 
-def next_retry(kind: ChannelKind, age: float) -> float | None:
+def next_retry(kind: ChannelKind, age: float, *, is_awaited: bool = False) -> float | None:
     """The age at which to try again a message that has just failed, or None to give up."""
-    retries = QUICK_RETRIES if kind is ChannelKind.PING else QUICK_RETRIES + LATE_RETRIES
+    is_urgent = kind is ChannelKind.PING or is_awaited
+    retries = QUICK_RETRIES if is_urgent else QUICK_RETRIES + LATE_RETRIES
     return next((at for at in retries if at > age), None)
 
 
@@ -57,10 +60,10 @@ class Outbox:
         """Whether a delivery is under way or imminent."""
         return bool(self._queue) and not self._awaits_late_retry
 
-    def put(self, message: Notification) -> None:
+    def put(self, message: Notification, fate: asyncio.Future[str | None] | None = None) -> None:
         if self.channel.kind is ChannelKind.PING and len(self._queue) > 1:
             return  # The same request is already waiting.
-        queued = QueuedMessage(message, uptime())
+        queued = QueuedMessage(message, uptime(), fate)
         if message.event is NotifyEvent.FAILURE:
             self.alarmed_at[message.job] = queued.queued_at
         if len(self._queue) >= MOST_WAITING:
@@ -98,8 +101,8 @@ class Outbox:
                 await self._send(self.channel, message)
             except NotDelivered as error:
                 age = uptime() - queued.queued_at
-                retry_at = next_retry(self.channel.kind, age) if error.transient else None
-                if retry_at is None:
+                retry_at = next_retry(self.channel.kind, age, is_awaited=bool(queued.fate))
+                if retry_at is None or not error.transient:
                     self._give_up(queued, error.reason)
                     return
                 self.failure = self._describe(message, error.reason)
@@ -108,6 +111,8 @@ class Outbox:
             else:
                 self.failure = None
                 log.info("sent {}", self._what_was_sent(message))
+                if queued.fate:
+                    queued.fate.set_result(None)
                 return
 
     async def _pause(self, seconds: float, *, is_late: bool) -> None:
@@ -124,6 +129,8 @@ class Outbox:
             del self.alarmed_at[message.job]
         self.failure = self._describe(message, reason)
         self._log_for(message).error("{}", self.failure)
+        if queued.fate:
+            queued.fate.set_result(reason)
 
     def _log_for(self, message: Notification) -> LabelledLog:
         return self._log.bind(job=message.job or "", run=message.run or 0)

@@ -15,6 +15,8 @@ _TYPES = {
     NotifyEvent.FAILURE: apprise.NotifyType.FAILURE,
     NotifyEvent.RECOVERY: apprise.NotifyType.SUCCESS,
 }
+# Apprise allows ntfy 7,800 characters, where its servers take 4,096 bytes by default.
+_SHORT_MESSAGE, _LONG_MESSAGE, _FRAMING = 4096, 32768, 16
 _BAD_ADDRESS = "Apprise does not accept its address"
 
 
@@ -23,7 +25,7 @@ def send(url: str, message: Notification) -> None:
     with _collected_log() as log:
         service = _service_for(url)
         delivered = service.notify(
-            body=message.body,
+            body=message.body_within(_room_in(service) - len(message.title.encode())),
             title=message.title,
             notify_type=_TYPES.get(message.event, apprise.NotifyType.INFO),
             body_format=apprise.NotifyFormat.TEXT,
@@ -39,6 +41,12 @@ def validate(url: str) -> None:
         _service_for(url)
     if log.warnings:
         raise NotDelivered(f"Apprise warns of its address: {quote(log.warnings[0], url)}")
+
+
+def _room_in(service: apprise.NotifyBase) -> int:
+    """The bytes that one message may have, less some for Apprise's own framing."""
+    limit = service.body_maxlen
+    return (limit if limit >= _LONG_MESSAGE else min(limit, _SHORT_MESSAGE)) - _FRAMING
 
 
 def _service_for(url: str) -> apprise.NotifyBase:

@@ -17,6 +17,7 @@ from supervisor.processes.protocol.task import Task
 from supervisor.runs.job import Finding
 from supervisor.runs.kinds import load_jobs
 from supervisor.runs.secrets import Secrets
+from supervisor.service.notifications.channels import all_channels
 from supervisor.service.notifications.checks import examine_channels
 from supervisor.service.setup.database_check import check_database
 
@@ -38,7 +39,7 @@ def examine(config: Config) -> Iterator[Finding]:
         yield from check_database(config)
         yield _limits(config)
         yield _children()
-        yield from examine_channels(config.notify)
+        yield from examine_channels(all_channels(config.notify, jobs))
         for name, job in jobs.items():
             try:
                 found = job.diagnose()
