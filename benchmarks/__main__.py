@@ -9,6 +9,7 @@ import click
 
 from benchmarks import (
     catalog,
+    changes,
     containment,
     harness,
     overhead,
@@ -31,6 +32,7 @@ MEASURES = {
     "prune": pruning.prune,
     "catalog": catalog.catalog,
     "lists": catalog.lists,
+    "changes": changes.changes,
     "faults": containment.faults,
 }
 

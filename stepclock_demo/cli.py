@@ -10,8 +10,10 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 import psutil
@@ -34,6 +36,7 @@ run = "2m"
 kind = "scrape"
 catalog = "companies.csv"
 country = "Germany"
+keep = {{ not_titles = ["intern"] }}
 
 [jobs.ingredients]
 kind = "curate"
@@ -55,7 +58,7 @@ Or try one page with no set-up: {program} scrape URL"""
 @click.command()
 @click.option("--keep", type=Path, metavar="DIR", help="Work in this new folder, and keep it.")
 def demo(keep: Path | None) -> int:
-    """Scrape 98 local companies, one of which hangs, and drain a backlog."""
+    """Scrape 98 local companies, one of which hangs, show their news, and drain a backlog."""
     if keep and keep.exists():
         raise InputError(f"{keep} exists already")
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -70,13 +73,12 @@ def demo(keep: Path | None) -> int:
         resource.setrlimit(RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
         try:
             with _service(folder, env):
-                scrape, drain = _tour(folder, env)
+                as_meant = _tour(folder, env)
         except subprocess.TimeoutExpired as error:
             raise StepclockError(str(error)) from None
         processes, files = _census(mark), len(list(temp.iterdir()))
     click.echo(f"Census: {processes} leftover processes, {files} temp files.")
     click.echo(_NEXT.format(program=sys.argv[0]))
-    as_meant = scrape == {"ok": 97, "timed_out": 1} and drain == "succeeded"
     return 0 if as_meant and not processes and not files else 1
 
 
@@ -108,25 +110,43 @@ def _service(folder: Path, env: dict[str, str]) -> Iterator[None]:
         service.wait(COMMAND_LIMIT)
 
 
-def _tour(folder: Path, env: dict[str, str]) -> tuple[dict[str, int], str]:
+def _tour(folder: Path, env: dict[str, str]) -> bool:
+    """Returns whether every step ended as it is meant to."""
+
     def do(*words: str) -> None:
         click.secho(f"\n$ stepclock {' '.join(words)}", bold=True)
         subprocess.run([PROGRAM, *words], cwd=folder, env=env, timeout=COMMAND_LIMIT)
+
+    def ask(*words: str) -> Any:
+        command = [PROGRAM, *words, "--json"]
+        return json.loads(subprocess.check_output(command, env=env, timeout=COMMAND_LIMIT))
 
     click.echo("The service is up. The site has 80 plain pages, 17 that need scripts, and one that")
     click.echo("hangs Chromium's renderer.")
     do("run", "germany", "--quiet")
     do("show", "1")
+    cursor = max((change["cursor"] for change in ask("postings", "changes", "germany")), default=0)
+    site.NEXT_DAY.set()
+    click.echo(
+        "\nTwo companies change their pages. Each adds an intern, whom [keep] does not want."
+    )
+    do("run", "germany", "--quiet", "--only", site.COMPANIES[0], "--only", site.COMPANIES[1])
+    since = ("postings", "changes", "germany", "--after", str(cursor))
+    do(*since)
+    news = Counter(change["event"] for change in ask(*since))
     click.echo(
         "\nThe endpoint is a stand-in, not a model. It is too slow once, and the retry succeeds."
     )
     do("terms", "import", "ingredients", "terms.csv")
     do("run", "ingredients", "--until-done")
     do("status")
-    shown = subprocess.check_output([PROGRAM, "runs", "--json"], env=env, timeout=COMMAND_LIMIT)
-    runs = {run["job"]: run for run in json.loads(shown)}
+    runs = {run["id"]: run for run in ask("runs")}
     click.echo("\nThe service is stopped with SIGTERM.")
-    return runs.get("germany", {}).get("counts"), runs.get("ingredients", {}).get("status")
+    return (
+        runs.get(1, {}).get("counts") == {"ok": 97, "timed_out": 1}
+        and news == {"new": 2, "edited": 2, "closed": 2}
+        and runs.get(3, {}).get("status") == "succeeded"
+    )
 
 
 def _census(mark: int) -> int:

@@ -34,13 +34,18 @@ _FORMS = (
 )
 TERMS = [f"{form} {food}" for food in _FOODS for form in _FORMS]
 MODEL_TIMEOUT = 2
+NEXT_DAY = threading.Event()  # Once it is set, the pages have other jobs.
 
 
-def page(number: int) -> str:
+def page(number: int, *, is_next_day: bool = False) -> str:
+    roles = dict(enumerate(_ROLES[: 3 + number % 3]))
+    if is_next_day:  # One job is retitled, one is filled, and two are new.
+        roles |= {0: f"Senior {roles[0]}", 7: "Platform Engineer", 8: "Marketing Intern"}
+        del roles[1]
     cards = "".join(
         f'<li class="job"><a href="/company/{number}/jobs/{1000 + n}">{role}</a> '
         f'<span class="location">{_CITIES[(number + n) % 3]}</span></li>'
-        for n, role in enumerate(_ROLES[: 3 + number % 3])
+        for n, role in roles.items()
     )
     body = f"<h1>Open positions</h1><ul>{cards}</ul>"
     if number == HUNG:
@@ -73,7 +78,8 @@ def serving() -> Iterator[str]:
         def do_GET(self) -> None:
             number = self.path.removeprefix("/company/")
             found = number.isdecimal() and int(number) < len(COMPANIES)
-            self.reply(200 if found else 404, "text/html", page(int(number)) if found else "")
+            body = page(int(number), is_next_day=NEXT_DAY.is_set()) if found else ""
+            self.reply(200 if found else 404, "text/html", body)
 
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -113,7 +113,9 @@ def _judge_this_host(
             f'run {run.id} of "{run.job}" was live, and the next supervisor will close it'
             for run in (snapshot.live if snapshot else [])
         ]
-        return None, Health(HealthLevel.DOWN, [why]), cut_off
+        # With no service, this is the only place where a failed delivery shows.
+        faults = [f"when it last ran, {fault}" for fault in (snapshot.faults if snapshot else [])]
+        return None, Health(HealthLevel.DOWN, [why]), [*cut_off, *faults]
     now = uptime()
     if snapshot is None or snapshot.identity != (liveness.pid, liveness.ticks):
         silent = roughly(now - liveness.turned)
