@@ -33,6 +33,7 @@ def test_the_demo_and_the_unit_work_from_a_wheel(project):
     shown = run(stepclock, "demo")
     assert "97 ok, 1 timed_out" in shown
     assert 'Fjord Foods GmbH: step "render" timed out after 6000 ms' in shown
+    assert "Platform Engineer" in shown and "Marketing Intern" not in shown
     assert "stepclock is healthy" in shown
     assert "0 leftover processes, 0 temp files" in shown
     assert f"ExecStart={stepclock} serve" in run(stepclock, "install", "--user", "--dry-run")
