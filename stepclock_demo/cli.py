@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -114,7 +115,7 @@ def _tour(folder: Path, env: dict[str, str]) -> bool:
     """Returns whether every step ended as it is meant to."""
 
     def do(*words: str) -> None:
-        click.secho(f"\n$ stepclock {' '.join(words)}", bold=True)
+        click.secho(f"\n$ stepclock {shlex.join(words)}", bold=True)
         subprocess.run([PROGRAM, *words], cwd=folder, env=env, timeout=COMMAND_LIMIT)
 
     def ask(*words: str) -> Any:
