@@ -56,7 +56,7 @@ def queue():
     return share >= 0.9
 
 
-def watch(process):
+def watch(process, may_be_killed=False):
     """The peak memory of the supervisor and of its largest descendant, in MB."""
     top, own, other = psutil.Process(process.pid), 0, 0
     deadline = time.monotonic() + 1800
@@ -66,7 +66,7 @@ def watch(process):
             own = max(own, top.memory_info().rss)
             other = max([other, *(child.memory_info().rss for child in top.children(True))])
         time.sleep(0.2)
-    assert process.returncode == 0
+    assert may_be_killed or process.returncode == 0
     return own / 1e6, other / 1e6
 
 

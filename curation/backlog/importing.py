@@ -1,5 +1,6 @@
 """Imports a file of terms into a job's backlog, and the edits of an export as corrections."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,11 +16,19 @@ from curation.backlog.normalize import LANGUAGE_COLUMNS, NewTerm, parse_term
 from curation.backlog.overlay import TermBacklog
 from curation.backlog.review import Review, ReviewCounts
 from curation.backlog.stamps import STAMP_COLUMN
-from supervisor import Config, InputError, Row, connect, shared
+from supervisor import Config, InputError, Row, connect, printable, shared
 
 TERM_COLUMNS = ("term", "terms")
 # One transaction each, so that a live run's writes get their turn during a large import.
 ROWS_AT_ONCE = 10_000
+LINES_JUDGED = 50
+_COLUMN_NAMES = {
+    *LANGUAGE_COLUMNS,
+    *("id", "name", "names", "word", "words", "label", "labels", "title", "text", "value"),
+    *("ingredient", "ingredients", "description", "keyword", "keywords"),
+}
+# Not the comma of "salt, iodised" or of "1,2-propanediol".
+_CELL_BORDER = re.compile(r"[\t|]|;\S|(?<!\d),\S")
 
 
 @dataclass
@@ -82,9 +91,14 @@ class TermImport:
         return [name for name in LANGUAGE_COLUMNS if name not in self.backlog.spec.fields]
 
     def _read_terms(self, rows: Iterator[Row], counts: ImportCounts) -> Iterator[NewTerm]:
-        for row in rows:
-            if row.line == 1 and row.values["term"].casefold() in LANGUAGE_COLUMNS:
-                raise InputError("the header has no column 'term'")
+        top = list(islice(rows, LINES_JUDGED))
+        if top and top[0].line == 1 and _begins_with_a_header([row.values["term"] for row in top]):
+            first = printable(shared.shorten(top[0].values["term"], 120))
+            raise InputError(
+                f"the header has no column 'term'; line 1 reads: {first}. "
+                "If that is a term, put the line 'term' above it"
+            )
+        for row in chain(top, rows):
             try:
                 if row.problem:
                     raise ValueError(row.problem)
@@ -124,6 +138,14 @@ class TermImport:
 
         review.apply_all(self.config, chain([first], rows), term_column, find)
         return review.counts
+
+
+def _begins_with_a_header(lines: list[str]) -> bool:
+    """Whether what was read as plain lines is a table, whose header would become a term."""
+    if _COLUMN_NAMES.intersection(map(shared.fold_header, re.split("[,;|\t]", lines[0]))):
+        return True
+    with_cells = [bool(_CELL_BORDER.search(line)) for line in lines]
+    return with_cells[0] and 2 * sum(with_cells) > max(len(lines), 2)
 
 
 def _term_in(row: Row, term_column: str, language_columns: Sequence[str]) -> NewTerm:

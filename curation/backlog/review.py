@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from curation.backlog.answers import (
+    EARLIER_ANSWERS_KEPT,
     Answer,
     StoredRow,
     answer_of,
@@ -144,6 +145,11 @@ class Review:
         if any(self._shows(cell, answer, field) for answer in earlier):
             raise ValueError(
                 f"{field}: {_quote(cell)} is what the row had before, so it may be no edit; "
+                f"use `set`, or an export that has the column {STAMP_COLUMN}"
+            )
+        if len(earlier) >= EARLIER_ANSWERS_KEPT:
+            raise ValueError(
+                f"{field}: the row has had too many answers to tell an edit from an old one; "
                 f"use `set`, or an export that has the column {STAMP_COLUMN}"
             )
         value = parse_cell(self._validator, field, cell)

@@ -13,7 +13,7 @@ from curation.label.backlog import LabelBacklog
 from supervisor import shared, write_rows
 
 UNANSWERED = ("tries", "reason")
-PROVENANCE = ("corrected", "correction_stale", "model", "prompt_version", "run", "answered_at")
+PROVENANCE = ("corrected", "model", "prompt_version", "run", "answered_at")
 
 
 def write_labels(
@@ -28,6 +28,8 @@ def write_labels(
     """Write the rows in `state`, in flat memory. Our own columns begin with an underscore."""
     fields = backlog.fields_in_use(connection)
     facts = ["stale", *(["cut"] if backlog.rule.cuts else [])]
+    if backlog.further_counts(connection)["corrections_stale"]:
+        facts.append("correction_stale")
     facts += [
         *(() if state is RowState.CLOSED else UNANSWERED),
         *(PROVENANCE if provenance else ()),

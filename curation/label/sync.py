@@ -17,7 +17,7 @@ GONE_ROWS_KEPT = 90 * 86400
 
 _c = label_rows.c
 _COMPARED = (
-    *(_c.id, _c.key, _c.state, _c.sendable, _c.seen_in),
+    *(_c.id, _c.key, _c.state, _c.reason, _c.sendable, _c.seen_in),
     *(_c.input_hash, _c.answered_hash, _c.data_hash),
 )
 
@@ -114,8 +114,9 @@ class SourceSync:
         """The columns to write for `row`, or none if it is as it was stored. Counts the change."""
         state, data_hash = next_state(old, row), short_hash(row.data)
         values: dict[str, Any] = {}
-        if old is None or (old.state, old.input_hash) != (state, row.input_hash):
-            reason = row.refusal if state is RowState.PARKED else None
+        reason = row.refusal if state is RowState.PARKED else None
+        is_same = old is not None and (old.state, old.input_hash) == (state, row.input_hash)
+        if old is None or not is_same or reason not in (None, old.reason):
             values = {"state": state.value, "tries": 0, "reason": reason, "priority": 0}
             outcome.new += old is None
             outcome.edited += old is not None and old.input_hash != row.input_hash

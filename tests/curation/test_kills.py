@@ -1,4 +1,5 @@
 from tests.curation.kitchen import words
+from tests.curation.label_ordeal import label_ordeal
 from tests.curation.mock_model import HANG, SHORT_TIMEOUT
 from tests.curation.ordeal import ordeal
 from tests.helpers import shared, wait_until
@@ -26,3 +27,9 @@ def test_the_next_run_starts_with_a_dead_runs_rows(kitchen):
     assert kitchen.run()["status"] == "succeeded"
     assert kitchen.model.requests[2].terms == in_flight.terms
     assert kitchen.closed() == words(15)
+
+
+def test_long_rows_close_exactly_once_through_faults_and_a_kill(agency):
+    """benchmarks/scale_labels.py does this with 20,000, and measures the memory."""
+    assert label_ordeal(agency, 80, kills=1, fault_every=9, timeout=SHORT_TIMEOUT)["rows"] == 80
+    assert not agency.project.leftovers()
