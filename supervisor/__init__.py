@@ -23,7 +23,8 @@ _HOMES = {
     "config.settings": "Settings",
     "config.sections": "JobSettings",
     "processes.executor.api": "Executor run_task",
-    "processes.child.reporting": "in_child log step",
+    "processes.child.reporting": "in_child log",
+    "processes.child.steps": "step",
     "processes.protocol.task": "Need Task",
     "store.connect": "connect",
     "store.columns": "Instant upsert",
@@ -59,7 +60,8 @@ if TYPE_CHECKING:
     from supervisor.files.reading import Row, read_table
     from supervisor.files.writing import write_rows
     from supervisor.outcomes import Outcome, RunStatus, Verdict, outcome_of
-    from supervisor.processes.child.reporting import in_child, log, step
+    from supervisor.processes.child.reporting import in_child, log
+    from supervisor.processes.child.steps import step
     from supervisor.processes.executor.api import Executor, run_task
     from supervisor.processes.protocol.task import Need, Task
     from supervisor.runs.item import Item

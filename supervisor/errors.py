@@ -2,7 +2,12 @@
 
 
 class StepclockError(Exception):
-    """The base class. Its message is written for the person who has to act on it."""
+    """The base class. Its message is written for the person who has to act on it.
+
+    If it stands in for a child's exception whose class cannot be had here, `type_name` names that.
+    """
+
+    type_name: str | None = None
 
 
 class ConfigError(StepclockError):

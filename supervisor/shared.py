@@ -19,6 +19,7 @@ _HOMES = {
     "files.reading": "open_table read_all_columns",
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
+    "processes.child.reporting": "at_warm_end",
     "store.connect": "connect_as_it_is",
     "store.queries.job_state": "has_live_run",
     "config.sections": "NewsSettings",
@@ -89,6 +90,7 @@ if TYPE_CHECKING:
     from supervisor.http.warmup import warm_up_http as warm_up_http
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
+    from supervisor.processes.child.reporting import at_warm_end as at_warm_end
     from supervisor.runs.news import Digest as Digest
     from supervisor.runs.news import DigestLine as DigestLine
     from supervisor.runs.run import report_work_done as report_work_done

@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.survivors import Mark
@@ -102,6 +103,11 @@ class Project:
         """Wait for a child to write its pid in this file."""
         path = self.path / name
         return int(wait_until(lambda: path.exists() and path.read_text(), 60))
+
+    def keeper_of(self, pid):
+        """Not always its parent: a user's function runs in a fork of a template."""
+        [keeper] = set(psutil.Process(pid).parents()) & set(self.mark.keepers())
+        return keeper
 
     def leftovers(self):
         return self.mark.alive() + list(self.temp.iterdir())

@@ -1,8 +1,8 @@
 """The child's entry points for plain HTTP: one page, one answer of a board, or one robots.txt."""
 
-from contextlib import suppress
+from importlib.metadata import entry_points
 
-from scrapers.boards.registry import find_boards
+from scrapers.boards.registry import ENTRY_POINT_GROUP, find_boards
 from scrapers.fetch import robots
 from scrapers.fetch.board import fetch_board
 from scrapers.fetch.failures import recording_failure
@@ -10,7 +10,7 @@ from scrapers.fetch.page import fetch_page
 from scrapers.fetch.responses import client_for
 from scrapers.pages.reader import read_page
 from scrapers.protocol import PageRequest, PageResult
-from supervisor import ConfigError, step
+from supervisor import step
 from supervisor.shared import HttpClient, preload_tls, warm_up_http
 
 
@@ -51,7 +51,7 @@ def _warm_up() -> None:
     url = "https://example.com/careers"
     for _ in range(10):  # Python specialises a function's code after its first few calls.
         read_page(html, url)
-    with suppress(ConfigError):  # The job has reported a board that can't be loaded.
+    if not entry_points(group=ENTRY_POINT_GROUP):  # A keeper must import no user's board.
         find_boards(html, url)
     robots.require_allowed("User-agent: *\nDisallow: /private*$", url)
 

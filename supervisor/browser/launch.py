@@ -19,7 +19,7 @@ from supervisor.browser.proxy import FilteringProxy
 from supervisor.browser.settings import BrowserSettings
 from supervisor.errors import HostError
 from supervisor.http.tls import own_bundle
-from supervisor.processes.child.reporting import step
+from supervisor.processes.child.steps import step
 
 # The only variables that Playwright's driver and the browser inherit, so that no secret does.
 INHERITED = (

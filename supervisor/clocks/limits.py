@@ -9,7 +9,7 @@ that clock, so no setting can turn the nesting over. `nested_limits` lists the n
 DEFAULT_GRACE = 0.25
 
 # In a keeper.
-PRELOAD_LIMIT = 30  # to import a task's module
+PRELOAD_LIMIT = 30  # to import a task's module, if that is stepclock's own
 ABANDON_AFTER = 60.0  # an orphaned keeper stops killing a process that will not die
 
 # The supervisor's watchdog over its keepers.

@@ -113,10 +113,14 @@ class RunLifecycle:
             return self._cancelled.result()
         self.is_working = True
         try:
-            return await self._run_under_clock(state)
+            verdict = await self._run_under_clock(state)
         finally:
             self.is_working = False
             self._pool.stop_warm_children(state)
+        # Each clean-up has a clock of its own. The run's clock and a cancel only end this wait.
+        while self._pool.is_cleaning_up(state) and state.time_left() and not self._cancelled.done():
+            await asyncio.sleep(0.01)
+        return verdict
 
     async def close(
         self, state: RunState, verdict: Verdict | None, also: Callable[[sa.Connection], T]

@@ -9,7 +9,7 @@ from supervisor.processes.pool.semaphore import WaitQueue, WarmChild, choose
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 from supervisor.processes.protocol.weight import Weight
 
-SMALL = TaskRequest(b"", "call", 60, 1, processes=2, threads=8, preload="tasks", reuse=5)
+SMALL = TaskRequest(b"", "call", 60, 1, processes=2, threads=8, module="tasks", reuse=5)
 BROWSER = SMALL._replace(browser=True)
 CAPS = Weight(4, 1, 100, 100)
 
@@ -58,8 +58,18 @@ def test_a_thousand_runs_that_wait_for_a_browser_hide_neither_a_small_task_nor_a
     queue, held = queue_of([*waiters, small := Waiter("small")]), Weight(1, 1, 2, 8)
     assert queue.candidates([], [], now=10) == [waiters[0], small]
     assert next_move(queue, held=held) == (small, None)
-    warm = [WarmChild(700, "tasks", True, 10)]
+    warm = [WarmChild(700, BROWSER.child_key, True, 10)]
     assert queue.candidates([], warm, now=10) == [waiters[0], waiters[700], small]
+
+
+@pytest.mark.parametrize(
+    ("since", "first_since", "evicted"), [(9.99, 9.5, None), (9.9, 9.5, 0), (9.99, 8, 0)]
+)
+def test_another_run_evicts_a_warm_child_but_not_between_its_first_tasks(
+    since, first_since, evicted
+):
+    warm = [WarmChild("a", SMALL.child_key, False, since, first_since)]
+    assert next_move(queue_of([Waiter("b")]), warm=warm, held=CAPS) == (None, evicted)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def bystander_lives(unrelated_chromium):
 def start_with_frozen_browser(project, clock=100):
     project.calls({"site": ["browser_frozen", clock, "ready"]}, browser=True)
     supervisor = project.start("run", "work", "--json")
-    keeper = psutil.Process(project.ready()).parent()
+    keeper = project.keeper_of(project.ready())
     return supervisor, keeper
 
 
@@ -95,7 +95,7 @@ def test_supervisor_killed_with_the_browser_frozen(project):
 def test_supervisor_killed_with_its_keeper_frozen(project):
     project.calls({"site": ["daemon_then_hangs", 100, "ready"]})
     supervisor = project.start("run", "work", start_new_session=True)
-    keeper = psutil.Process(project.ready()).parent()
+    keeper = project.keeper_of(project.ready())
     keeper.suspend()
     wait_until(lambda: keeper.status() == psutil.STATUS_STOPPED)
     supervisor.kill()
@@ -106,7 +106,7 @@ def test_keeper_killed(project):
     project.calls({"site": ["browser_frozen", 100, "ready"]}, browser=True)
     supervisor = project.serve()
     project.start("run", "work")
-    keeper = psutil.Process(project.ready()).parent()
+    keeper = project.keeper_of(project.ready())
     tree = keeper.children(recursive=True)
     folder = next(project.temp.iterdir())
     # The item is tried again after a host error, and this time it finds nothing to do.

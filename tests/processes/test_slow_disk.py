@@ -3,7 +3,6 @@
 import json
 import os
 
-import psutil
 import pytest
 
 from supervisor import Executor, StepTimeout
@@ -45,9 +44,9 @@ def test_other_work_goes_on_while_the_supervisor_removes_a_dead_keepers_files(pr
     project.calls({"site": ["heaps_up_temp_files", 600, 100, "ready"]}, other)
     project.serve()
     run = project.start("run", "work", "--json")
-    child = psutil.Process(project.ready())
+    keeper = project.keeper_of(project.ready())
     [folder] = project.temp.iterdir()
-    child.parent().kill()
+    keeper.kill()
     wait_until(lambda: len(list(folder.iterdir())) < 600)
     assert project.json("run", "other")["status"] == "succeeded"
     assert folder.exists()

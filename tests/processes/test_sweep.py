@@ -39,7 +39,7 @@ def test_a_daemon_that_no_census_saw_and_that_cleared_its_environment_is_swept(p
     project.mark.prefix += before
     project.configure(command("leaks", UNSEEN_DAEMON) + command("next", "true"))
     supervisor = project.start("run", "leaks")
-    kill_together(psutil.Process(project.ready()).parent(), supervisor)
+    kill_together(project.keeper_of(project.ready()), supervisor)
     supervisor.wait(10)
     assert project.json("run", "next")["status"] == "succeeded"
     assert project.leftovers() == []
@@ -66,7 +66,7 @@ def test_a_process_that_keeps_changing_its_pid_is_swept(project):
     project.configure(command("hops", hop) + command("next", "flock -n lock true"))
     try:
         supervisor = project.start("run", "hops")
-        kill_together(psutil.Process(project.ready()).parent(), supervisor)
+        kill_together(project.keeper_of(project.ready()), supervisor)
         supervisor.wait(10)
         assert subprocess.run(["flock", "-n", project.path / "lock", "true"]).returncode == 1
         assert project.json("run", "next")["status"] == "succeeded"
@@ -81,7 +81,7 @@ def test_a_copy_of_a_live_state_dir_gives_no_right_to_its_processes(
     project.calls({"site": ["waits_for", "go", "ready"]}, command("next", "true"))
     supervisor = project.start("run", "work")
     child = psutil.Process(project.ready())
-    keeper, [folder] = child.parent(), project.temp.iterdir()
+    keeper, [folder] = project.keeper_of(child.pid), project.temp.iterdir()
     copy = Project(tmp_path_factory.mktemp("copy"), project.temp)
     shutil.copytree(project.path / "state/trees", copy.path / "state/trees")
     for entry in (copy.path / "state/trees").iterdir() if disk_was_full else []:
@@ -97,7 +97,7 @@ def test_a_state_dir_that_was_moved_is_still_swept(project):
     jobs = command("leaks", UNSEEN_DAEMON) + command("next", "true")
     project.configure(jobs)
     supervisor = project.start("run", "leaks")
-    kill_together(psutil.Process(project.ready()).parent(), supervisor)
+    kill_together(project.keeper_of(project.ready()), supervisor)
     supervisor.wait(10)
     (project.path / "state").rename(project.path / "moved")
     project.configure('state_dir = "moved"\n' + jobs)

@@ -5,7 +5,6 @@ import os
 import signal
 from itertools import pairwise
 
-import psutil
 import pytest
 
 from tests.helpers import Project, wait_until
@@ -90,7 +89,7 @@ def test_a_frozen_owner_loses_its_children_first_then_its_run_and_is_fenced(host
     other.configure(SHORT_LEASE)
     other.serve()
     service = frozen.serve()
-    keeper = psutil.Process(frozen.ready()).parent()
+    keeper = frozen.keeper_of(frozen.ready())
     service.send_signal(signal.SIGSTOP)
     if with_its_keeper:
         keeper.suspend()

@@ -1,64 +1,117 @@
-"""Calls a task's function, and turns its value or exception into a `TaskResult`."""
+"""Loads and calls a task's function, and turns its value or exception into a `TaskResult`."""
 
-import contextlib
-import os
 import pickle
 import sys
-from typing import Any
+from collections.abc import Callable
+from types import CoroutineType
+from typing import Any, NamedTuple
 
 from supervisor.blame import is_shortage
 from supervisor.errors import HostError
-from supervisor.processes.child.reporting import report
+from supervisor.processes.child import reporting, steps
+from supervisor.processes.protocol import pickling
 from supervisor.processes.protocol.messages import (
     LARGEST_RESULT,
     LONGEST_LINE,
     LONGEST_STACK,
-    SafeImports,
     TaskRequest,
     TaskResult,
 )
 from supervisor.processes.versions import import_guard
 
+_runner: Any = None  # an asyncio.Runner, from the first coroutine on
 
-def invoke(request: TaskRequest) -> TaskResult:
-    """Only `SystemExit` gets out of here."""
-    result = _call(request)
-    if refusal := import_guard.refusal():
-        # The task may have caught the error and gone on without the module, so drop its value.
-        return TaskResult("host_error", refusal.problem, retry=False, remedy=refusal.remedy)
+
+class Call(NamedTuple):
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def load(request: TaskRequest) -> Call | TaskResult:
+    """Unpickle the call and import its module. Returns the task's result if that fails."""
+    try:
+        function, args, kwargs = pickle.loads(request.call)
+        if isinstance(function, str):
+            module, _, name = function.partition(":")
+            function = getattr(sys.modules.get(module) or _import(module), name)
+    except SystemExit as exit:
+        detail = f"an import called sys.exit({exit.code!r})"[:LONGEST_LINE]
+        step = f"import {request.module}" if request.module else ""
+        return TaskResult(
+            "exited", detail, b"", _traceback(exit), step, exit_code=exit_status(exit)
+        )
+    except BaseException as error:
+        return _result_of_error(error, request)
+    return _refused_import() or Call(function, args, kwargs)
+
+
+def invoke(call: Call | TaskResult, request: TaskRequest) -> TaskResult:
+    """Make the call that `load` gave, and report the result. Only `SystemExit` gets out of here."""
+    result = _call(call, request) if isinstance(call, Call) else call
+    result = _refused_import() or result
+    flush_streams()
+    reporting.report(result)
     return result
 
 
-def _call(request: TaskRequest) -> TaskResult:
-    from_executor = request.preload is None
+def exit_status(exit: SystemExit) -> int:
+    return (exit.code if isinstance(exit.code, int) else int(exit.code is not None)) & 0xFF
+
+
+def flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except Exception:
+            continue  # The task has closed or replaced it.
+
+
+def _refused_import() -> TaskResult | None:
+    """The task may have caught the upgrade guard's error, and gone on without the module."""
+    if refusal := import_guard.refusal():
+        return TaskResult("host_error", refusal.problem, retry=False, remedy=refusal.remedy)
+    return None
+
+
+def _import(module: str) -> object:
+    with steps.import_step(module):
+        __import__(module)
+    return sys.modules[module]
+
+
+def _call(call: Call, request: TaskRequest) -> TaskResult:
     try:
-        load = _load_and_report_imports if from_executor else pickle.loads
-        function, args, kwargs = load(request.call)
-        if isinstance(function, str):
-            module, _, name = function.partition(":")
-            function = getattr(sys.modules.get(module) or __import__(module, fromlist=[name]), name)
-        payload = _dump(function(*args, **kwargs))
+        value = call.function(*call.args, **call.kwargs)
+        payload = pickling.dump(_await(value) if type(value) is CoroutineType else value)
     except SystemExit:
         raise
     except BaseException as error:
-        return _result_of_error(error, from_executor=from_executor)
+        return _result_of_error(error, request)
     if len(payload) > LARGEST_RESULT:
         size, limit = len(payload) >> 20, LARGEST_RESULT >> 20
         return TaskResult("over_limit", f"a result of {size} MiB, over the limit of {limit} MiB")
-    return TaskResult("returned", payload=payload)
+    return TaskResult("returned", payload=payload, clean_up=reporting.clean_up_timeout())
 
 
-def _dump(value: object) -> bytes:
-    # cloudpickle is loaded when the call brought code from the caller's __main__, whose classes
-    # only cloudpickle can send back.
-    data: bytes = sys.modules.get("cloudpickle", pickle).dumps(value, pickle.HIGHEST_PROTOCOL)
-    return data
+def _await(coroutine: Any) -> Any:
+    """All of a warm child's tasks share one event loop, so that a client may outlive a task."""
+    global _runner
+    # By name, since nothing that a keeper loads may import asyncio.
+    _runner = _runner or __import__("asyncio").Runner()
+    return _runner.run(coroutine)
 
 
-def _result_of_error(error: BaseException, *, from_executor: bool) -> TaskResult:
+def _traceback(error: BaseException) -> str:
     import traceback
 
-    stack = "".join(traceback.format_exception(error))[-LONGEST_STACK:]
+    return "".join(traceback.format_exception(error))[-LONGEST_STACK:]
+
+
+def _result_of_error(error: BaseException, request: TaskRequest) -> TaskResult:
+    import traceback
+
+    stack = _traceback(error)
     if isinstance(error, HostError):
         problem = error.problem[:LONGEST_LINE]
         return TaskResult(
@@ -66,48 +119,8 @@ def _result_of_error(error: BaseException, *, from_executor: bool) -> TaskResult
         )
     summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
     # The caller of an Executor gets the function's own exception, even one about a shortage.
-    if is_shortage(error) and not from_executor:
+    if is_shortage(error) and not request.from_executor:
         return TaskResult("host_error", summary, stack=stack)
-    payload = b""
-    with contextlib.suppress(Exception):
-        payload = _dump(error)
-    return TaskResult("raised", summary, payload if len(payload) <= LARGEST_RESULT else b"", stack)
-
-
-class _FirstImportHook:
-    """Counts our open descriptors just before the first import, and finds no module itself.
-
-    Most calls import nothing, and are spared the count.
-    """
-
-    descriptors = 0
-
-    def find_spec(self, *args: object, **kwargs: object) -> None:
-        self.descriptors = self.descriptors or _count_descriptors()
-
-
-def _load_and_report_imports(call: bytes) -> Any:
-    """Unpickle an Executor's call, and let the keeper preload what that imported, if it is safe."""
-    hook, modules_before = _FirstImportHook(), len(sys.modules)
-    sys.meta_path.insert(0, hook)
-    loaded = pickle.loads(call)
-    sys.meta_path.remove(hook)
-    if len(sys.modules) > modules_before and not _imports_left_something(hook.descriptors):
-        report(SafeImports(tuple(sys.modules)[modules_before:]))
-    return loaded
-
-
-def _count_descriptors() -> int:
-    return len(os.listdir("/proc/self/fd"))
-
-
-def _imports_left_something(descriptors_before: int) -> bool:
-    """Whether there is a process, thread, descriptor or temp file that later forks would share."""
-    with contextlib.suppress(ChildProcessError):
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        return True
-    return (
-        len(os.listdir("/proc/self/task")) > 1
-        or _count_descriptors() != descriptors_before
-        or bool(os.listdir(os.environ["TMPDIR"]))
-    )
+    payload = pickling.dump_error(error)
+    payload = payload if len(payload) <= LARGEST_RESULT else b""
+    return TaskResult("raised", summary, payload, stack, steps.step_that_raised(error) or "")

@@ -7,12 +7,12 @@ it touches. So each line that runs here costs page copies for every task.
 import _signal  # type: ignore[import-not-found]
 import os
 import signal
-import sys
 from collections.abc import Iterable
 from typing import NamedTuple, NoReturn
 
-from supervisor.processes.child import reporting
-from supervisor.processes.child.invoke import invoke
+from supervisor.processes.child import reporting, template
+from supervisor.processes.child.invoke import exit_status, flush_streams, invoke, load
+from supervisor.processes.linux import tmpdir
 from supervisor.processes.linux.syscalls import die_with_parent
 from supervisor.processes.protocol.channel import read_blocking
 from supervisor.processes.protocol.messages import TaskRequest
@@ -30,29 +30,31 @@ class Pipes(NamedTuple):
 
 
 def child_main(
-    request: TaskRequest, pipes: Pipes, *, keeper: int, tmpdir: str, to_close: Iterable[int | None]
+    request: TaskRequest, pipes: Pipes, *, keeper: int, folder: str, to_close: Iterable[int | None]
 ) -> NoReturn:
     """Run the task, and any that follow it. Never returns into the keeper's code."""
     code = 1
     try:
         _detach_from_keeper(request, keeper)
-        _redirect(pipes.output, tmpdir)
+        _redirect(pipes.output)
+        tmpdir.use(folder)
         close_all(to_close)
         reporting.attach(pipes.reports)
-        _run_tasks(request, pipes.requests)
+        if request.template and pipes.requests is not None:
+            template.serve(request, pipes.requests, folder)
+        else:
+            _run_tasks(request, pipes.requests)
         code = 0
     except SystemExit as exit:
-        code = exit.code if isinstance(exit.code, int) else int(exit.code is not None)
-        _flush_streams()
+        code = exit_status(exit)
+        flush_streams()
     finally:
-        os._exit(code & 0xFF)
+        os._exit(code)
 
 
 def _run_tasks(request: TaskRequest, more_requests: int | None) -> None:
     while True:
-        result = invoke(request)
-        _flush_streams()
-        reporting.report(result)
+        result = invoke(load(request), request)
         if more_requests is None or result.kind != "returned":
             return
         request = read_blocking(more_requests)
@@ -73,26 +75,15 @@ def _detach_from_keeper(request: TaskRequest, keeper: int) -> None:
         os.setpgid(0, request.process_group)
 
 
-def _redirect(output: int | None, tmpdir: str) -> None:
-    """Send standard output and error to the keeper, and temp files to this child's own folder."""
+def _redirect(output: int | None) -> None:
+    """Send standard output and error to the keeper."""
     if output is not None:
         os.dup2(output, 1)
         os.dup2(output, 2)
         os.close(output)
-    os.environ["TMPDIR"] = tmpdir
-    if tempfile := sys.modules.get("tempfile"):
-        tempfile.tempdir = None  # type: ignore[attr-defined]
 
 
 def close_all(fds: Iterable[int | None]) -> None:
     for fd in fds:
         if fd is not None:
             os.close(fd)
-
-
-def _flush_streams() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except Exception:
-            continue  # The task has closed or replaced it.

@@ -1,32 +1,30 @@
-"""The public `step` and `log`, which report from a child to its keeper."""
+"""Sends messages from a child to its keeper. Also has the public `log`, and `at_warm_end`."""
 
 import _thread
 import fcntl
-import itertools
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from types import CoroutineType
 
-from supervisor.clocks.boottime import uptime
-from supervisor.clocks.durations import parse_duration
 from supervisor.processes.protocol.channel import frame
 from supervisor.processes.protocol.messages import LONGEST_LINE, LogLine, StepBegan, StepEnded
 
-LONGEST_NAME = 100
 _PIPE_VARIABLE = "STEPCLOCK_STEPS"
 _ABOVE_SCRIPTS = 20  # Shell scripts use the descriptors below this as they please.
 
 _pipe = -1
 _child_pid = -1
 _lock = _thread.allocate_lock()
-_step_ids = itertools.count(1)
+_clean_up: Callable[[], object] = lambda: None  # noqa: E731
+_clean_up_timeout = 0.0
 
 
-def attach(pipe: int) -> None:
-    """Make this process a child that reports on `pipe`."""
+def attach(pipe: int | None = None) -> None:
+    """Make this process the child that reports, on `pipe` or else on the one that it inherited."""
     global _pipe, _child_pid
-    _pipe, _child_pid = pipe, os.getpid()
+    _pipe, _child_pid = _pipe if pipe is None else pipe, os.getpid()
 
 
 def in_child() -> bool:
@@ -49,7 +47,8 @@ def keep_pipe_across_exec() -> dict[str, str]:
     return {_PIPE_VARIABLE: f"{pipe}:{os.fstat(pipe).st_ino}"}
 
 
-def _report_step(message: StepBegan | StepEnded) -> None:
+def report_step(message: StepBegan | StepEnded) -> None:
+    """Like `report`, and also from a Python program that a command has started."""
     report(message)
     if _child_pid < 0 and (named := os.environ.get(_PIPE_VARIABLE)):
         # Any process of a command may have the pipe. A write this short is never interleaved.
@@ -59,26 +58,25 @@ def _report_step(message: StepBegan | StepEnded) -> None:
                 os.write(pipe, frame(message))
 
 
-@contextmanager
-def step(name: str, timeout: float | str | None = None) -> Iterator[None]:
-    """Name a part of a child's work, and kill the child's tree if it takes over `timeout`.
+def at_warm_end(callback: Callable[[], object], timeout: float) -> None:
+    """Have a warm child call `callback`, on a clock of `timeout` seconds, when it is sent away.
 
-    `timeout` is in seconds, or a duration as in the configuration file, such as "5s" or "1m30s".
-    Outside a child there is no keeper to hold the clock, and the block simply runs.
+    It may be a coroutine function, and it replaces any earlier one. It is not called after a task
+    that timed out, crashed or raised, nor in a child whose task has a `reuse` of 1.
     """
-    if isinstance(timeout, str):
-        timeout = parse_duration(timeout)
-    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    number = os.getpid() << 40 | next(_step_ids)  # unique among the processes of a command
-    ok = False
-    seconds = None if timeout is None else float(timeout)
-    _report_step(StepBegan(number, str(name)[:LONGEST_NAME], uptime(), seconds))
-    try:
-        yield
-        ok = True
-    finally:
-        _report_step(StepEnded(number, uptime(), ok))
+    global _clean_up, _clean_up_timeout
+    _clean_up, _clean_up_timeout = callback, float(timeout)
+
+
+def clean_up_timeout() -> float:
+    """The clock of this child's clean-up, or 0 if it has none."""
+    return _clean_up_timeout
+
+
+def clean_up() -> object:
+    """The last task of a warm child that has called `at_warm_end`."""
+    value = _clean_up()
+    return value if isinstance(value, CoroutineType) else None
 
 
 def log(message: str, level: str = "INFO") -> None:

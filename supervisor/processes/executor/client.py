@@ -9,7 +9,7 @@ import signal
 import subprocess
 import threading
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple
 
 from supervisor.clocks.limits import ANSWER_MARGIN, executor_exit_limit
@@ -20,11 +20,12 @@ from supervisor.processes.protocol.messages import (
     ExecutorCall,
     ExecutorExit,
     ExecutorHello,
+    ExecutorKill,
     ExecutorReply,
     TaskRequest,
 )
 from supervisor.processes.protocol.spawn import spawn
-from supervisor.processes.protocol.task import unpack
+from supervisor.processes.protocol.task import ChildTraceback, unpack
 from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery.sweep import sweep
 from supervisor.processes.versions import import_guard
@@ -44,7 +45,7 @@ class ExecutorClient:
     """Starts a private supervisor when there is work, and another if that one dies.
 
     Every submitted future is resolved or cancelled, whatever becomes of the private supervisor.
-    `submit` and `close` may be called from any thread of the process `pid`.
+    `submit`, `kill` and `close` may be called from any thread of the process `pid`.
     """
 
     def __init__(self, limits: Weight) -> None:
@@ -55,6 +56,8 @@ class ExecutorClient:
         self._lock = threading.RLock()  # A garbage collection may call `close` at any point.
         self._queue: deque[_Submitted] = deque()
         self._sent: dict[int, _Submitted] = {}
+        self._to_kill: deque[int] = deque()
+        self._killed: set[int] = set()  # of those in `_sent`
         self._numbers = itertools.count()
         self._closing = self._aborting = self._last_was_quick = False
         self._longest_grace = 0.0
@@ -73,6 +76,18 @@ class ExecutorClient:
             self._longest_grace = max(self._longest_grace, request.grace)
             if len(self._sent) < self._workers:
                 os.eventfd_write(self._wake, 1)
+
+    def kill(self, future: Future[Any]) -> bool:
+        """Have a call that was sent killed. Returns whether there is such a call."""
+        if self.pid != os.getpid():
+            return False
+        with self._lock:
+            numbers = {number for number, sent in self._sent.items() if sent.future is future}
+            if fresh := numbers - self._killed:
+                self._killed |= fresh
+                self._to_kill.extend(fresh)
+                os.eventfd_write(self._wake, 1)
+        return bool(numbers)
 
     def close(self, *, wait: bool, cancel: bool = False, abort: bool = False) -> None:
         """Finish what is queued, unless `cancel`; and what is running, unless `abort`."""
@@ -149,6 +164,8 @@ class ExecutorClient:
         while not self._finished() and not channel.at_end and silent_seconds < self._patience():
             for call in self._take_from_queue():
                 channel.send(call)
+            while self._to_kill:
+                channel.send(ExecutorKill(self._to_kill.popleft()))
             if self._finished() or self._wait(channel):
                 silent_seconds = 0
             else:
@@ -197,9 +214,15 @@ class ExecutorClient:
     def _resolve(self, reply: ExecutorReply) -> None:
         with self._lock:
             future, request = self._sent.pop(reply.number)
+            was_killed = reply.number in self._killed
+            self._killed.discard(reply.number)
         self._last_was_quick = reply.result.seconds < QUICK
         try:
-            value = unpack(reply.result, execs=request.execs)
+            if was_killed and reply.result.kind == "stopped":
+                stack = reply.result.stack
+                cause = ChildTraceback(stack) if stack else None
+                raise CancelledError(f'the call of "{request.name}" was killed') from cause
+            value = unpack(reply.result, execs=request.execs, in_supervisor=False)
         except Exception as error:
             future.set_exception(error)
         else:
@@ -207,6 +230,6 @@ class ExecutorClient:
 
     def _fail_sent(self, error: HostError) -> None:
         with self._lock:
-            sent, self._sent = self._sent, {}
+            sent, self._sent, self._killed = self._sent, {}, set()
         for future, _ in sent.values():
             future.set_exception(HostError(error.problem, error.retry, error.remedy))

@@ -13,11 +13,26 @@ from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import ExecutorCall, ExecutorHello, ExecutorReply
+from supervisor.processes.protocol.messages import (
+    ExecutorCall,
+    ExecutorHello,
+    ExecutorKill,
+    ExecutorReply,
+    TaskResult,
+)
 from supervisor.processes.versions import import_guard
 from supervisor.processes.versions.installed import version_with
 
 KEEP_IDLE = 60.0
+
+
+class _LastResult(TaskObserver):
+    """Keeps the result of a call that is killed, for its stack."""
+
+    result = TaskResult("stopped", started=False)
+
+    def ended(self, result: TaskResult) -> None:
+        self.result = result
 
 
 async def _serve(channel: Channel, hello: ExecutorHello, early_messages: list[object]) -> None:
@@ -27,16 +42,25 @@ async def _serve(channel: Channel, hello: ExecutorHello, early_messages: list[ob
     if not import_guard.loaded_modules_match():
         return  # The host program finds the upgrade, and fails its calls with that.
     finished = asyncio.Event()
-    calls: set[asyncio.Task[None]] = set()
+    calls: dict[int, asyncio.Task[TaskResult]] = {}
 
-    async def answer(call: ExecutorCall) -> None:
-        host.send(ExecutorReply(call.number, await pool.call(call.request, None, TaskObserver())))
+    def start(call: ExecutorCall) -> None:
+        def answer(task: asyncio.Task[TaskResult]) -> None:
+            del calls[call.number]
+            host.send(
+                ExecutorReply(call.number, last.result if task.cancelled() else task.result())
+            )
+
+        last = _LastResult()
+        calls[call.number] = loop.create_task(pool.call(call.request, None, last))
+        calls[call.number].add_done_callback(answer)
 
     def handle(message: object) -> None:
         if isinstance(message, ExecutorCall):
-            call = loop.create_task(answer(message))
-            calls.add(call)
-            call.add_done_callback(calls.discard)
+            start(message)
+        elif isinstance(message, ExecutorKill):
+            if message.number in calls:
+                calls[message.number].cancel()
         else:
             finished.set()
 
@@ -49,7 +73,7 @@ async def _serve(channel: Channel, hello: ExecutorHello, early_messages: list[ob
     if os.getppid() == hello.host:
         await finished.wait()
     loop.remove_reader(host_pidfd)
-    for call in calls:
+    for call in calls.values():
         call.cancel()
     await pool.close()
 

@@ -4,13 +4,15 @@ import contextlib
 import os
 from collections.abc import Collection
 
+from supervisor.clocks.boottime import uptime
+from supervisor.processes.keeper.child_handle import ChildHandle
 from supervisor.processes.linux import tree
 from supervisor.processes.linux.identity import Identity, ProcessStat, stat
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import TaskRequest, Usage
+from supervisor.processes.protocol.messages import LogLine, TaskRequest, TaskResult, Usage
 from supervisor.processes.recovery import pid_records
 
-# Seconds into a task, and from then on. A quicker task is never counted.
+# Seconds into a task, and from then on. A quicker task is counted only if its child stays warm.
 FIRST_CENSUS = 0.1
 CENSUS_INTERVAL = 0.25
 
@@ -23,19 +25,31 @@ class Census:
         self._record_path = record_path
         self._recorded: set[Identity] = set()
         self._reported = Usage()
+        self._taken_at = 0.0
 
-    def take(self, child: int, allowance: TaskRequest) -> str | None:
-        """Count the tree once. Returns the allowance that it has passed, in words, if any."""
-        if lone := _lone_child(child):
+    def take(self, child: ChildHandle) -> TaskResult | None:
+        """Count the tree once. Returns the task's result if it has passed its allowance."""
+        self._taken_at = uptime()
+        if lone := _lone_child(child.pid):
             processes = [lone]  # It dies with its keeper, so it needs no record.
         else:
             processes = tree.descendants(os.getpid())
             self._record({process.identity for process in processes})
-        usage = _measure(processes, allowance.memory)
+        usage = _measure(processes, child.request.memory)
         if usage != self._reported and not self._supervisor.unsent:
             self._supervisor.send(usage)
             self._reported = usage
-        return _excess(usage, allowance)
+        if child.fork:  # Its template only waits, and is no more the task's than its keeper is.
+            usage = usage._replace(processes=usage.processes - 1, threads=usage.threads - 1)
+        return _excess(usage, child.request)
+
+    def may_stay_warm(self, child: ChildHandle) -> bool:
+        """Count a child between tasks, if that is due: many quick ones may leak as one long one."""
+        is_due = uptime() - max(self._taken_at, child.forked_at) >= CENSUS_INTERVAL
+        excess = self.take(child) if is_due else None
+        if excess:
+            self._supervisor.queue(LogLine("WARNING", f"its child is replaced: {excess.detail}"))
+        return not excess
 
     def reset(self) -> None:
         """The tree is empty, and the supervisor counts it as such."""
@@ -82,12 +96,27 @@ def _proportional_size(process: ProcessStat) -> int:
         return 0
 
 
-def _excess(usage: Usage, allowance: TaskRequest) -> str | None:
+def _excess(usage: Usage, allowance: TaskRequest) -> TaskResult | None:
     if usage.processes > allowance.processes:
-        return f"{usage.processes} processes, over its allowance of {allowance.processes}"
-    if usage.threads > allowance.threads:
-        return f"{usage.threads} threads, over its allowance of {allowance.threads}"
-    if allowance.memory is not None and usage.memory > allowance.memory:
-        used, allowed = usage.memory >> 20, allowance.memory >> 20
-        return f"{used} MiB of memory, over its allowance of {allowed} MiB"
-    return None
+        key, used, allowed = "processes", f"{usage.processes} processes", f"{allowance.processes}"
+    elif usage.threads > allowance.threads:
+        key, used, allowed = "threads", f"{usage.threads} threads", f"{allowance.threads}"
+    elif allowance.memory is not None and usage.memory > allowance.memory:
+        key, used = "memory", f"{usage.memory >> 20} MiB of memory"
+        allowed = f"{allowance.memory >> 20} MiB"
+    else:
+        return None
+    detail = f"{used}, over its allowance of {allowed}"
+    return TaskResult("over_limit", detail, remedy=_remedy(key, allowance))
+
+
+def _remedy(key: str, request: TaskRequest) -> str:
+    if request.from_executor:
+        return f"give the Executor more `{key}`"
+    remedy = f"raise `{key}` in the job's table"
+    if request.execs or request.browser or key == "memory":
+        return remedy
+    return (
+        f"{remedy}; if it starts a browser, a job needs `browser = true`, "
+        "and a plug-in's Task needs need=Need(processes=32, threads=320, browser=True)"
+    )

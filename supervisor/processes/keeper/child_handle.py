@@ -10,8 +10,9 @@ from supervisor.processes.keeper.output import OutputRelay
 from supervisor.processes.linux import tmpdir
 from supervisor.processes.protocol.channel import Channel, GarbledMessage
 from supervisor.processes.protocol.messages import (
+    Forked,
+    ForkEnded,
     LogLine,
-    SafeImports,
     StepBegan,
     StepEnded,
     TaskRequest,
@@ -39,6 +40,7 @@ class ChildHandle:
         keeper_fds: Iterable[int],
     ) -> None:
         self.exit_code: int | None = None
+        self.forked_at = began
         self._tree_is_empty = False
         self._supervisor = supervisor
         self._tasks_left = request.reuse
@@ -60,7 +62,8 @@ class ChildHandle:
         self.steps = OpenSteps(request, began)
         self.output = OutputRelay(self._supervisor.queue)
         self.result: TaskResult | None = None
-        self.safe_imports: list[str] = []
+        self.fork: int | None = None  # the pid of a template's fork, until that has ended
+        self._template_stays = False
         self._tasks_left -= 1
 
     def reuse_for(self, request: TaskRequest, began: float) -> None:
@@ -69,12 +72,21 @@ class ChildHandle:
         self._begin_task(request, began)
         self._requests.send(request)
 
+    def has_finished(self) -> bool:
+        """Whether the task has a result, and a template's fork, if there was one, has gone."""
+        return self.result is not None and self.fork is None
+
+    def waits_for_a_task(self) -> bool:
+        if self.result is None or self._requests is None or self.exit_code is not None:
+            return False
+        return self._template_stays if self.request.template else self.result.kind == "returned"
+
     def takes_more_tasks(self) -> bool:
-        return self._tasks_left > 0 and self.exit_code is None
+        return self.waits_for_a_task() and (self.request.template or self._tasks_left > 0)
 
     def is_exiting(self) -> bool:
         """Whether it has sent its result, and will now exit by itself."""
-        return self.result is not None and self._requests is None and self.exit_code is None
+        return self.has_finished() and self.exit_code is None and not self.waits_for_a_task()
 
     def is_running_python(self) -> bool:
         """Whether it is still inside the task's function, and so has a stack to give."""
@@ -107,7 +119,7 @@ class ChildHandle:
         if self._reports.fd in ready:
             self.read_reports()
         if self._output_fd in ready:
-            self._read_output()
+            self.read_output()
         if self._requests:
             self._requests.flush()
 
@@ -116,12 +128,16 @@ class ChildHandle:
             messages = self._reports.receive()
         except GarbledMessage:
             self._reports.at_end = True
+            self.fork = None
             messages = [TaskResult("exited", "the child wrote over its own pipe")]
         for message in messages:
             if isinstance(message, TaskResult):
                 self.result = message
-            elif isinstance(message, SafeImports):
-                self.safe_imports += message.modules
+            elif isinstance(message, Forked):
+                self.fork = message.pid
+            elif isinstance(message, ForkEnded):
+                self.fork, self._template_stays = None, message.template_stays
+                self.result = self.result or TaskResult("exited", exit_code=message.exit_code)
             elif isinstance(message, LogLine):
                 self.output.add(message)
             elif isinstance(message, StepBegan):
@@ -131,7 +147,7 @@ class ChildHandle:
                 self.steps.open.pop(message.id, None)
                 self._supervisor.queue(message)
 
-    def _read_output(self) -> None:
+    def read_output(self) -> None:
         if self._output_fd is None:
             return
         with contextlib.suppress(BlockingIOError):
@@ -143,7 +159,7 @@ class ChildHandle:
 
     def close(self) -> None:
         """Read the last of its output, and close the pipes."""
-        self._read_output()
+        self.read_output()
         close_all([self._output_fd])
         self._reports.close()
         if self._requests:
@@ -162,7 +178,7 @@ def _fork(request: TaskRequest, folder: str, keeper_fds: Iterable[int]) -> tuple
 
     try:
         opened.extend(reports := os.pipe())
-        output, requests = pipe(request.capture), pipe(request.reuse > 1)
+        output, requests = pipe(request.capture), pipe(request.keeps_child)
         ours = Pipes(reports[0], output[0], requests[1])
         theirs = Pipes(reports[1], output[1], requests[0])
         keeper, to_close = os.getpid(), [*keeper_fds, *ours]
@@ -171,6 +187,6 @@ def _fork(request: TaskRequest, folder: str, keeper_fds: Iterable[int]) -> tuple
         close_all(opened)
         raise
     if pid == 0:
-        child_main(request, theirs, keeper=keeper, tmpdir=folder, to_close=to_close)
+        child_main(request, theirs, keeper=keeper, folder=folder, to_close=to_close)
     close_all(theirs)
     return pid, ours

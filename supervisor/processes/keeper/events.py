@@ -11,7 +11,7 @@ from supervisor.processes.child.main import KEEPER_SIGNALS
 from supervisor.processes.keeper.child_handle import ChildHandle
 from supervisor.processes.linux.syscalls import SigcontTimer, pidfd_open
 from supervisor.processes.protocol.channel import Channel
-from supervisor.processes.protocol.messages import Lease, StopTask, TaskRequest
+from supervisor.processes.protocol.messages import Evict, Lease, StopTask, TaskRequest
 
 
 class KeeperEvents:
@@ -20,7 +20,7 @@ class KeeperEvents:
     def __init__(self, channel: Channel, supervisor: int, early_messages: list[object]) -> None:
         self.channel = channel
         self.requests: deque[TaskRequest] = deque()
-        self.stop_requested = False
+        self.stop_requested = self.evict_requested = False
         self.lease = math.inf
         self._supervisor_pidfd = pidfd_open(supervisor)
         # Set when the supervisor has gone, or we got SIGTERM. It may have gone before the pidfd.
@@ -72,9 +72,11 @@ class KeeperEvents:
         for message in messages:
             if isinstance(message, TaskRequest):
                 self.requests.append(message)
-                self.stop_requested = False
+                self.stop_requested = self.evict_requested = False
             elif isinstance(message, StopTask):
                 self.stop_requested = True
+            elif isinstance(message, Evict):
+                self.evict_requested = True
             elif isinstance(message, Lease):
                 self._renew(message.until)
 

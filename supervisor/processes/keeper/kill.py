@@ -28,6 +28,7 @@ def empty_tree(
     grace = child.request.grace
     kill_at = uptime() + grace
     signalled: set[int] = set()
+    not_orphans = {child.pid, child.fork}
 
     # 1. A child that has sent its last result is about to exit. Most trees end here, unwalked.
     while child.is_exiting() and uptime() < kill_at:
@@ -36,7 +37,7 @@ def empty_tree(
     # 2. Take a stalled child's stack, and tell the supervisor why the kill begins.
     if reason and child.reap():
         if child.is_running_python():
-            reason = reason._replace(stack=stacks.request(child.pid, within=grace / 2))
+            reason = reason._replace(stack=stacks.request(child, within=grace / 2))
         events.channel.send(KillBegan(reason))
 
     # 3. SIGTERM, only once: what a handler starts in order to clean up has the rest of the grace.
@@ -56,4 +57,4 @@ def empty_tree(
     child.close()
     for _ in tmpdir.remove_in_slices(child.tmpdir):
         events.channel.send(RemovingFiles())
-    return len(signalled - {child.pid})
+    return len(signalled - not_orphans)

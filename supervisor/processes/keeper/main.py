@@ -9,7 +9,7 @@ import signal
 
 from supervisor.blame import is_shortage
 from supervisor.clocks.boottime import uptime
-from supervisor.processes.keeper import kill
+from supervisor.processes.keeper import clean_up, kill
 from supervisor.processes.keeper.census import CENSUS_INTERVAL, FIRST_CENSUS, Census
 from supervisor.processes.keeper.child_handle import ChildHandle
 from supervisor.processes.keeper.events import KeeperEvents
@@ -26,10 +26,10 @@ from supervisor.processes.protocol.messages import (
     WarmChildEnded,
 )
 from supervisor.processes.recovery import pid_records
-from supervisor.processes.versions import import_guard
+from supervisor.processes.versions import import_guard, stale_bytecode
 
-# How long a warm child waits for its next task.
-WARM_FOR = 5.0
+# How long a warm child waits for its next task, and how long a template does.
+WARM_FOR, TEMPLATE_FOR = 5.0, 60.0
 LEASE_ENDED = TaskResult("host_error", "stopped: the lease on the database ran out", retry=False)
 
 
@@ -48,11 +48,10 @@ class Keeper:
         self.census = Census(events.channel, hello.record_path)
         self.stacks = StackReader()
         self.child: ChildHandle | None = None
-        self.safe_imports: list[str] = []
 
     def serve(self) -> None:
         while request := self.next_request():
-            if preload([request.preload] if request.preload else self.safe_imports):
+            if preload(request.preload):
                 self.events.catch_signals()  # An import may have replaced our handlers.
             if import_guard.refusal():
                 break  # The supervisor finds the upgrade, and gives the task that as its result.
@@ -61,20 +60,32 @@ class Keeper:
 
     def next_request(self) -> TaskRequest | None:
         """Wait for a request, and end a warm child whose time is up. None means exit."""
-        events, warm_until = self.events, uptime() + WARM_FOR
+        events, is_template = self.events, self.child and self.child.request.template
+        warm_until = uptime() + (TEMPLATE_FOR if is_template else WARM_FOR)
         while not events.exiting:
             if self.child and (
-                self.child.exit_code is not None
+                not self.child.takes_more_tasks()
                 or events.stop_requested
+                or events.evict_requested
                 or uptime() >= min(warm_until, events.lease)
             ):
-                self.empty_tree()
-                events.channel.send(WarmChildEnded())
+                self.end_warm_child(self.child)
             elif events.requests:
                 return events.requests.popleft()
             else:
                 events.wait(self.child, min(warm_until, events.lease) if self.child else None)
         return None
+
+    def end_warm_child(self, child: ChildHandle) -> None:
+        """Run its clean-up, if it has one, as a last task. Then empty its tree."""
+        result = None
+        if request := clean_up.request_for(child):
+            child.reuse_for(request, uptime())
+            result = self.watch(child)
+        self.empty_tree(result)
+        if result:
+            clean_up.log(result, child, self.stacks.take(), self.events.channel)
+        self.events.channel.send(WarmChildEnded())
 
     def run_task(self, request: TaskRequest) -> TaskResult:
         refused_forks, began = host_limits.refused_forks(), uptime()
@@ -93,10 +104,11 @@ class Keeper:
         failed = result.kind in ("raised", "timed_out") or result.exit_code
         if failed and host_limits.ran_short(refused_forks):
             result = _as_host_error(result)
-        warm = result.kind == "returned" and child.takes_more_tasks()
+        warm = self.stays_warm(child, result)
+        if warm:
+            child.read_output()
         orphans = 0 if warm else self.empty_tree(result)
 
-        self.safe_imports = child.safe_imports
         last_line, stack = child.output.finish(), self.stacks.take()
         return result._replace(
             seconds=uptime() - began,
@@ -105,6 +117,13 @@ class Keeper:
             orphans=orphans,
             warm=warm,
         )
+
+    def stays_warm(self, child: ChildHandle, result: TaskResult) -> bool:
+        """Whether the child lives on, for another task or for its clean-up."""
+        if result.kind not in ("returned", "raised") or not child.waits_for_a_task():
+            return False
+        has_more_to_do = child.takes_more_tasks() or result.clean_up > 0
+        return has_more_to_do and (child.request.template or self.census.may_stay_warm(child))
 
     def start_child(self, request: TaskRequest, began: float) -> ChildHandle:
         """Give the request to the warm child, or else fork a new one."""
@@ -121,7 +140,7 @@ class Keeper:
         while True:
             events.wait(child, min(child.steps.deadline(), events.lease, census_at))
             now = uptime()
-            if child.result:
+            if child.result and child.has_finished():
                 return child.result
             if child.exit_code is not None:
                 child.read_reports()  # Its result may still be in the pipe.
@@ -133,8 +152,8 @@ class Keeper:
             if events.stop_requested or events.exiting:
                 return TaskResult("stopped")
             if now >= census_at:
-                if excess := self.census.take(child.pid, child.request):
-                    return TaskResult("over_limit", excess)
+                if excess := self.census.take(child):
+                    return excess
                 census_at = uptime() + CENSUS_INTERVAL
 
     def empty_tree(self, reason: TaskResult | None = None) -> int:
@@ -173,6 +192,7 @@ def main(fd: int) -> None:
     import_guard.install(hello.checksums)
     if not import_guard.loaded_modules_match():
         return
+    stale_bytecode.install()
     process_tags.tag_descendants(hello.token)
     gc.freeze()
     with contextlib.suppress(ProcessLookupError):  # The supervisor may be gone already.

@@ -1,26 +1,26 @@
-"""Imports a task's module in the keeper, so that each child inherits it ready to use."""
+"""Imports a module of stepclock's or the standard library's in the keeper, for children to inherit.
+
+`versions/origins.py` says which those are. A user's module is only ever imported in a child.
+"""
 
 import contextlib
 import gc
 import importlib
 import signal
 import sys
-from collections.abc import Iterable
 
 from supervisor.clocks.limits import PRELOAD_LIMIT
 
 
-def preload(modules: Iterable[str]) -> bool:
-    """Import those that are not loaded yet. Returns whether there were any."""
-    missing = [name for name in modules if name not in sys.modules]
-    if not missing:
+def preload(module: str | None) -> bool:
+    """Returns whether there was anything to import."""
+    if module is None or module in sys.modules:
         return False
     # The alarm's default action ends this keeper, which has no child yet to leave behind.
     signal.alarm(PRELOAD_LIMIT)
     gc.disable()
-    for name in missing:
-        with contextlib.suppress(Exception):  # The child will meet the error too, and report it.
-            importlib.import_module(name)
+    with contextlib.suppress(Exception):  # The child will meet the error too, and report it.
+        importlib.import_module(module)
     signal.alarm(0)
     sys.stdout.flush()  # Or each child would print it again.
     gc.freeze()  # A collection in a child would otherwise copy every inherited page.

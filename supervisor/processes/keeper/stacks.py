@@ -9,17 +9,21 @@ import signal
 from supervisor.clocks.boottime import uptime
 from supervisor.processes.child import stack_dump
 from supervisor.processes.child.stack_dump import END_OF_STACK, STACK_SIGNAL
+from supervisor.processes.keeper.child_handle import ChildHandle
+from supervisor.processes.linux.identity import send_signals, stat
 from supervisor.processes.protocol.messages import LONGEST_STACK
 
-# A child that holds the GIL gives faulthandler's part at once, and never the rest.
+# A child that holds the GIL gives faulthandler's part at once, and never the rest. One that is
+# in an event loop is waited for longer, since the rest is what names its stall.
 WAIT_FOR_THE_REST = 0.02
 # The sections of a dump that hold the task's own frames. They go before those of helper threads.
-_FIRST_SECTIONS = ("Fatal", "Waiting greenlet", "Current thread")
+_FIRST_SECTIONS = ("Fatal", "Waiting greenlet", "Waiting task", "Current thread")
 _PROCESSES = os.path.dirname(os.path.dirname(__file__))
 _OUR_FRAMES = (
     f'File "{_PROCESSES}/keeper/',
     f'File "{_PROCESSES}/child/main.py"',
     f'File "{_PROCESSES}/child/invoke.py"',
+    f'File "{_PROCESSES}/child/template.py"',
     f'File "{_PROCESSES}/child/stack_dump.py"',
 )
 _BOOT_FRAME = '  File "<string>", line 1 in <module>'
@@ -33,16 +37,18 @@ class StackReader:
         self._dump = b""
         stack_dump.install(child_end)
 
-    def request(self, child: int, *, within: float) -> str:
-        """Signal `child`, and wait for its stack. It must be unreaped, so that its pid is safe."""
-        deadline = uptime() + within
-        with contextlib.suppress(PermissionError):
-            os.kill(child, STACK_SIGNAL)
-            os.kill(child, signal.SIGCONT)
+    def request(self, child: ChildHandle, *, within: float) -> str:
+        """Signal the process that makes the call, and wait for its stack."""
+        process = stat(child.fork or child.pid)
+        # The child is unreaped, so its pid is safe. A fork's is, while the child is its parent.
+        if process and child.pid in (process.identity.pid, process.parent):
+            send_signals(process.identity, STACK_SIGNAL, signal.SIGCONT)
+        deadline = limit = uptime() + within
         while END_OF_STACK not in self._dump and (left := deadline - uptime()) > 0:
             if select.select([self.fd], [], [], left)[0]:
                 self._read()
-                deadline = min(deadline, uptime() + WAIT_FOR_THE_REST)
+                in_loop = b"/asyncio/" in self._dump
+                deadline = limit if in_loop else min(deadline, uptime() + WAIT_FOR_THE_REST)
         return _format(self._dump)
 
     def take(self) -> str:

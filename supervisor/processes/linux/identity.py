@@ -1,7 +1,6 @@
 """Identifies a process by pid and start time, and signals it without the risk of pid reuse."""
 
 import os
-import signal
 from typing import NamedTuple
 
 from supervisor.processes.linux.syscalls import pidfd_open, pidfd_send_signal
@@ -73,7 +72,7 @@ def is_alive(identity: Identity) -> bool:
     return True
 
 
-def send_signals(identity: Identity, *numbers: signal.Signals) -> None:
+def send_signals(identity: Identity, *numbers: int) -> None:
     """Signal exactly this process. The pidfd pins it between the check and the signal."""
     try:
         pidfd = pidfd_open(identity.pid)

@@ -53,6 +53,10 @@ def become_subreaper() -> None:
         raise OSError(ctypes.get_errno(), "cannot become a subreaper")
 
 
+def stop_being_subreaper() -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
 def die_with_parent() -> None:
     """Get SIGKILL when the thread that forked us ends. A keeper has only that one thread."""
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)

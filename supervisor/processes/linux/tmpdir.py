@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import sys
 from collections.abc import Iterator
 
 from supervisor.clocks.boottime import uptime
@@ -26,6 +27,13 @@ def create(token: str, *, browser: bool) -> str:
     path = f"{base}/sc-{token}{os.urandom(3).hex()}"
     os.mkdir(path, 0o700)
     return path
+
+
+def use(path: str) -> None:
+    """Send the temp files of this process, and of those that it starts, to `path`."""
+    os.environ["TMPDIR"] = path
+    if tempfile := sys.modules.get("tempfile"):
+        tempfile.tempdir = None  # type: ignore[attr-defined]
 
 
 def remove(path: str) -> None:

@@ -43,4 +43,4 @@ class HostCaps:
         if weigh(request, self.in_force) == weigh(request, self.limits):
             return result
         detail = f"the host has no room for its whole allowance: {result.detail}"
-        return result._replace(kind="host_error", detail=detail, retry=False)
+        return result._replace(kind="host_error", detail=detail, retry=False, remedy=None)

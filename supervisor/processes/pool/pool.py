@@ -100,7 +100,11 @@ class Pool:
         """End the warm children of a group that has no more work."""
         for slot in self._keepers.in_state(SlotState.WARM):
             if slot.warm_child().group == group:
-                slot.stop()
+                slot.evict()
+
+    def is_cleaning_up(self, group: Hashable) -> bool:
+        """Whether a warm child of the group has yet to finish its `at_warm_end` callback."""
+        return any(slot.owes_clean_up(group) for slot in self._keepers)
 
     async def close(self) -> None:
         """End every keeper and tree. A process that will not die stays in its pid record."""
@@ -200,7 +204,7 @@ class Pool:
             if task is None:
                 # Evict one at a time: the room that is about to come free may be enough.
                 if index is not None and not self._keepers.in_state(SlotState.EVICTING):
-                    warm[index].stop()
+                    warm[index].evict()
                 break
             self._waiting.remove(task)
             self._begin(task, None if index is None else warm[index])

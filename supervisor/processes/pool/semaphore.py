@@ -14,6 +14,10 @@ from supervisor.processes.protocol.weight import Weight
 
 # A run's own warm browser is worth a short wait: starting another takes about as long.
 KEEP_WARM_FOR = 1.0
+# A run hands its warm child the next task a moment after the last one's result. For that moment,
+# in the child's first WARM_TURN seconds of warmth, no other run may evict it. Otherwise two runs
+# that share a slot would each pay their imports for every task.
+HANDOVER, WARM_TURN = 0.05, 1.0
 # A task that has held its weight for this many seconds is not expected to end soon.
 LONG_HELD_AFTER = 2.0
 
@@ -39,12 +43,16 @@ class Waiter(Protocol):
 
 
 class WarmChild(NamedTuple):
-    """An idle child that could take more tasks of the same group and module."""
+    """An idle child that could take more tasks of the same group and `child_key`."""
 
     group: Hashable
-    module: str | None
+    key: Hashable
     browser: bool
-    since: float
+    since: float  # its last result
+    first_since: float = -math.inf  # its first result
+
+    def is_in_handover(self, now: float) -> bool:
+        return now - self.since < HANDOVER and now - self.first_since < WARM_TURN
 
 
 W = TypeVar("W", bound=Waiter)
@@ -56,13 +64,13 @@ class _Lane(NamedTuple, Generic[W]):
 
 
 class WaitQueue(Generic[W]):
-    """Waiters, in a FIFO lane for each size of task, group and module. Lanes take turns.
+    """Waiters, in a FIFO lane for each size of task, group and `child_key`. Lanes take turns.
 
     No method costs more when more groups wait.
     """
 
     def __init__(self) -> None:
-        self._by_size: dict[Weight, OrderedDict[tuple[Hashable, str | None], _Lane[W]]] = {}
+        self._by_size: dict[Weight, OrderedDict[tuple[Hashable, Hashable], _Lane[W]]] = {}
         self._counts: Counter[Hashable] = Counter()
         self._turns = itertools.count()
 
@@ -112,17 +120,17 @@ class WaitQueue(Generic[W]):
                     found[lane.turn] = first
                     if first.group not in running:
                         break
-            for key in {(child.group, child.module) for child in warm}:
+            for key in {(child.group, child.key) for child in warm}:
                 if key in lanes and (first := _first_if_in_time(lanes[key], now)):
                     found[lanes[key].turn] = first
         turns = sorted(found, key=lambda turn: (running[found[turn].group], turn))
         return [found[turn] for turn in turns]
 
 
-def _place(waiter: Waiter) -> tuple[Weight, tuple[Hashable, str | None]]:
+def _place(waiter: Waiter) -> tuple[Weight, tuple[Hashable, Hashable]]:
     request = waiter.request
     size = Weight(1, request.browser, request.processes, request.threads)
-    return size, (waiter.group, request.preload)
+    return size, (waiter.group, request.child_key)
 
 
 def _first_if_in_time(lane: _Lane[W], now: float) -> W | None:
@@ -149,9 +157,9 @@ def choose(
     """
     blocked = False
     for waiter in candidates:
-        wanted = (waiter.group, waiter.request.preload)
+        wanted = (waiter.group, waiter.request.child_key)
         for index, child in enumerate(warm):
-            if waiter.request.reuse > 1 and (child.group, child.module) == wanted:
+            if waiter.request.keeps_child and (child.group, child.key) == wanted:
                 return waiter, index
         if blocked:
             continue
@@ -161,6 +169,8 @@ def choose(
         for index, child in enumerate(warm):
             own_browser = child.browser and child.group == waiter.group and working
             worth_keeping = own_browser and now - child.since < KEEP_WARM_FOR
+            if child.group != waiter.group and child.is_in_handover(now):
+                continue
             if not worth_keeping and (child.browser or not lacks_browser):
                 return None, index
         # Block the tasks behind this one, or small ones would keep taking the room that it needs.

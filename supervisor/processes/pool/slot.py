@@ -5,6 +5,7 @@ import enum
 import signal
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.limits import START_LIMIT, TIDY_LIMIT
@@ -50,6 +51,13 @@ class PendingTask:
         self.done.set()
 
 
+class _CleanUp(NamedTuple):
+    """What a warm child may still do before it ends."""
+
+    task: PendingTask  # its last, whose log takes the clean-up's lines
+    seconds: float
+
+
 class Slot:
     """Starts a keeper, sends it one task at a time, and follows its reports.
 
@@ -85,6 +93,8 @@ class Slot:
         self.usage = Usage()
         self.preloaded: set[str | None] = set()
         self._last_task: PendingTask | None = None
+        self._clean_up: _CleanUp | None = None
+        self._first_warm: float | None = None  # when the present child first became warm
         self._removing_files = False
 
     def _enter(self, state: SlotState) -> None:
@@ -103,7 +113,13 @@ class Slot:
         """What the child of a WARM slot could be used for."""
         assert self._last_task
         group, request = self._last_task.group, self._last_task.request
-        return WarmChild(group, request.preload, request.browser, self.state_since)
+        return WarmChild(
+            group, request.child_key, request.browser, self.state_since, self._first_warm or 0.0
+        )
+
+    def owes_clean_up(self, group: Hashable) -> bool:
+        """Whether a child of this group has a clean-up that is not over yet."""
+        return not self.is_dead and bool(self._clean_up and self._clean_up.task.group == group)
 
     def report_due(self) -> float | None:
         """When a healthy keeper would have reported, or None if it owes no report."""
@@ -112,6 +128,8 @@ class Slot:
         if self._last_task is None:
             return None
         grace, steps = self._last_task.request.grace, self._last_task.steps
+        if self._clean_up:
+            grace += self._clean_up.seconds
         if self.state is SlotState.STARTING:
             return self.state_since + START_LIMIT + grace
         if self.state is SlotState.RUNNING and steps:
@@ -138,6 +156,11 @@ class Slot:
         elif self.state is SlotState.WARM:
             self._enter(SlotState.EVICTING)
         self._channel.send(messages.StopTask())
+
+    def evict(self) -> None:
+        """WARM to EVICTING. Unlike `stop`, it lets the child run its clean-up."""
+        self._enter(SlotState.EVICTING)
+        self._channel.send(messages.Evict())
 
     def renew(self, lease: float) -> None:
         self._channel.send(messages.Lease(lease))
@@ -188,11 +211,17 @@ class Slot:
             self.usage = message
         elif isinstance(message, TaskResult):
             self._handle_result(message)
-        elif self.task:  # A `WarmChildEnded` that crossed a request is ignored here.
-            self._handle_progress(self.task, message)
         elif isinstance(message, messages.WarmChildEnded):
-            self._release()
-            self._on_free()
+            self._clean_up = self._first_warm = None
+            if not self.task:  # Otherwise it crossed a request, which gets a new child.
+                self._release()
+                self._on_free()
+        elif self._clean_up and not isinstance(message, messages.TaskStarted):
+            if isinstance(message, messages.LogLine):
+                self._clean_up.task.observer.line(message.level, message.text)
+        elif self.task:
+            self._clean_up = None
+            self._handle_progress(self.task, message)
 
     def _handle_progress(self, task: PendingTask, message: object) -> None:
         if isinstance(message, messages.TaskStarted):
@@ -210,19 +239,25 @@ class Slot:
             task.steps.open[message.id] = message
         elif isinstance(message, messages.StepEnded) and task.steps:
             began = task.steps.open.pop(message.id, None)
-            if began:
+            if began and not (began.quiet and message.ok):
                 task.observer.step_ended(began, message.at, message.ok)
 
     def _handle_result(self, result: TaskResult) -> None:
+        has_clean_up = result.warm and result.clean_up
+        self._clean_up = (
+            _CleanUp(self.task, result.clean_up) if self.task and has_clean_up else None
+        )
         if not result.warm:
             self._release()
         elif self.state is SlotState.STOPPING:  # The result crossed our `StopTask`.
             self._enter(SlotState.EVICTING)
         else:
             self._enter(SlotState.WARM)
+            self._first_warm = self._first_warm or self.state_since
         self.finish(result)
         self._on_free()
 
     def _release(self) -> None:
         self._enter(SlotState.IDLE)
         self.held, self.usage, self._last_task = None, Usage(), None
+        self._first_warm = None

@@ -35,17 +35,34 @@ class TaskRequest(NamedTuple):
     threads: int
     memory: int | None = None
     browser: bool = False
-    preload: str | None = None  # the module to import before the fork; None for an Executor's call
+    module: str = ""  # a warm child takes only tasks of its first one's module
+    preload: str | None = None  # to import in the keeper: only ours or the standard library's
     reuse: int = 1  # how many tasks one child may take
+    template: bool = False  # the child imports, and makes this call and later ones in forks
+    from_executor: bool = False
     repeatable: bool = False  # it may be started again after a host error
     execs: bool = False  # the call replaces the child with a program, whose exit is the result
     capture: bool = True  # relay output as log lines, instead of sharing our own streams
     process_group: int | None = None  # to join, instead of starting a session
     run_deadline: float | None = None
 
+    @property
+    def keeps_child(self) -> bool:
+        """Whether its child may stay warm, and whether it may be given one that has."""
+        return self.reuse > 1 or self.template
+
+    @property
+    def child_key(self) -> tuple[object, ...]:
+        """Tasks of one run may share a child if this is equal: its code and its allowance."""
+        return self.module, self.template, self.browser, self.processes, self.threads, self.memory
+
 
 class StopTask(NamedTuple):
     """Kill the child's tree, whether it is working or warm."""
+
+
+class Evict(NamedTuple):
+    """End the warm child in good order: after its clean-up, if it has one."""
 
 
 class Lease(NamedTuple):
@@ -54,7 +71,7 @@ class Lease(NamedTuple):
     until: float
 
 
-# From a child to its keeper, which passes all but the last on to the supervisor.
+# From a child to its keeper, which passes all but the last two on to the supervisor.
 
 
 class StepBegan(NamedTuple):
@@ -62,6 +79,8 @@ class StepBegan(NamedTuple):
     name: str
     at: float
     timeout: float | None
+    parent: int = 0  # the step that it is inside, in its own thread or asyncio task
+    quiet: bool = False  # it is recorded only if it fails
 
 
 class StepEnded(NamedTuple):
@@ -94,16 +113,22 @@ class TaskResult(NamedTuple):
     output: str = ""  # the last line printed
     orphans: int = 0  # processes other than the child that had to be killed
     warm: bool = False  # the child lives on, and waits for another task
+    clean_up: float = 0.0  # for a warm child: the seconds that its clean-up may take, if it has one
     started: bool = True  # False only if none of the task's code can have run
     retry: bool = True  # for a host error: waiting may help
-    remedy: str | None = None  # for a host error: what the operator can do
+    remedy: str | None = None  # for a host error or an allowance: what the operator can do
     run_timed_out: bool = False  # for a timeout: it was the run's deadline, not the task's own
 
 
-class SafeImports(NamedTuple):
-    """Modules that the child imported with no side effect, so the keeper may preload them."""
+class Forked(NamedTuple):
+    """The call is made in this fork of a template."""
 
-    modules: tuple[str, ...]
+    pid: int
+
+
+class ForkEnded(NamedTuple):
+    exit_code: int
+    template_stays: bool  # the fork left no process and no temp file
 
 
 # From a keeper to the supervisor.
@@ -150,6 +175,10 @@ class ExecutorHello(NamedTuple):
 class ExecutorCall(NamedTuple):
     number: int
     request: TaskRequest
+
+
+class ExecutorKill(NamedTuple):
+    number: int
 
 
 class ExecutorReply(NamedTuple):

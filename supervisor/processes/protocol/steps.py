@@ -28,8 +28,9 @@ class OpenSteps:
 
     def timed_out(self) -> TaskResult:
         """The task's result once `deadline` has passed."""
-        first, inner = min(self.open.values(), key=_deadline_of), self.innermost
+        first = min(self.open.values(), key=_deadline_of)
         run_timed_out = self._run_deadline < _deadline_of(first)
+        inner = self.innermost if run_timed_out or first is self.whole else self._inside(first)
         if run_timed_out:
             note = "the run's clock ran out"
         elif first is self.whole and inner is not first:
@@ -42,6 +43,14 @@ class OpenSteps:
         return TaskResult(
             "timed_out", note, step=inner.name, limit=limit, run_timed_out=run_timed_out
         )
+
+    def _inside(self, outer: StepBegan) -> StepBegan:
+        """The innermost step in `outer`. Those of other threads and asyncio tasks only overlap."""
+        inside = {outer.id: outer}
+        for step in self.open.values():
+            if step.parent in inside:
+                inside[step.id] = step
+        return next(reversed(inside.values()))
 
 
 def _deadline_of(step: StepBegan) -> float:

@@ -6,8 +6,10 @@ import signal
 from dataclasses import dataclass
 from typing import Any
 
-from supervisor.errors import ChildCrashed, HostError, OverLimit, StepclockError, StepTimeout
+from supervisor.errors import ChildCrashed, HostError, OverLimit, StepTimeout
+from supervisor.processes.protocol import pickling
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
+from supervisor.processes.versions.origins import is_installed, is_trusted
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Need:
 class Task:
     """A call of `target`, "module:function", as a step `name` with a hard clock of `timeout`.
 
-    The module is imported in the keeper, and never in the supervisor. With `reuse` above 1, a
-    child that returns normally takes up to that many tasks of one run. A `repeatable` task may be
-    started again after a host error.
+    It may be a coroutine function. A user's module is imported in a child, on the task's clock.
+    With `reuse` above 1, a child that returns normally takes up to that many tasks of one run. A
+    `repeatable` task may be started again after a host error.
     """
 
     target: str
@@ -46,6 +48,8 @@ PROGRAM = "supervisor.processes.child.exec_program:exec_program"
 
 
 def request_for(task: Task, grace: float) -> TaskRequest:
+    module = task.target.partition(":")[0]
+    trusted = is_trusted(module)
     return TaskRequest(
         call=pickle.dumps((task.target, task.args, {}), pickle.HIGHEST_PROTOCOL),
         name=task.name,
@@ -55,8 +59,10 @@ def request_for(task: Task, grace: float) -> TaskRequest:
         threads=task.need.threads,
         memory=task.need.memory and int(task.need.memory),
         browser=task.need.browser,
-        preload=task.target.partition(":")[0],
+        module=module,
+        preload=module if trusted else None,
         reuse=task.reuse,
+        template=not trusted and task.reuse <= 1,
         repeatable=task.repeatable,
         execs=task.target == PROGRAM,
     )
@@ -69,14 +75,17 @@ class ChildTraceback(Exception):
         return f"{os.linesep}{self.args[0]}"
 
 
-def unpack(result: TaskResult, *, execs: bool = False) -> Any:
-    """Return the task's value (with `execs`, its exit code), or raise the error that it met."""
+def unpack(result: TaskResult, *, execs: bool = False, in_supervisor: bool = True) -> Any:
+    """Return the task's value (with `execs`, its exit code), or raise the error that it met.
+
+    A supervisor imports only installed code for a value, and only trusted code for an error.
+    """
     if result.kind == "returned":
-        return pickle.loads(result.payload)
+        return pickling.load(result.payload, is_installed if in_supervisor else None)
     if result.kind == "exited" and execs:
         return result.exit_code
     cause = ChildTraceback(result.stack) if result.stack else None
-    raise _error(result) from cause
+    raise _error(result, is_trusted if in_supervisor else None) from cause
 
 
 def describe_exit(code: int) -> str:
@@ -87,11 +96,12 @@ def describe_exit(code: int) -> str:
     return f"was killed by {name}{hint}"
 
 
-def _error(result: TaskResult) -> BaseException:
+def _error(result: TaskResult, may_import: pickling.MayImport | None) -> BaseException:
     if result.kind == "timed_out":
         return StepTimeout(result.step, result.limit, result.stack, result.detail)
     if result.kind == "over_limit":
-        return OverLimit(result.detail)
+        remedy = f"; to mend it, {result.remedy}" if result.remedy else ""
+        return OverLimit(result.detail + remedy)
     if result.kind == "host_error":
         return HostError(result.detail, result.retry, result.remedy)
     if result.kind == "stopped":
@@ -99,8 +109,4 @@ def _error(result: TaskResult) -> BaseException:
     if result.kind == "exited":
         how = result.detail or f"the child {describe_exit(result.exit_code or 0)}"
         return ChildCrashed(f'{how}, in step "{result.step}"', result.exit_code)
-    try:
-        error = pickle.loads(result.payload)
-    except Exception:  # Many exception classes cannot be rebuilt from their own arguments.
-        error = None
-    return error if isinstance(error, Exception) else StepclockError(result.detail)
+    return pickling.load_error(result.payload, result.detail, may_import)

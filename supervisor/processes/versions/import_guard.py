@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
+from typing import Any
 
 from supervisor.errors import HostError
 
@@ -56,6 +57,20 @@ def loaded_modules_match() -> bool:
     )
 
 
+def guards(module: str) -> bool:
+    """Whether it belongs to a package of stepclock or of an installed plug-in."""
+    return module in _checksums or module.partition(".")[0] in _checksums
+
+
+def find_after(
+    finder: Any, name: str, path: Sequence[str] | None, target: ModuleType | None
+) -> ModuleSpec | None:
+    """What the finders that come after `finder` make of a module."""
+    others = sys.meta_path[sys.meta_path.index(finder) + 1 :]
+    specs = (other.find_spec(name, path, target) for other in others if hasattr(other, "find_spec"))
+    return next(filter(None, specs), None)
+
+
 def refusal() -> HostError | None:
     """The error of an import that this process refused. The importer may have swallowed it."""
     return _refused
@@ -94,10 +109,9 @@ class _GuardFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _checksums and name.partition(".")[0] not in _checksums:
+        if not guards(name):
             return None
-        others = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (other.find_spec(name, path, target) for other in others)), None)
+        spec = find_after(self, name, path, target)
         if name not in _checksums:
             if spec:
                 _verify_package(name.partition(".")[0])

@@ -1,0 +1,136 @@
+"""A template: a child that imports a user's module once, and makes each call in a fresh fork.
+
+To its keeper it is a warm child, and part of the tree. It holds no clock and kills nothing. It
+stays only if a fork has left nothing behind, and otherwise exits, so that the keeper cleans up.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _thread
+import contextlib
+import fcntl
+import gc
+import itertools
+import os
+import sys
+
+from supervisor.blame import is_shortage
+from supervisor.processes.child import reporting
+from supervisor.processes.child.invoke import Call, flush_streams, invoke, load
+from supervisor.processes.linux import syscalls, tmpdir
+from supervisor.processes.protocol.channel import read_blocking
+from supervisor.processes.protocol.messages import Forked, ForkEnded, TaskRequest, TaskResult
+
+
+def serve(request: TaskRequest, more_requests: int, folder: str) -> None:
+    """Returns when this process should exit, both in the template and in each fork."""
+    syscalls.become_subreaper()  # So `_has_descendants` sees a daemon too.
+    descriptors, template = _descriptors(), os.getpid()
+    for number in itertools.count():
+        modules = len(sys.modules)
+        call = load(request)
+        if not isinstance(call, Call) or not _may_fork(descriptors, folder):
+            syscalls.stop_being_subreaper()
+            invoke(call, request)
+            return
+        if len(sys.modules) > modules:
+            gc.freeze()  # A collection in a fork would otherwise copy every inherited page.
+        flush_streams()
+        # A fork dies with us, so we must outlast the SIGTERM that begins its grace.
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGTERM])
+        try:
+            os.mkdir(own_folder := f"{folder}/{number:x}", 0o700)
+            fork = os.fork()
+        except OSError as error:
+            detail, retry = f"cannot start a child: {error}", is_shortage(error)
+            invoke(TaskResult("host_error", detail, started=False, retry=retry), request)
+            return
+        if fork == 0:
+            os.close(more_requests)
+            _become_fork(template, own_folder)
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+            invoke(call, request)
+            return
+        del call
+        exit_code = _wait_for(fork)
+        stays = exit_code == 0 and not _has_descendants() and _tidy(own_folder, folder)
+        reporting.report(ForkEnded(exit_code, stays))
+        if not stays:
+            return
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+        request = read_blocking(more_requests)
+
+
+def _become_fork(template: int, folder: str) -> None:
+    syscalls.die_with_parent()
+    if os.getppid() != template:  # It died before the line above.
+        raise SystemExit(1)
+    os.setsid()
+    tmpdir.use(folder)
+    reporting.attach()
+    reporting.report(Forked(os.getpid()))
+
+
+def _wait_for(fork: int) -> int:
+    """Reap the fork's orphans as they exit, and at last the fork. The keeper bounds the wait."""
+    while True:
+        pid, status = os.waitpid(-1, 0)
+        if pid == fork:
+            return os.waitstatus_to_exitcode(status)
+
+
+def _tidy(own_folder: str, folder: str) -> bool:
+    """Remove the fork's temp files, if that is quick. Returns whether none is left."""
+    for _ in itertools.islice(tmpdir.remove_in_slices(own_folder), 2):
+        pass
+    try:
+        return not os.listdir(folder)
+    except OSError:
+        return False
+
+
+def _may_fork(descriptors_before: set[str], folder: str) -> bool:
+    """Whether the imports left nothing that forks would share or lose. If they did, it says so."""
+    if _has_descendants() or _signal.getsignal(_signal.SIGCHLD) != _signal.SIG_DFL:
+        left = "a process or a SIGCHLD handler"
+    elif any(map(_is_unsafe_to_share, _descriptors() - descriptors_before)):
+        left = "an open file or socket"
+    elif os.listdir(folder):
+        left = "a temp file"
+    elif _has_lasting_threads():
+        left = "a thread"
+    else:
+        return True
+    reporting.log(f"an import left {left}, so each task imports anew; see `reuse` in the manual")
+    return False
+
+
+def _has_descendants() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _descriptors() -> set[str]:
+    """Those that are open, without the one that lists them."""
+    return {fd for fd in os.listdir("/proc/self/fd") if os.path.lexists(f"/proc/self/fd/{fd}")}
+
+
+def _is_unsafe_to_share(fd: str) -> bool:
+    """All are but a file that is only appended to, such as a log."""
+    flags = fcntl.fcntl(int(fd), fcntl.F_GETFL)
+    return flags & (os.O_APPEND | os.O_ACCMODE) != os.O_APPEND | os.O_WRONLY
+
+
+def _has_lasting_threads() -> bool:
+    """Some libraries, such as NumPy's OpenBLAS, end theirs at a fork. A trial fork shows that."""
+    if len(os.listdir("/proc/self/task")) == 1:
+        return False
+    if not _thread._count():
+        with contextlib.suppress(OSError):
+            if (trial := os.fork()) == 0:
+                os._exit(0)
+            os.waitpid(trial, 0)
+    return len(os.listdir("/proc/self/task")) > 1
