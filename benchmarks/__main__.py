@@ -13,6 +13,7 @@ from benchmarks import (
     containment,
     harness,
     overhead,
+    own_code,
     pruning,
     scheduling,
     scraping,
@@ -21,6 +22,9 @@ from benchmarks import (
 
 MEASURES = {
     "tasks": overhead.tasks,
+    "own-pages": own_code.pages,
+    "own-items": own_code.items,
+    "own-memory": own_code.memory,
     "render": scraping.render,
     "country": scraping.country,
     "kill": containment.kill,

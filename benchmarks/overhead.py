@@ -9,7 +9,7 @@ TASKS = 1000
 PEBBLE = "Pebble, sleep_unit=0.001"
 
 
-def _noop(tool, count, *settings):
+def noop(tool, count, *settings):
     found = contend("noop", tool, count, *settings, peer=tool != "stepclock")
     assert found["processes"] == count, f"{tool} did not give each task a fresh process"
     return found["ms"]
@@ -31,15 +31,15 @@ def _through_a_run():
 def tasks(rounds):
     with harness.redis() as url:
         contenders = {
-            "bare fork": partial(_noop, "fork", TASKS),
-            "stepclock, Executor": partial(_noop, "stepclock", TASKS),
+            "bare fork": partial(noop, "fork", TASKS),
+            "stepclock, Executor": partial(noop, "stepclock", TASKS),
             "stepclock, a run": _through_a_run,
-            PEBBLE: partial(_noop, "pebble", TASKS, 0.001),
-            "Pebble": partial(_noop, "pebble", 40),
-            "RQ, --quiet": partial(_noop, "rq", 200, url, "--quiet"),
-            "RQ": partial(_noop, "rq", 200, url),
-            "Celery, no gossip or heartbeat": partial(_noop, "celery", 20, url, "tuned"),
-            "Celery": partial(_noop, "celery", 20, url),
+            PEBBLE: partial(noop, "pebble", TASKS, 0.001),
+            "Pebble": partial(noop, "pebble", 40),
+            "RQ, --quiet": partial(noop, "rq", 200, url, "--quiet"),
+            "RQ": partial(noop, "rq", 200, url),
+            "Celery, no gossip or heartbeat": partial(noop, "celery", 20, url, "tuned"),
+            "Celery": partial(noop, "celery", 20, url),
         }
         ms = interleave(contenders, rounds, "ms a task")
 

@@ -29,7 +29,6 @@ from supervisor import (
     ConfigError,
     Duration,
     Finding,
-    HostError,
     InputError,
     Job,
     Run,
@@ -39,15 +38,14 @@ from supervisor import (
     Verdict,
     fit_ladder,
     printable,
-    run_task,
 )
 from supervisor.shared import (
     BARE_PAGE_NEED,
     BrowserSettings,
     NewsSettings,
-    browser_probe_task,
     check_source_keys,
     database_passwords,
+    diagnose_browser,
     passwords_in,
     query_from_keys,
 )
@@ -141,9 +139,7 @@ class ScrapeJob(Job[ScrapeSettings]):
         return fit_ladder([*clocks, self.run_clock()])
 
     def fetch_settings(self) -> FetchSettings:
-        settings, chromium = self.settings, self.settings.chromium
-        if chromium and "/" in chromium:
-            chromium = str(self.config.path.parent / os.path.expanduser(chromium))
+        settings, folder = self.settings, self.config.path.parent
         http, render, browser, company, _ = (rung.seconds for rung in self.ladder())
         return FetchSettings(
             http=http,
@@ -155,7 +151,7 @@ class ScrapeJob(Job[ScrapeSettings]):
             max_pages=settings.max_pages,
             user_agent=settings.user_agent,
             per_host=settings.per_host,
-            chromium=BrowserSettings(chromium, settings.sandbox),
+            chromium=BrowserSettings.as_configured(settings.chromium, settings.sandbox, folder),
             pages_per_browser=settings.pages_per_browser,
         )
 
@@ -215,14 +211,7 @@ class ScrapeJob(Job[ScrapeSettings]):
 
     def _diagnose_browser(self) -> Finding:
         settings = self.fetch_settings()
-        remedy = "check that this user can start it, with enough threads and memory"
-        try:
-            found = run_task(browser_probe_task(settings.chromium, settings.render))
-        except HostError as error:
-            return Finding("browser", False, error.problem, error.remedy or remedy)
-        except StepclockError as error:
-            return Finding("browser", False, str(error), remedy)
-        return Finding("browser", True, found)
+        return Finding("browser", *diagnose_browser(settings.chromium, settings.render))
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         if options.get("failed"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
     "browser.launch": "Chromium running_chromium",
-    "browser.settings": "BARE_PAGE_NEED BROWSER_NEED BrowserSettings browser_probe_task",
+    "browser.settings": "BARE_PAGE_NEED BROWSER_NEED BrowserSettings diagnose_browser",
     "cli.output": "print_json_list",
     "clocks.durations": "parse_duration",
     "files.decoding": "check_encoding open_text",
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from supervisor.browser.settings import BARE_PAGE_NEED as BARE_PAGE_NEED
     from supervisor.browser.settings import BROWSER_NEED as BROWSER_NEED
     from supervisor.browser.settings import BrowserSettings as BrowserSettings
-    from supervisor.browser.settings import browser_probe_task as browser_probe_task
+    from supervisor.browser.settings import diagnose_browser as diagnose_browser
     from supervisor.cli.output import print_json_list as print_json_list
     from supervisor.clocks.durations import parse_duration as parse_duration
     from supervisor.config.sections import NewsSettings as NewsSettings

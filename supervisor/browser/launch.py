@@ -5,12 +5,13 @@ Nothing here closes the browser. The keeper kills it with the rest of the child'
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from playwright.sync_api import Browser, BrowserContext, Playwright, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, sync_playwright
 
 from supervisor.blame import browser_start_fault
 from supervisor.browser import trust
@@ -27,28 +28,31 @@ INHERITED = (
     *("FONTCONFIG_PATH", "XDG_CACHE_HOME", "CHROME_DEVEL_SANDBOX"),
     *("PLAYWRIGHT_BROWSERS_PATH", "PLAYWRIGHT_NODEJS_PATH"),
 )
+QUIET_SWITCHES = (
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-gpu",
+    # Site isolation starts a process for each advertisement, which would pass the allowance.
+    "--disable-site-isolation-trials",
+)
 SWITCHES = (
+    *QUIET_SWITCHES,
     # The browser's own proxy leads nowhere, so it can't call home. Each context gets the filtering
     # proxy, and loopback, DNS, QUIC and WebRTC are kept from bypassing it.
     "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
     "--block-new-web-contents",
-    "--disable-gpu",
     # Reuse the blank page's frame for the real page, which saves a twentieth of the CPU time.
     # --disable-threaded-compositing would save more, but then no animation frame ever comes.
     "--enable-features=RenderDocument:level/crashed-frame",
-    # Site isolation starts a process for each advertisement, which would pass the allowance.
-    "--disable-site-isolation-trials",
 )
 
 
@@ -86,7 +90,9 @@ def running_chromium(settings: BrowserSettings) -> Chromium:
     global _running
     if _running is None:
         with step("launch"):
-            _running = _launch(settings)
+            proxy = FilteringProxy()
+            browser, program = start_browser(settings, {"args": SWITCHES})
+            _running = Chromium(browser, proxy, program)
     return _running
 
 
@@ -105,31 +111,40 @@ def _is_sandboxed(settings: BrowserSettings) -> bool:
     return settings.sandbox and os.geteuid() != 0
 
 
-def _launch(settings: BrowserSettings) -> Chromium:
+def start_browser(
+    settings: BrowserSettings,
+    options: Mapping[str, Any],
+    driver: Callable[[], Any] = sync_playwright,
+    wait: Callable[[Any], Any] = lambda value: value,
+) -> tuple[Any, str]:
+    """The first browser that starts with these launch `options`, and its program's name.
+
+    For Playwright's async API, `wait` must run a coroutine to its end. Raises HostError.
+    """
     programs = candidate_programs(settings.program)
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
     home = tempfile.mkdtemp()
     if bundle := own_bundle():
         trust.install(Path(bundle), Path(home))
-    proxy = FilteringProxy()
-    playwright = _start_driver(environment)
+    playwright = _start_driver(lambda: wait(driver().start()), environment)
     faults = []
     for program in programs:
         try:
-            browser = playwright.chromium.launch(
+            launching = playwright.chromium.launch(
                 executable_path=program,
-                args=SWITCHES,
                 chromium_sandbox=_is_sandboxed(settings),
                 env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
                 timeout=0,  # The keeper holds the clock.
+                **options,
             )
+            browser = wait(launching)
         except Exception as error:  # A driver that dies raises a bare Exception.
             fault = browser_start_fault(str(error), program)
             if fault.retry:  # A shortage, which the next program would meet too.
                 raise fault from None
             faults.append(fault)
         else:
-            return Chromium(browser, proxy, program or "Playwright's Chromium")
+            return browser, program or "Playwright's Chromium"
     raise _combined(faults)
 
 
@@ -140,10 +155,10 @@ def _combined(faults: list[HostError]) -> HostError:
     return HostError("; ".join(problems), False, remedy)
 
 
-def _start_driver(environment: dict[str, str]) -> Playwright:
+def _start_driver(start: Callable[[], Any], environment: dict[str, str]) -> Any:
     try:
         with _environment_reduced_to(environment):
-            return sync_playwright().start()
+            return start()
     except Exception as error:
         raise browser_start_fault(str(error), "Playwright's driver") from None
 

@@ -1,7 +1,10 @@
 """What a supervisor needs to plan a browser task. It imports no Playwright."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
+from supervisor.errors import HostError, StepclockError
 from supervisor.processes.protocol.task import Need, Task
 
 BROWSER_NEED = Need(processes=32, threads=320, memory=2 << 30, browser=True)
@@ -16,6 +19,13 @@ class BrowserSettings:
     program: str | None = None  # a path, or a name on PATH; None searches for one that starts
     sandbox: bool = True
 
+    @classmethod
+    def as_configured(cls, chromium: str | None, sandbox: bool, folder: Path) -> "BrowserSettings":
+        """From a job's keys. A path is taken from `folder`, the configuration file's."""
+        if chromium and "/" in chromium:
+            chromium = str(folder / os.path.expanduser(chromium))
+        return cls(chromium, sandbox)
+
 
 def browser_probe_task(settings: BrowserSettings, timeout: float) -> Task:
     """A task that starts the browser, and returns its program, version and sandbox as one line."""
@@ -27,3 +37,16 @@ def browser_probe_task(settings: BrowserSettings, timeout: float) -> Task:
         need=BROWSER_NEED,
         repeatable=False,
     )
+
+
+def diagnose_browser(settings: BrowserSettings, timeout: float) -> tuple[bool, str, str]:
+    """Start the browser in a child. Returns a `Finding`'s `ok`, `detail` and `remedy`."""
+    from supervisor.processes.executor.api import run_task
+
+    remedy = "check that this user can start it, with enough threads and memory"
+    try:
+        return True, run_task(browser_probe_task(settings, timeout)), ""
+    except HostError as error:
+        return False, error.problem, error.remedy or remedy
+    except StepclockError as error:
+        return False, str(error), remedy

@@ -27,6 +27,7 @@ _MODULES = {
     "status": "status",
     "ps": "ps",
     "history": "logs runs show",
+    "results": "results",
     "database": "database",
     "notify": "notify",
     "web": "web",

@@ -1,5 +1,6 @@
 """When to send a request again: transient statuses, Retry-After and exponential back-off."""
 
+import math
 import random
 import re
 from collections.abc import Mapping
@@ -17,8 +18,13 @@ def backoff(attempt: int, longest: float, retry_after: float | None = None) -> f
     The wait doubles up to `longest`, with jitter, and is never less than the server's
     `retry_after`. The caller decides whether it can afford that.
     """
-    doubled = FIRST_BACKOFF * 2.0 ** min(attempt, 30) * random.uniform(0.75, 1)
+    doubled = longest_backoff(attempt, math.inf) * random.uniform(0.75, 1)
     return max(retry_after or 0.0, min(doubled, longest))
+
+
+def longest_backoff(attempt: int, longest: float) -> float:
+    """The most that `backoff` gives with no `retry_after`, for a ladder to count."""
+    return min(FIRST_BACKOFF * 2.0 ** min(attempt, 30), longest)
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:

@@ -15,12 +15,11 @@ from supervisor.runs.state import RunState
 from supervisor.runs.trace import LONGEST_DETAIL
 from supervisor.store.ownership import run_writes
 from supervisor.store.ownership.owners import Fenced
+from supervisor.store.ownership.run_writes import ITEMS_AT_ONCE, skip_in_steps
 from supervisor.store.queries import history, triggers
 from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done_in_job
 
 T = TypeVar("T")
-# A run that leaves more items unfinished has them marked in steps, between other runs' writes.
-ITEMS_AT_ONCE = 5000
 
 
 async def close_run(
@@ -50,7 +49,7 @@ async def close_run(
                 run_writes.skip_unfinished_items(connection, state.id, seconds)
             stored = history.count_items(connection, state.id)
             if is_redo:
-                whole_job = work_done_in_job(
+                whole_job = state.whole_job or work_done_in_job(
                     history.latest_outcomes(connection, state.job, state.id)
                 )
         evidence = RunEvidence(
@@ -80,7 +79,7 @@ async def close_run(
 
     try:
         if never_finished > ITEMS_AT_ONCE:
-            await _skip_in_steps(state, seconds)
+            await skip_in_steps(partial(recorder.submit, step="finish"), state.id, seconds)
         return await recorder.submit(partial(close, items_readable=True), "finish")
     except Fenced:
         raise
@@ -88,15 +87,6 @@ async def close_run(
         # The table of items may be what is damaged. The run must still read `failed`.
         recorder.note_lost_write(error)
         return await recorder.submit(partial(close, items_readable=False), "finish")
-
-
-async def _skip_in_steps(state: RunState, seconds: float) -> None:
-    for first in range(1, state.items.last_position + 1, ITEMS_AT_ONCE):
-        positions = range(first, first + ITEMS_AT_ONCE)
-        skip = partial(
-            run_writes.skip_unfinished_items, run=state.id, seconds=seconds, positions=positions
-        )
-        await state.recorder.submit(skip, "finish")
 
 
 def _min_success(state: RunState) -> float:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from supervisor.config.sections import JobSettings
+from supervisor.config.sections import JobSettings, Limits
 from supervisor.outcomes import Outcome, RunStatus, Verdict
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, describe_exit
 from supervisor.runs.job import Finding, Job
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
     from supervisor.runs.run import Run
 
 LEAST_ALLOWANCE = 8  # enough for a shell and its pipeline
+
+
+def even_share(limits: Limits) -> tuple[int, int]:
+    """The processes and threads allowed to a child of which nothing is known."""
+    caps = (limits.all_processes, limits.all_threads)
+    processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
+    return processes, threads
 
 
 class CommandSettings(JobSettings, frozen=True, kw_only=True):
@@ -78,9 +85,7 @@ class CommandJob(Job[CommandSettings]):
     async def run(self, run: "Run") -> Verdict | None:
         from supervisor.runs.item import fail_as_program  # Only a supervisor needs SQLAlchemy.
 
-        limits = self.config.limits
-        caps = (limits.all_processes, limits.all_threads)
-        processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
+        processes, threads = even_share(self.config.limits)
         env = self.settings.env | as_environment(params_of(run.options))
         if upstream := run.options.get("after_run"):
             env["STEPCLOCK_AFTER_RUN"] = str(upstream)

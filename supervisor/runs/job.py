@@ -43,6 +43,7 @@ class Job(Generic[S]):
     selectable: ClassVar[bool] = False  # whether it honours --only and --failed
     example: ClassVar[str] = ""  # commented TOML, for `init`
     row_key: ClassVar[str] = ""  # the column that identifies each of its `rows`, if it offers any
+    _selects_in_pages: ClassVar[bool] = False  # it finds the items of --failed by itself
 
     def __init__(self, name: str, settings: S, config: Config) -> None:
         self.name = name

@@ -29,6 +29,7 @@ class ItemLedger:
         self._recorder = recorder
         self._log = log
         self._planned: dict[str, int] = {}  # positions, until the job takes the item up
+        self._reserved = 0  # items from `plan_positions` that the job has not taken up
         self._unfinished: set[int] = set()  # positions of taken-up items that have a row
         self._open: dict[ItemTrace, str | None] = {}  # with the step that was last saved
 
@@ -48,6 +49,24 @@ class ItemLedger:
         for offset in range(0, len(new), ROWS_AT_ONCE):
             some = new[offset : offset + ROWS_AT_ONCE]
             self._recorder.post_many(partial(self._blank_rows, first + offset, some))
+
+    async def plan_positions(self, names: list[str]) -> None:
+        """Plan items at the next positions, and wait for their rows. Only their number is kept.
+
+        The job must take each up once, with `take_up_at`.
+        """
+        self.has_plan = True
+        first = self.last_position + 1
+        self.last_position += len(names)
+        self._reserved += len(names)
+        if names:
+            self._recorder.post_many(partial(self._blank_rows, first, names))
+            await self._recorder.drain()
+
+    def take_up_at(self, position: int, name: str) -> ItemTrace:
+        self._reserved -= 1
+        self._unfinished.add(position)
+        return ItemTrace(self._run, position, name, self._log, self._began)
 
     def _blank_rows(self, first: int, names: list[str]) -> list[ItemRow]:
         numbered = enumerate(names, first)
@@ -78,7 +97,7 @@ class ItemLedger:
         self._unfinished.discard(trace.position)
 
     def never_finished(self) -> int:
-        return len(self._planned) + len(self._unfinished)
+        return len(self._planned) + self._reserved + len(self._unfinished)
 
     def save_open_steps(self) -> None:
         """Save each running item's step, so that an interrupted run can say where it was."""

@@ -165,7 +165,7 @@ class RunLifecycle:
 
     async def _call_job(self, state: RunState) -> Verdict | None:
         try:
-            if state.options.get("failed"):
+            if state.options.get("failed") and not self.job._selects_in_pages:
                 await state.find_failed_items()
             return await self.job.run(Run(state))
         except Exception as error:

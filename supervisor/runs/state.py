@@ -63,6 +63,7 @@ class RunState:
         self.items = ItemLedger(self.id, self.began, self.recorder, self.log)
         self.stop_reason: str | None = None  # set once the run is being stopped
         self.own_count: WorkDone | None = None
+        self.whole_job: WorkDone | None = None  # after a redo, from a job that counts it by itself
         self.own_calls: list[ItemTrace] = []  # the tasks of `run.call`, which belong to no item
         self._failed_call: tuple[BaseException, TaskResult] | None = None
         self.stack: str | None = None  # of the call that ended the run, if one did
@@ -148,13 +149,16 @@ class RunState:
             self.stack = self.log.secrets.for_row(stack, LONGEST_STACK)
             self.log.stack(stack, "WARNING")
 
-    async def transact(self, work: Callable[[sa.Connection], T], step: str, *, writes: bool) -> T:
+    async def transact(
+        self, work: Callable[[sa.Connection], T], step: str, *, writes: bool, logged: bool = True
+    ) -> T:
         """Run a job's own `work` on the database thread. It goes ahead even if we are cancelled."""
         began, future = uptime(), self.recorder.submit(work, step, self.config.hold)
         if writes:
             future.add_done_callback(self.recorder.check_job_write)
         value = await asyncio.shield(future)
-        self.log.step(step, uptime() - began)
+        if logged:
+            self.log.step(step, uptime() - began)
         return value
 
     def report(self, done: float, total: float | None, note: str) -> None:

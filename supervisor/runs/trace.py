@@ -31,6 +31,7 @@ class ItemTrace(TaskObserver):
         self.last_result: TaskResult | None = None
         self.open_steps: OpenSteps | None = None  # while a task runs
         self.last_printed: deque[str] = deque(maxlen=LAST_PRINTED)
+        self.steps_left_open: list[str] = []  # when its last task ended, outermost first
         self._failed: StepBegan | None = None
         self._run = run
         self._run_began = run_began
@@ -64,8 +65,10 @@ class ItemTrace(TaskObserver):
     def ended(self, result: TaskResult) -> None:
         self.last_result = result
         self.seconds += result.seconds
+        self.steps_left_open = []
         if steps := self.open_steps:
             self.open_steps = None
+            self.steps_left_open = [s.name for s in steps.open.values() if s is not steps.whole]
             ok = result.kind == "returned" or (result.kind == "exited" and result.exit_code == 0)
             for step in list(reversed(steps.open.values()))[:MOST_STEPS]:
                 self.add_step(step.name, step.at, steps.whole.at + result.seconds, ok=ok)

@@ -135,3 +135,22 @@ remote_requests = sa.Table(
     sa.Column("taken", sa.Boolean, nullable=False),
     sa.Column("reply", sa.Text),
 )
+
+# One row for each item of a `python` job that has ever ended.
+results = sa.Table(
+    "job_results",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+    sa.Column("item", sa.Text, nullable=False),
+    sa.Column("last_outcome", sa.Text, nullable=False),
+    sa.Column("tried_at", Instant, nullable=False),
+    # These describe its latest value, and are NULL until it has one.
+    sa.Column("run_id", _ID),
+    sa.Column("stored_at", Instant),
+    sa.Column("size", sa.Integer),  # in characters
+    sa.Column("value", sa.Text),  # JSON; last, so that SQLite reads the others without it
+    sa.Index("job_results_by_item", "job", "item", unique=True),
+    sa.Index("job_results_in_order", "job", "id"),
+    sqlite_autoincrement=True,  # An id is a reader's cursor.
+)

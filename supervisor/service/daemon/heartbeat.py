@@ -69,6 +69,7 @@ class Heartbeat:
         self._remote = remote
         self._conditions = conditions
         self._log = log
+        self._skipping: set[asyncio.Task[None]] = set()
 
     async def wait_and_beat(self) -> None:
         await asyncio.sleep(self._active.config.heartbeat)
@@ -95,6 +96,7 @@ class Heartbeat:
         for run in result.interrupted:
             self._log.bind(job=run.job, run=run.id).warning("run interrupted: {}", run.reason)
             self._runner.announce(run)
+            self._skip_its_items(run)
         for number, reason in result.cancels.items():
             if live := self._runner.find(number):
                 live.lifecycle.cancel(reason)
@@ -154,7 +156,23 @@ class Heartbeat:
             return f"run {run} cannot be closed: {error}"
         self._log.bind(job=summary.job, run=run).warning("run failed: {}", summary.reason)
         self._runner.announce(summary)
+        self._skip_its_items(summary)
         return None
+
+    def _skip_its_items(self, run: RunSummary) -> None:
+        """Mark the unfinished items of a large run that was closed, beside the heartbeat."""
+
+        async def skip() -> None:
+            submit = partial(self._database.writer.submit, step="skip", lane=("skip", run.id))
+            try:
+                await run_writes.skip_in_steps(submit, run.id, run.seconds or 0)
+            except StepclockError as error:
+                log = self._log.bind(job=run.job, run=run.id)
+                log.warning("not all of its unfinished items read `skipped`: {}", error)
+
+        if sum(run.counts.values()) > run_writes.ITEMS_AT_ONCE:
+            self._skipping.add(task := asyncio.create_task(skip()))
+            task.add_done_callback(self._skipping.discard)
 
     async def _rejoin(self, fenced: Fenced) -> None:
         self._log.error("{}; joining again as a new owner", fenced)

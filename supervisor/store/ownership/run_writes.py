@@ -1,6 +1,7 @@
 """The statements that open a run, save its items and close it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -23,6 +24,9 @@ from supervisor.success import RunEnding
 
 # A larger difference between a run's two instants and its measured length is a clock change.
 CLOCK_TOLERANCE = 0.5
+# A run that leaves more items unfinished has them marked in steps, between other runs' writes.
+ITEMS_AT_ONCE = 5000
+Submit = Callable[[Callable[[sa.Connection], Any]], Awaitable[Any]]
 
 
 class NotStarted(Conflict):
@@ -198,9 +202,31 @@ def close_run(
 def close_abandoned_run(
     connection: sa.Connection, owner: int, run: int, ending: RunEnding, now: float
 ) -> None:
-    """Close a run that nothing is working on any more, with the counts that its rows give."""
-    skip_unfinished_items(connection, run, now - _started_at(connection, run))
-    close_run(connection, owner, run, ending, history.count_items(connection, run), now=now)
+    """Close a run that nothing is working on any more, with the counts that its rows give.
+
+    Of a large run, the unfinished items are only counted. The caller then uses `skip_in_steps`.
+    """
+    if not is_large(connection, run):
+        skip_unfinished_items(connection, run, now - _started_at(connection, run))
+    counts = history.count_items(connection, run, unfinished_as=Outcome.SKIPPED.value)
+    close_run(connection, owner, run, ending, counts, now=now)
+
+
+def is_large(connection: sa.Connection, run: int) -> bool:
+    return last_position(connection, run) > ITEMS_AT_ONCE
+
+
+def last_position(connection: sa.Connection, run: int) -> int:
+    query = sa.select(sa.func.max(items.c.position)).where(items.c.run_id == run)
+    return connection.scalar(query) or 0
+
+
+async def skip_in_steps(submit: Submit, run: int, seconds: float) -> None:
+    """Like `skip_unfinished_items`, in a transaction for each `ITEMS_AT_ONCE` positions."""
+    last = await submit(partial(last_position, run=run))
+    for first in range(1, last + 1, ITEMS_AT_ONCE):
+        positions = range(first, first + ITEMS_AT_ONCE)
+        await submit(partial(skip_unfinished_items, run=run, seconds=seconds, positions=positions))
 
 
 def _started_at(connection: sa.Connection, run: int) -> float:

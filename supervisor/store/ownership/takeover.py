@@ -62,8 +62,9 @@ def _children_may_live(dead: OtherOwner, me: Owner) -> bool:
 
 def _none_locked(connection: sa.Connection, ids: list[int]) -> bool:
     """Lock these runs' rows without waiting. A wait for a panel's lock could cost us our lease."""
-    for key in (runs.c.id, items.c.run_id, cancel_requests.c.run_id):
-        rows = sa.select(key).where(key.in_(ids))
+    small = [run for run in ids if not run_writes.is_large(connection, run)]
+    for key, some in ((runs.c.id, ids), (items.c.run_id, small), (cancel_requests.c.run_id, ids)):
+        rows = sa.select(key).where(key.in_(some))
         free, present = (
             connection.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
             for query in (rows.with_for_update(skip_locked=True), rows)

@@ -90,10 +90,15 @@ def runs_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, Store
     return found
 
 
-def count_items(connection: sa.Connection, run: int) -> dict[str, int]:
-    """How many of a run's items have each outcome."""
-    rows = connection.execute(_COUNTS, {"run": run})
-    return {outcome: count for outcome, count in rows if outcome}
+def count_items(
+    connection: sa.Connection, run: int, unfinished_as: str | None = None
+) -> dict[str, int]:
+    """How many of a run's items have each outcome. Those with none may be counted as one."""
+    counts: dict[str, int] = {}
+    for stored, count in connection.execute(_COUNTS, {"run": run}):
+        if outcome := stored or unfinished_as:
+            counts[outcome] = counts.get(outcome, 0) + count
+    return counts
 
 
 def item_page(

@@ -1,0 +1,1 @@
+"""The parts of a `python` job that run in a child. A keeper imports them, but calls nothing."""
