@@ -34,16 +34,15 @@ command = ["sh", "-c", "echo $$ > ready; exec sleep 600"]
 """
 
 
-def _write_catalog(path, address):
-    """As many rows as fit in the limit. Returns their number."""
-    size = rows = 0
+def _write_catalog(path, address, max_bytes, shift):
+    """As many rows as fit. Row n has the name of row n + `shift`. Returns their number."""
+    size, rows = len("name,url\n"), 0
+    while (size := size + len(f"Company {rows},{address}/{rows}\n")) <= max_bytes:
+        rows += 1
     with path.open("w") as file:
-        line = "name,url\n"
-        while (size := size + len(line)) <= MAX_BYTES:
-            file.write(line)
-            rows += 1
-            line = f"Company {rows},{address}/{rows}\n"
-    return rows - 1
+        file.write("name,url\n")
+        file.writelines(f"Company {(n + shift) % rows},{address}/{n}\n" for n in range(rows))
+    return rows
 
 
 def _timed_cancel(project, job):
@@ -70,38 +69,51 @@ def _peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def catalog(rounds):
-    """One load, as it takes a minute. All through it a job is due, and another is cancelled."""
+def catalog(rounds, max_bytes=MAX_BYTES):
+    """Three loads: a new catalog, the same again, and one in which every name has moved a row."""
+    figures = []
     with harness.project() as project, harness.site() as address:
-        rows = _write_catalog(project.path / "companies.csv", address)
         project.configure(JOBS)
-        service, ticks = project.serve(), project.path / "ticks"
-        wait_until(ticks.exists)
-        began, cancels = time.time(), []
-        client = project.start("run", "large", "-q")
-        while "step=history" not in project.log():
-            assert client.poll() is None, project.log()[-2000:]
-            assert time.time() - began < harness.LIMIT
-            cancels.append(_cancel_a_sleeper(project))
-        loaded = time.time()
-        own_cancel = _timed_cancel(project, "large")
-        client.wait(harness.LIMIT)
-        ended = time.time()
-        wait_until(lambda: float(ticks.read_text().split()[-1]) > ended)
-        starts = [float(line) for line in ticks.read_text().split()]
-        peak = _peak_megabytes(service.pid)
-    gaps = list(pairwise(starts))
-    late = max(after - before for before, after in gaps if before < loaded) - TICK
-    late_at_end = max(after - before for before, after in gaps if after > loaded) - TICK
-    print(f"  {rows:,} rows loaded in {loaded - began:.0f} s; supervisor's peak {peak:.0f} MB")
-    print(f"  a due job started at most {late:.2f} s late, in {len(gaps)} starts")
-    print(f"  cancel took at most {max(cancels):.2f} s, in {len(cancels)} calls")
-    print(f"  cancelling the run itself: {own_cancel:.2f} s, a due job {late_at_end:.2f} s late")
-    size, slowest = f"{rows:,} rows, {peak:.0f} MB", max(cancels)
+        service = project.serve()
+        wait_until((project.path / "ticks").exists)
+        for name, shift in (("new", 0), ("unchanged", 0), ("all renamed", 1)):
+            rows = _write_catalog(project.path / "companies.csv", address, max_bytes, shift)
+            print(f"  {name}, {rows:,} rows")
+            figures.append(_load_beside_other_jobs(project))
+            peak = _peak_megabytes(service.pid)
+            print(f"    supervisor's peak so far {peak:.0f} MB")
+        with supervisor.connect(supervisor.load_config(project.path / "stepclock.toml")) as db:
+            assert db.scalar(sa.text("SELECT count(*) FROM companies")) == rows
+    late, slowest = map(max, zip(*figures, strict=True))
+    size = f"{rows:,} rows, {peak:.0f} MB"
     return [
         Row("Due job beside a catalog", f"{late:.2f} s late", size, "", "≤ 2 s", late <= 2),
         Row("`cancel` beside a catalog", f"{slowest:.2f} s", size, "", "≤ 1 s", slowest <= 1),
     ]
+
+
+def _load_beside_other_jobs(project):
+    """All through one load, a job is due and another is cancelled. Returns the worst of each."""
+    ticks, earlier = project.path / "ticks", project.log().count("step=history")
+    began, cancels = time.time(), []
+    client = project.start("run", "large", "-q")
+    while project.log().count("step=history") <= earlier:
+        assert client.poll() is None, project.log()[-2000:]
+        assert time.time() - began < harness.LIMIT
+        cancels.append(_cancel_a_sleeper(project))
+    loaded = time.time()
+    own_cancel = _timed_cancel(project, "large")
+    client.wait(harness.LIMIT)
+    ended = time.time()
+    wait_until(lambda: float(ticks.read_text().split()[-1]) > ended)
+    gaps = [gap for gap in pairwise(map(float, ticks.read_text().split())) if gap[1] > began]
+    late = max(after - before for before, after in gaps if before < loaded) - TICK
+    late_at_end = max(after - before for before, after in gaps if after > loaded) - TICK
+    print(f"    loaded in {loaded - began:.0f} s")
+    print(f"    a due job started at most {late:.2f} s late, in {len(gaps)} starts")
+    print(f"    cancel took at most {max(cancels):.2f} s, in {len(cancels)} calls")
+    print(f"    cancelling the run itself: {own_cancel:.2f} s, a due job {late_at_end:.2f} s late")
+    return late, max(cancels)
 
 
 def _store_postings(project, count):
