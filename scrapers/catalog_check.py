@@ -3,11 +3,11 @@
 from scrapers.boards.registry import BoardRef, recognise, unapplied_filters
 from scrapers.catalog.company import Company
 from scrapers.catalog.reading import Catalog, read_catalog
-from scrapers.catalog.source import CatalogSource
-from scrapers.crawl.catalog_loading import catalog_task
+from scrapers.catalog.source import CATALOG_CLOCK, CATALOG_STEP, CatalogSource
+from scrapers.crawl.catalog_loading import CATALOG_NEED
 from scrapers.crawl.source_selection import unapplied_filter_note
 from scrapers.postings.job_renaming import left_behind, renaming_hints
-from supervisor import Config, DatabaseError, run_task
+from supervisor import Config, DatabaseError, Task, run_task
 from supervisor.shared import Query, connect_as_it_is, shorten, without_logins
 
 SHOWN = 30
@@ -17,7 +17,11 @@ def read_now(source: CatalogSource) -> Catalog:
     """Read the catalog for a command. A query may never end, so it gets a child and a clock."""
     if not isinstance(source.origin, Query):
         return read_catalog(source)
-    catalog: Catalog = run_task(catalog_task("scrapers.catalog.reading:read_catalog", source))
+    target = "scrapers.catalog.reading:read_catalog"
+    task = Task(
+        target=target, args=(source,), name=CATALOG_STEP, timeout=CATALOG_CLOCK, need=CATALOG_NEED
+    )
+    catalog: Catalog = run_task(task)
     return catalog
 
 

@@ -79,7 +79,9 @@ def _in_country(rows: list[Listed], country: str, source: CatalogSource) -> list
 
     wanted = country_key(country)
     counts = Counter(company.country for _, company in rows if company.country)
-    matching = {cell for cell in counts if wanted in countries_in(cell)}
+    matching = {
+        cell for cell in counts if wanted == country_key(cell) or wanted in countries_in(cell)
+    }
     if not matching:
         seen = ", ".join(cell[:40] for cell, _ in counts.most_common(_SHOWN_COUNTRIES))
         has = f"it has {seen}" if seen else "no row has a country"

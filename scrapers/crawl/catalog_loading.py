@@ -6,15 +6,15 @@ from functools import partial
 
 from scrapers.catalog.company import Company
 from scrapers.catalog.packing import pack, unpack
-from scrapers.catalog.source import CATALOG_CLOCK, CATALOG_STEP, CatalogSource
-from scrapers.identity.catalog_plan import PackedCatalog
+from scrapers.catalog.source import CATALOG_STEP, CatalogSource
+from scrapers.identity.catalog_plan import TASK_CLOCK, PackedCatalog
 from scrapers.postings.catalog_steps import finish_steps, make_steps
 from scrapers.postings.companies import StoredCompany, add_companies, load_companies, pack_stored
 from scrapers.postings.job_renaming import left_behind, renaming_hints
 from supervisor import Need, Run, Task
 
 # The child holds the largest catalog twice: as it is now, and as it is stored.
-_NEED = Need(memory=3 << 30)
+CATALOG_NEED = Need(memory=3 << 30)
 
 
 class LoadedCatalog:
@@ -32,10 +32,6 @@ class LoadedCatalog:
                 yield stored
 
 
-def catalog_task(target: str, *args: object) -> Task:
-    return Task(target=target, args=args, name=CATALOG_STEP, timeout=CATALOG_CLOCK, need=_NEED)
-
-
 async def load_catalog(run: Run, source: CatalogSource, jobs: Container[str]) -> LoadedCatalog:
     """Read the catalog in a child, plan the run's items, and bring `companies` in line with it.
 
@@ -44,7 +40,14 @@ async def load_catalog(run: Run, source: CatalogSource, jobs: Container[str]) ->
     """
     await finish_steps(run, run.job)
     stored = await _stored_pieces(run)
-    task = catalog_task("scrapers.identity.catalog_plan:read_packed", source, stored)
+    target = "scrapers.identity.catalog_plan:read_packed"
+    task = Task(
+        target=target,
+        args=(source, stored),
+        name=CATALOG_STEP,
+        timeout=TASK_CLOCK,
+        need=CATALOG_NEED,
+    )
     packed: PackedCatalog = await run.call(task)
     for problem in packed.first_problems:
         run.log.warning("{}: {}", source.name, problem)

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from scrapers.catalog.packing import pack_pieces, unpack
 from scrapers.catalog.reading import read_catalog
-from scrapers.catalog.source import CatalogSource
+from scrapers.catalog.source import CATALOG_CLOCK, CATALOG_STEP, CatalogSource
 from scrapers.identity.companies import match_companies
 from scrapers.identity.company_row import CompanyRow
-from supervisor import printable
+from supervisor import printable, step
 
 LINES_SENT = 100
+MATCH_CLOCK = 180.0
+TASK_CLOCK = CATALOG_CLOCK + MATCH_CLOCK + 30  # with time to start, and to pack the plan
 
 
 @dataclass
@@ -33,13 +35,15 @@ class PackedCatalog:
 
 def read_packed(source: CatalogSource, stored_pieces: list[bytes]) -> PackedCatalog:
     gc.disable()  # The rows form no cycles, and the child ends with this call.
-    catalog, plan = read_catalog(source), CatalogPlan()
-    pieces = pack_pieces(catalog.companies)
+    with step(CATALOG_STEP, CATALOG_CLOCK):
+        catalog, plan = read_catalog(source), CatalogPlan()
+        pieces = pack_pieces(catalog.companies)
     if stored_pieces:
-        listed = [CompanyRow.of(company) for company in catalog.companies]
-        catalog.companies.clear()
-        stored = [row for piece in stored_pieces for row in unpack(piece, CompanyRow)]
-        plan = plan_writes(listed, stored)
+        with step("match", MATCH_CLOCK):
+            listed = [CompanyRow.of(company) for company in catalog.companies]
+            catalog.companies.clear()
+            stored = [row for piece in stored_pieces for row in unpack(piece, CompanyRow)]
+            plan = plan_writes(listed, stored)
     problems = catalog.problems
     return PackedCatalog(
         pieces, pack_pieces(plan.writes), problems[:LINES_SENT], len(problems), plan.notes

@@ -15,7 +15,7 @@ from supervisor.text import printable
 if TYPE_CHECKING:
     from supervisor.files.sheet import Sheet
 
-MAX_UNPACKED_BYTES = 100 << 20
+MAX_UNPACKED_BYTES = 64 << 20
 # openpyxl builds a tree for each of these parts, at many times its size.
 MAX_TREE_BYTES = 16 << 20
 _TREE_PARTS = ("styles.xml", "workbook.xml", "[Content_Types].xml", "core.xml", "custom.xml")

@@ -5,6 +5,7 @@ import signal
 import sqlite3
 
 import psycopg
+import pytest
 
 import supervisor
 from tests.helpers import wait_until
@@ -112,3 +113,19 @@ def test_a_sigkill_in_the_middle_of_a_large_edit(scraping, site, postgres):
     scraping.run("--only", "c1")
     names = [(row["id"], row["name"]) for row in query(project, LISTED)]
     assert names == [(n + 1, f"c{(n + 1) % count}") for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('catalog = "c"\nrenamed_from = "b"', "still a job in this file"),
+        ('catalog = "c"\nrenamed_from = "old"', "only one job can be"),
+        ('catalog = "c"\nquery = "SELECT 1"', "set either catalog, or query"),
+        ('query = "SELECT 1"', "query goes with one of database and database_env"),
+    ],
+)
+def test_keys_that_do_not_go_together(project, keys, message):
+    other = '[jobs.b]\nkind = "scrape"\ncatalog = "c"\nrenamed_from = "old"'
+    project.configure(f'{other}\n[jobs.a]\nkind = "scrape"\n{keys}')
+    with pytest.raises(supervisor.ConfigError, match=message):
+        warnings_of(project.path, "a")

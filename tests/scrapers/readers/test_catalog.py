@@ -113,6 +113,7 @@ def test_a_country_by_any_name(read, country):
 
 def test_a_cell_may_list_countries(read):
     rows = 'name,url,country\nA,a.example,"UK, Ireland"\nB,b.example,"Korea, Republic of"\n'
+    assert [c.name for c in read(rows, "UK, Ireland").companies] == ["A"]
     assert [c.name for c in read(rows, "gb").companies] == ["A"]
     assert [c.name for c in read(rows, "South Korea").companies] == ["B"]
 
