@@ -13,6 +13,8 @@ from scrapers.crawl.catalog_loading import load_catalog
 from scrapers.identity.catalog_plan import read_packed
 from scrapers.postings.tables import catalog_steps, companies, metadata
 
+END_MARK = catalog_steps.c.companies.is_(None)
+
 
 class Killed(Exception):
     pass
@@ -120,7 +122,8 @@ def test_a_name_that_the_first_release_made_unique_is_understood(new_store):
 
 def test_a_kill_after_any_transaction_changes_no_decision(new_store, monkeypatch):
     monkeypatch.setattr("scrapers.catalog.packing.ROWS_PER_PIECE", 1)
-    before, after = "A,a.x|B,b.x|C,c.x|D,d.x", "B,a.x|A,b.x|C,e.x|C,f.x|D,g.x"
+    # Once one C has been marked as gone, the other would look like the only candidate.
+    before, after = "A,a.x|B,b.x|C,c.x|C,d.x", "B,a.x|A,b.x|C,e.x"
     for transactions in itertools.count():
         store = new_store()
         store.load(before)
@@ -128,7 +131,11 @@ def test_a_kill_after_any_transaction_changes_no_decision(new_store, monkeypatch
             store.load(after, transactions)
             break
         except Killed:
-            assert store.load(after) == [1, 2, 5, 6, 4], transactions
+            is_logged = store.column(sa.select(catalog_steps).where(END_MARK))
+            if store.column(sa.select(catalog_steps)) and not is_logged:
+                assert store.load(before) == [1, 2, 3, 4]
+                assert store.column(sa.select(companies.c.id)) == [1, 2, 3, 4]
+            assert store.load(after) == [1, 2, 5], transactions
     assert transactions > 20
 
 
