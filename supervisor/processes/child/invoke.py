@@ -4,7 +4,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from types import CoroutineType
-from typing import Any, NamedTuple
+from typing import Any
 
 from supervisor.blame import is_shortage
 from supervisor.errors import HostError
@@ -19,13 +19,10 @@ from supervisor.processes.protocol.messages import (
 )
 from supervisor.processes.versions import import_guard
 
+# A function with its arguments. A plain tuple, as a record would cost each task page copies.
+Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+
 _runner: Any = None  # an asyncio.Runner, from the first coroutine on
-
-
-class Call(NamedTuple):
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
 
 
 def load(request: TaskRequest) -> Call | TaskResult:
@@ -43,12 +40,12 @@ def load(request: TaskRequest) -> Call | TaskResult:
         )
     except BaseException as error:
         return _result_of_error(error, request)
-    return _refused_import() or Call(function, args, kwargs)
+    return _refused_import() or (function, args, kwargs)
 
 
 def invoke(call: Call | TaskResult, request: TaskRequest) -> TaskResult:
     """Make the call that `load` gave, and report the result. Only `SystemExit` gets out of here."""
-    result = _call(call, request) if isinstance(call, Call) else call
+    result = call if isinstance(call, TaskResult) else _call(call, request)
     result = _refused_import() or result
     flush_streams()
     reporting.report(result)
@@ -81,8 +78,9 @@ def _import(module: str) -> object:
 
 
 def _call(call: Call, request: TaskRequest) -> TaskResult:
+    function, args, kwargs = call
     try:
-        value = call.function(*call.args, **call.kwargs)
+        value = function(*args, **kwargs)
         payload = pickling.dump(_await(value) if type(value) is CoroutineType else value)
     except SystemExit:
         raise
@@ -91,7 +89,7 @@ def _call(call: Call, request: TaskRequest) -> TaskResult:
     if len(payload) > LARGEST_RESULT:
         size, limit = len(payload) >> 20, LARGEST_RESULT >> 20
         return TaskResult("over_limit", f"a result of {size} MiB, over the limit of {limit} MiB")
-    return TaskResult("returned", payload=payload, clean_up=reporting.clean_up_timeout())
+    return TaskResult("returned", payload=payload, clean_up=reporting.clean_up_timeout)
 
 
 def _await(coroutine: Any) -> Any:

@@ -18,7 +18,7 @@ _pipe = -1
 _child_pid = -1
 _lock = _thread.allocate_lock()
 _clean_up: Callable[[], object] = lambda: None  # noqa: E731
-_clean_up_timeout = 0.0
+clean_up_timeout = 0.0  # 0 while this child has no clean-up
 
 
 def attach(pipe: int | None = None) -> None:
@@ -64,13 +64,8 @@ def at_warm_end(callback: Callable[[], object], timeout: float) -> None:
     It may be a coroutine function, and it replaces any earlier one. It is not called after a task
     that timed out, crashed or raised, nor in a child whose task has a `reuse` of 1.
     """
-    global _clean_up, _clean_up_timeout
-    _clean_up, _clean_up_timeout = callback, float(timeout)
-
-
-def clean_up_timeout() -> float:
-    """The clock of this child's clean-up, or 0 if it has none."""
-    return _clean_up_timeout
+    global _clean_up, clean_up_timeout
+    _clean_up, clean_up_timeout = callback, float(timeout)
 
 
 def clean_up() -> object:

@@ -15,7 +15,7 @@ import sys
 
 from supervisor.blame import is_shortage
 from supervisor.processes.child import reporting
-from supervisor.processes.child.invoke import Call, flush_streams, invoke, load
+from supervisor.processes.child.invoke import flush_streams, invoke, load
 from supervisor.processes.linux import syscalls, tmpdir
 from supervisor.processes.protocol.channel import read_blocking
 from supervisor.processes.protocol.messages import Forked, ForkEnded, TaskRequest, TaskResult
@@ -28,7 +28,7 @@ def serve(request: TaskRequest, more_requests: int, folder: str) -> None:
     for number in itertools.count():
         modules = len(sys.modules)
         call = load(request)
-        if not isinstance(call, Call) or not _may_fork(descriptors, folder):
+        if isinstance(call, TaskResult) or not _may_fork(descriptors, folder):
             syscalls.stop_being_subreaper()
             invoke(call, request)
             return

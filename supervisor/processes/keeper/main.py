@@ -78,8 +78,8 @@ class Keeper:
 
     def end_warm_child(self, child: ChildHandle) -> None:
         """Run its clean-up, if it has one, as a last task. Then empty its tree."""
-        result = None
-        if request := clean_up.request_for(child):
+        result, may_work = None, not self.events.stop_requested and uptime() < self.events.lease
+        if may_work and (request := clean_up.request_for(child)):
             child.reuse_for(request, uptime())
             result = self.watch(child)
         self.empty_tree(result)
@@ -104,7 +104,7 @@ class Keeper:
         failed = result.kind in ("raised", "timed_out") or result.exit_code
         if failed and host_limits.ran_short(refused_forks):
             result = _as_host_error(result)
-        warm = self.stays_warm(child, result)
+        warm = request.keeps_child and self.stays_warm(child, result)
         if warm:
             child.read_output()
         orphans = 0 if warm else self.empty_tree(result)

@@ -53,7 +53,8 @@ class StackReader:
 
     def take(self) -> str:
         """Return whatever the last task dumped, and clear it for the next."""
-        self._read()
+        if select.select([self.fd], [], [], 0)[0]:  # An empty read would raise, and copy pages.
+            self._read()
         dump, self._dump = self._dump, b""
         return _format(dump) if dump else ""
 

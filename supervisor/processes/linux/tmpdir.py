@@ -1,6 +1,7 @@
 """Creates and removes each child's private TMPDIR. Its name holds the keeper's token."""
 
 import contextlib
+import functools
 import os
 import stat
 import sys
@@ -22,9 +23,14 @@ def bases() -> list[str]:
     return sorted({_base(), "/tmp"})
 
 
+@functools.cache
+def _base_for(browser: bool) -> str:
+    """Worked out once in a keeper: code that runs between two forks costs page copies."""
+    return "/tmp" if browser and len(_base()) > _LONGEST_BROWSER_BASE else _base()
+
+
 def create(token: str, *, browser: bool) -> str:
-    base = "/tmp" if browser and len(_base()) > _LONGEST_BROWSER_BASE else _base()
-    path = f"{base}/sc-{token}{os.urandom(3).hex()}"
+    path = f"{_base_for(browser)}/sc-{token}{os.urandom(3).hex()}"
     os.mkdir(path, 0o700)
     return path
 

@@ -11,8 +11,9 @@ from supervisor.processes.pool import semaphore
 from supervisor.processes.pool.caps import HostCaps
 from supervisor.processes.pool.keepers import KeeperSet
 from supervisor.processes.pool.observer import TaskObserver
+from supervisor.processes.pool.pending import PendingTask
 from supervisor.processes.pool.retries import HostErrorRetrier
-from supervisor.processes.pool.slot import PendingTask, Slot, SlotState
+from supervisor.processes.pool.slot import Slot, SlotState
 from supervisor.processes.pool.upgrades import UpgradeCheck
 from supervisor.processes.pool.watchdog import KeeperWatchdog
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage

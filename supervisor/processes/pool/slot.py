@@ -4,18 +4,17 @@ import asyncio
 import enum
 import signal
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.limits import START_LIMIT, TIDY_LIMIT
 from supervisor.processes.linux import process_tags
 from supervisor.processes.linux.identity import identify
-from supervisor.processes.pool.observer import TaskObserver
+from supervisor.processes.pool.pending import PendingTask
 from supervisor.processes.pool.semaphore import WarmChild
 from supervisor.processes.protocol import messages
 from supervisor.processes.protocol.async_channel import AsyncChannel
-from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
+from supervisor.processes.protocol.messages import TaskResult, Usage
 from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.steps import OpenSteps
 from supervisor.processes.protocol.weight import Weight
@@ -31,24 +30,6 @@ class SlotState(enum.Enum):
     EVICTING = enum.auto()  # the warm child's tree is being killed
     DEAD = enum.auto()  # the keeper is gone, and the supervisor cleans up after it
     STUCK = enum.auto()  # a process of the dead keeper's tree outlives SIGKILL
-
-
-@dataclass(eq=False)
-class PendingTask:
-    """One attempt at a task, from the queue to its result."""
-
-    request: TaskRequest
-    group: Hashable
-    observer: TaskObserver
-    done: asyncio.Event = field(default_factory=asyncio.Event)
-    result: TaskResult | None = None
-    admitted_at: float = 0.0
-    steps: OpenSteps | None = None  # from the keeper's `TaskStarted` on
-    kill_reason: TaskResult | None = None  # from the keeper's `KillBegan`
-
-    def resolve(self, result: TaskResult) -> None:
-        self.result = result
-        self.done.set()
 
 
 class _CleanUp(NamedTuple):
