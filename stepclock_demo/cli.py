@@ -19,7 +19,7 @@ from typing import Any
 import click
 import psutil
 
-from stepclock_demo import site
+from stepclock_demo import panel, site
 from supervisor import InputError, StepclockError
 
 PROGRAM = os.path.join(sysconfig.get_path("scripts"), "stepclock")
@@ -58,7 +58,8 @@ Or try one page with no set-up: {program} scrape URL"""
 
 @click.command()
 @click.option("--keep", type=Path, metavar="DIR", help="Work in this new folder, and keep it.")
-def demo(keep: Path | None) -> int:
+@click.option("--web", is_flag=True, help="Open a panel on it, and stay until Ctrl-C.")
+def demo(keep: Path | None, web: bool) -> int:
     """Scrape 98 local companies, one of which hangs, show their news, and drain a backlog."""
     if keep and keep.exists():
         raise InputError(f"{keep} exists already")
@@ -73,8 +74,12 @@ def demo(keep: Path | None) -> int:
         mark = int.from_bytes(os.urandom(5))
         resource.setrlimit(RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
         try:
-            with _service(folder, env):
+            watching = panel.serving(PROGRAM, env) if web else contextlib.nullcontext()
+            with watching as panel_address, _service(folder, env) as service:
                 as_meant = _tour(folder, env)
+                if panel_address:
+                    panel.stay(folder, panel_address, service)
+                click.echo("\nThe service is stopped with SIGTERM.")
         except subprocess.TimeoutExpired as error:
             raise StepclockError(str(error)) from None
         processes, files = _census(mark), len(list(temp.iterdir()))
@@ -94,7 +99,7 @@ def _lay_out(folder: Path, address: str) -> None:
 
 
 @contextlib.contextmanager
-def _service(folder: Path, env: dict[str, str]) -> Iterator[None]:
+def _service(folder: Path, env: dict[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
     with (folder / "serve.err").open("w") as errors:
         service = subprocess.Popen([PROGRAM, "serve"], env=env, stderr=errors)
     try:
@@ -105,7 +110,7 @@ def _service(folder: Path, env: dict[str, str]) -> Iterator[None]:
             if service.poll() is not None or time.monotonic() > deadline:
                 raise StepclockError(f"the service did not start: {Path(errors.name).read_text()}")
             time.sleep(0.1)
-        yield
+        yield service
     finally:
         service.terminate()
         service.wait(COMMAND_LIMIT)
@@ -142,7 +147,6 @@ def _tour(folder: Path, env: dict[str, str]) -> bool:
     do("run", "ingredients", "--until-done")
     do("status")
     runs = {run["id"]: run for run in ask("runs")}
-    click.echo("\nThe service is stopped with SIGTERM.")
     return (
         runs.get(1, {}).get("counts") == {"ok": 97, "timed_out": 1}
         and news == {"new": 2, "edited": 2, "closed": 2}

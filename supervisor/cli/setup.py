@@ -6,6 +6,7 @@ import click
 
 from supervisor.cli.common import config_option, json_option, named_config, pass_config
 from supervisor.cli.output import coloured, print_json, table_lines
+from supervisor.cli.web import require_web_extra
 from supervisor.clocks.durations import format_duration
 from supervisor.clocks.ladder import Rung
 from supervisor.config.file import Config
@@ -92,7 +93,10 @@ def doctor_command(config: Config, as_json: bool) -> int:
 @click.command("install")
 @click.option("--user", is_flag=True, help="As a unit of your own user's systemd.")
 @click.option("--dry-run", is_flag=True, help="Show what would be done.")
-def install_command(user: bool, dry_run: bool) -> None:
+@click.option("--web", is_flag=True, help="Add a unit for the panel, with a new token.")
+def install_command(user: bool, dry_run: bool, web: bool) -> None:
     """Create the service's user, its systemd unit and a starter configuration."""
-    for line in install.install(user=user, dry_run=dry_run):
+    if web:
+        require_web_extra()
+    for line in install.install(user=user, dry_run=dry_run, web=web):
         click.echo(line)

@@ -3,6 +3,7 @@
 import importlib.resources
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import requests
 
 from stepclock_demo import site
 from tests.helpers import ROOT, STEPCLOCK, wait_until
@@ -151,6 +153,24 @@ def freeze():
     assert wait_until(hanging, 60) != [number]
 
 
+def add_the_panel():
+    token_file = CONFIG.with_name("web-environment")
+    said = run(STEPCLOCK, "install", "--web")
+    [token] = re.findall(r"(?m)^STEPCLOCK_WEB_TOKEN=(.{32,})", token_file.read_text())
+    assert token not in said and token_file.stat().st_mode & 0o077 == 0
+    assert run("systemd-analyze", "verify", "stepclock-web.service") == ""
+    print(run("systemd-analyze", "security", "--threshold=25", "stepclock-web").splitlines()[-1])
+    run("systemctl", "start", "stepclock-web")
+    with requests.Session() as client:
+        client.trust_env, url = False, "http://127.0.0.1:8400"
+        assert client.get(f"{url}/api/v1/status", timeout=60).status_code == 401
+        client.headers["Authorization"] = f"Bearer {token}"
+        number = client.post(f"{url}/api/v1/jobs/hello/runs", timeout=60).json()["id"]
+        wait_until(lambda: "stepclock works" in client.get(f"{url}/runs/{number}", timeout=60).text)
+    run("systemctl", "stop", "stepclock-web")
+    assert run("systemctl", "show", "-P", "Result", "stepclock-web") == "success\n"
+
+
 def stop():
     run("systemctl", "stop", "stepclock")
     assert of_service() == []
@@ -168,8 +188,9 @@ if __name__ == "__main__":
             install()
             scrape_on_schedule(address)
             freeze()
+            add_the_panel()
             stop()
             use_playwrights_browser()
     except AssertionError:
-        print(run("journalctl", "-u", "stepclock", "-n", "40"))
+        print(run("journalctl", "-u", "stepclock*", "-n", "40"))
         raise

@@ -32,13 +32,15 @@ def test_a_user_install_is_valid_and_keeps_its_configuration(project):
     }
     project.env |= {"XDG_RUNTIME_DIR": str(project.temp), "DBUS_SESSION_BUS_ADDRESS": ""}
     config = project.path / "my config/stepclock/stepclock.toml"
-    assert project.cli("install", "--user").returncode == 0
+    assert project.cli("install", "--user", "--web").returncode == 0
     assert project.cli("-c", config, "run", "hello").returncode == 0
     config.write_text("# mine")
-    project.cli("install", "--user")
+    tokens = config.with_name("web-environment").read_text()
+    assert "stepclock-web.service" in project.cli("install", "--user").stdout
+    assert config.with_name("web-environment").read_text() == tokens
     assert config.read_text() == "# mine"
     unit = project.path / "my config/systemd/user/stepclock.service"
-    verify = ["systemd-analyze", "--user", "verify", unit]
+    verify = ["systemd-analyze", "--user", "verify", unit, unit.with_stem("stepclock-web")]
     done = subprocess.run(verify, env=project.env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "User=" not in unit.read_text()

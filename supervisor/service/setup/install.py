@@ -7,6 +7,7 @@ import importlib.resources
 import os
 import pwd
 import re
+import secrets
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from supervisor.errors import StepclockError
 from supervisor.runs.kinds import all_kinds
 
 NAME = "stepclock"
+UNIT, WEB_UNIT, WEB_ENVIRONMENT = f"{NAME}.service", f"{NAME}-web.service", "web-environment"
 SHIPPED_PROGRAM = "/opt/stepclock/bin/stepclock"
 FOLDERS = (Path("/var/lib/stepclock"), Path("/var/log/stepclock"))
 SYSUSERS = Path("/etc/sysusers.d/stepclock.conf")
@@ -42,6 +44,13 @@ timeout = "10s"
 
 """
 _ENVIRONMENT = "# Secrets for the service, as NAME=value. A change takes a restart.\n"
+_WEB_ENVIRONMENT = """\
+# Settings of the panel. A change takes a restart of stepclock-web.
+STEPCLOCK_WEB_TOKEN={token}
+# STEPCLOCK_WEB_READ_TOKEN=
+# STEPCLOCK_WEB_LISTEN=127.0.0.1:8400
+# STEPCLOCK_WEB_URL=https://ops.example.com/stepclock
+"""
 
 
 @dataclass(frozen=True)
@@ -58,14 +67,15 @@ def starter(places: str) -> str:
     return _STARTER.format(places=places) + "\n".join(examples)
 
 
-def install(*, user: bool, dry_run: bool) -> Iterator[str]:
+def install(*, user: bool, dry_run: bool, web: bool = False) -> Iterator[str]:
     """Write the files and reload systemd. Yields a line of output for each step."""
     program = Path(sysconfig.get_path("scripts")) / NAME
     if not (user or dry_run or os.geteuid() == 0):
         raise StepclockError("this takes root: use sudo, or --user for a unit of your own")
     if not user and os.geteuid() == 0:
         _require_runnable(program)
-    files = _user_files(program) if user else _system_files(program)
+    token = "(a new secret)" if dry_run else secrets.token_urlsafe(32)
+    files = (_user_files if user else _system_files)(program, web, token)
     for file in files:
         if file.keep and os.path.lexists(file.path):
             yield f"kept {file.path}"
@@ -85,6 +95,9 @@ def install(*, user: bool, dry_run: bool) -> Iterator[str]:
     except StepclockError as error:
         yield f"systemd was not reloaded: {error}"
     yield f"Add your jobs to {files[-1].path}, then: {' '.join(systemctl)} enable --now {NAME}"
+    if web:
+        yield f"Start the panel with: {' '.join(systemctl)} enable --now {NAME}-web"
+        yield f"Its token and address are in {files[-1].path.with_name(WEB_ENVIRONMENT)}"
     if user:
         yield f"For the commands to find that file: export STEPCLOCK_CONFIG={files[-1].path}"
         yield "To keep it running while you are logged out: loginctl enable-linger"
@@ -118,10 +131,22 @@ def _playwright_browsers() -> Path | None:
     return None
 
 
-def _system_files(program: Path) -> list[InstalledFile]:
-    unit = _shipped(f"{NAME}.service").replace(SHIPPED_PROGRAM, _quoted(program))
+def _system_files(program: Path, web: bool, token: str) -> list[InstalledFile]:
+    folder = Path("/etc/systemd/system")
+    names = _unit_names(folder, web)
+    places = 'state_dir = "{}"\nlog_dir = "{}"'.format(*FOLDERS)
+    return [
+        InstalledFile(SYSUSERS, _shipped(f"{NAME}.sysusers")),
+        *(InstalledFile(folder / name, _system_unit(name, program)) for name in names),
+        *_environment_files(SYSTEM_FILE.parent, names, token),
+        InstalledFile(SYSTEM_FILE, starter(places), 0o640, keep=True),
+    ]
+
+
+def _system_unit(name: str, program: Path) -> str:
+    unit = _shipped(name).replace(SHIPPED_PROGRAM, _quoted(program))
     homes = {sys.prefix, sys.base_prefix, str(Path(__file__).parents[3])}
-    if browsers := _playwright_browsers():
+    if name == UNIT and (browsers := _playwright_browsers()):
         homes.add(str(browsers))
         setting = _quoted(f"PLAYWRIGHT_BROWSERS_PATH={browsers}")
         unit = unit.replace("EnvironmentFile=", f"Environment={setting}\nEnvironmentFile=")
@@ -129,39 +154,48 @@ def _system_files(program: Path) -> list[InstalledFile]:
         # With "-", the service still starts after a folder such as the browsers' has gone.
         shown = "BindReadOnlyPaths=" + " ".join(_quoted(f"-{home}") for home in hidden)
         unit = unit.replace("ProtectHome=yes", f"ProtectHome=tmpfs\n{shown}")
-    places = 'state_dir = "{}"\nlog_dir = "{}"'.format(*FOLDERS)
+    return unit
+
+
+def _user_files(program: Path, web: bool, token: str) -> list[InstalledFile]:
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
+    config, folder = settings / NAME / SYSTEM_FILE.name, settings / "systemd/user"
+    names = _unit_names(folder, web)
     return [
-        InstalledFile(SYSUSERS, _shipped(f"{NAME}.sysusers")),
-        InstalledFile(Path(f"/etc/systemd/system/{NAME}.service"), unit),
-        InstalledFile(SYSTEM_FILE.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
-        InstalledFile(SYSTEM_FILE, starter(places), 0o640, keep=True),
+        *(InstalledFile(folder / name, _user_unit(name, program, config)) for name in names),
+        *_environment_files(config.parent, names, token),
+        InstalledFile(config, starter(f'state_dir = "{state}"'), 0o600, keep=True),
     ]
 
 
-def _user_files(program: Path) -> list[InstalledFile]:
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
-    config = settings / NAME / SYSTEM_FILE.name
+def _user_unit(name: str, program: Path, config: Path) -> str:
     # A user's manager cannot change user or build the sandbox.
-    unit = re.sub(
-        r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(f"{NAME}.service")
-    )
+    unit = re.sub(r"(?s)# For the system's manager only.*?(?=\[Install])", "", _shipped(name))
     unit = unit.replace(SHIPPED_PROGRAM, _quoted(program)).replace(
         str(SYSTEM_FILE), _quoted(config)
     )
     unit = unit.replace(str(SYSTEM_FILE.parent), str(config.parent).replace("%", "%%"))
-    unit = re.sub(r"(?m)^.*network-online.*\n", "", unit).replace("multi-user", "default")
-    return [
-        InstalledFile(settings / f"systemd/user/{NAME}.service", unit),
-        InstalledFile(config.with_name("environment"), _ENVIRONMENT, 0o600, keep=True),
-        InstalledFile(config, starter(f'state_dir = "{state}"'), 0o600, keep=True),
-    ]
+    return re.sub(r"(?m)^.*network-online.*\n", "", unit).replace("multi-user", "default")
+
+
+def _unit_names(folder: Path, web: bool) -> list[str]:
+    """The panel's unit is written if it is asked for, and again at each upgrade."""
+    return [UNIT, WEB_UNIT] if web or (folder / WEB_UNIT).is_file() else [UNIT]
+
+
+def _environment_files(folder: Path, units: list[str], token: str) -> list[InstalledFile]:
+    texts = {"environment": _ENVIRONMENT}
+    if WEB_UNIT in units:
+        texts[WEB_ENVIRONMENT] = _WEB_ENVIRONMENT.format(token=token)
+    return [InstalledFile(folder / name, text, 0o600, keep=True) for name, text in texts.items()]
 
 
 def _write(file: InstalledFile) -> None:
     if not file.path.parent.exists():
         file.path.parent.mkdir(parents=True)
         file.path.parent.chmod(0o755)
+    file.path.touch(file.mode)  # A secret is never readable, even for a moment.
     file.path.write_text(file.text)
     file.path.chmod(file.mode)
     if file.path == SYSUSERS:
