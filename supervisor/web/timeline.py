@@ -11,7 +11,7 @@ from supervisor.runs.diagnosis import group_equal_errors, item_end
 from supervisor.store.queries import run_items
 from supervisor.store.queries.run_items import ItemBrief, RunClock
 
-MOST_ROWS, MOST_RUNNING, MOST_GROUPS, MOST_NAMES = 20, 8, 10, 5
+USUAL_ROWS, MOST_RUNNING, MOST_GROUPS, MOST_NAMES = 12, 8, 10, 5
 # Errors are grouped among this many items of each outcome, the slowest.
 SAMPLE = 500
 _WORST_FIRST = (
@@ -44,11 +44,12 @@ def read_timeline(connection: sa.Connection, run: RunClock, counts: Mapping[str,
         groups += sorted(group_equal_errors(sample), key=len, reverse=True)
     shown = groups[:MOST_GROUPS]
     running = run_items.slowest(connection, run.id, None, MOST_RUNNING) if run.is_live else []
-    fine = run_items.slowest(connection, run.id, Outcome.OK, MOST_ROWS)
+    fine = run_items.slowest(connection, run.id, Outcome.OK, USUAL_ROWS)
     # One of each error comes first, then a few items that were fine, to compare them with.
-    others = [item for group in shown for item in group[1:MOST_ROWS] if item.seconds]
-    chosen = [*(group[0] for group in shown), *running, *fine[:MOST_NAMES], *others, *fine]
-    positions = list(dict.fromkeys(item.position for item in chosen))[:MOST_ROWS]
+    needed = [*(group[0] for group in shown), *running, *fine[:MOST_NAMES]]
+    others = [item for group in shown for item in group[1:USUAL_ROWS] if item.seconds]
+    chosen = dict.fromkeys(item.position for item in [*needed, *others, *fine])
+    positions = list(chosen)[: max(len(needed), USUAL_ROWS)]
     items = run_items.with_steps(connection, run, positions)
     started = [(position, item) for position, item in items.items() if item.start is not None]
     sampled = {outcome for outcome in _WORST_FIRST if counts.get(outcome, 0) > SAMPLE}

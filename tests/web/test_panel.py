@@ -83,6 +83,12 @@ def test_each_view_and_action(project, new_tab):
         tab.open(view)
         phone.open(view)
         assert phone.page.locator("main button").count() == 0
+    assert panel.request("POST", "/jobs/echo/pause", READ_TOKEN).status_code == 403
+    for elsewhere in ("//other.example", "/\\other.example", "https://other.example"):
+        signed_in = panel.request(
+            "POST", "/sign-in", None, data={"token": TOKEN, "next": elsewhere}
+        )
+        assert signed_in.headers["location"] == "/"
     assert "Token" in phone.press("Sign out (read only)")
     assert "Token" in phone.open("/runs/1")
     assert project.stderr(panel.process) == ""

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import json
 import os
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ QUICK_BYTES = 256 << 10
 FULL_SEARCH_LIMIT = 5.0  # seconds
 # The log has this host's clock, and a run's row may have the database's.
 MARGIN = 0.5
+_ITEM_STACK = re.compile(r' (?!OUTPUT)\S+ +job=\S+ run=\d+ item="(?:[^"\\]|\\.)*"   ')
 _STAMP = len("2026-01-01T00:00:00.000Z")
 
 
@@ -49,7 +51,8 @@ class FoundLines(NamedTuple):
 def quick_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
     """The last `most` lines that the current file has near the start and the end of the period.
 
-    The file is in order of time, so bisection finds both places.
+    The file is in order of time, so bisection finds both places. Items' stacks are left out,
+    since their rows have them.
     """
     try:
         with (folder / f"{logs.NAME}.log").open("rb") as file:
@@ -62,13 +65,16 @@ def quick_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
     text = (b"" if tail == middle else b"\n").join(blocks).decode(errors="replace")
     labels, lines = query.labels(), list[LogLine]()
     # Searched from the end, so the work follows `most`, and not how busy the log was.
-    end = len(text)
+    end, has_all = len(text), tail == middle
     while len(lines) < most and (at := text.rfind(labels, 0, end)) >= 0:
         end = text.rfind("\n", 0, at) + 1
-        if line := _parse(text[end : text.find("\n", at)], labels):
+        raw = text[end : text.find("\n", at)]
+        if _ITEM_STACK.match(raw, _STAMP):
+            has_all = False
+        elif line := _parse(raw, labels):
             lines.append(line)
     may_have_rotated = first == 0 and bool(logs.files_newest_first(folder))
-    return FoundLines(lines[::-1], tail == middle and len(lines) < most and not may_have_rotated)
+    return FoundLines(lines[::-1], has_all and len(lines) < most and not may_have_rotated)
 
 
 def full_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
