@@ -17,7 +17,15 @@ from supervisor.records import (
     StepRecord,
     extend,
 )
-from supervisor.store.schema import COUNTS_FOR_HEALTH, IS_LIVE, items, owners, runs, steps
+from supervisor.store.schema import (
+    COUNTS_FOR_HEALTH,
+    IS_FULL_RUN,
+    IS_LIVE,
+    items,
+    owners,
+    runs,
+    steps,
+)
 from supervisor.text import iso
 
 LiveCounts = Mapping[int, dict[str, int]]  # by run, as its owner reports them
@@ -80,6 +88,11 @@ def previous_run(connection: sa.Connection, job: str, before: int) -> RunSummary
     """The newest run before that one which says how the job was doing."""
     row = connection.execute(_PREVIOUS_RUN, {"job": job, "before": before}).first()
     return _summarize(row) if row else None
+
+
+def has_later_full_run(connection: sa.Connection, run: RunSummary) -> bool:
+    later = sa.select(runs.c.id).where(runs.c.job == run.job, runs.c.id > run.id, IS_FULL_RUN)
+    return connection.scalar(later.order_by(runs.c.id).limit(1)) is not None
 
 
 def runs_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, StoredRun]:

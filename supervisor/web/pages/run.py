@@ -10,7 +10,7 @@ from supervisor.outcomes import Outcome
 from supervisor.records import ItemWithSteps, RunSummary
 from supervisor.runs.diagnosis import item_end
 from supervisor.service.monitoring.log_search import LogQuery, full_search, quick_search
-from supervisor.store.queries import run_items
+from supervisor.store.queries import history, run_items
 from supervisor.store.queries.run_items import RunClock
 from supervisor.web.context import Context
 from supervisor.web.errors import NotFound
@@ -30,13 +30,13 @@ def run_page(context: Context, run: RunId) -> Response:
     with context.read() as connection:
         summary, clock = find_run(context, connection, run)
         timeline = read_timeline(connection, clock, summary.counts)
+        # `--failed` goes by the job's last full run and the redos since, so only those offer it.
+        is_last = not history.has_later_full_run(connection, summary)
     folder, worst_log = context.config.log_dir, None
     if timeline.groups:
         worst = _log_query(summary, clock, timeline.groups[0].example)
         worst_log = quick_search(folder, worst, LINES_INLINE)
     job = next((job for job in context.status.jobs if job.name == summary.job), None)
-    # `--failed` goes by the job's latest outcomes, so only its last run offers it.
-    is_last = job and job.last and job.last.id == run and not job.running
     return context.render(
         "run.html",
         run=summary,
