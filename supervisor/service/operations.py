@@ -17,7 +17,7 @@ import msgspec
 from supervisor.clocks.durations import roughly
 from supervisor.clocks.limits import ANSWER_LIMIT, SILENCE_LIMIT
 from supervisor.config.file import Config
-from supervisor.errors import Conflict, DatabaseError, InputError, NoSupervisor, StepclockError
+from supervisor.errors import Conflict, InputError, NoSupervisor, StepclockError
 from supervisor.records import RunSummary, RunWithItems, to_json
 from supervisor.runs.params import check_params, params_of
 from supervisor.service import state_dir
@@ -183,9 +183,10 @@ class Operations:
         from supervisor.service.monitoring.status import read_status
 
         status = read_status(self.config)
-        if status.verdict is HealthLevel.UNKNOWN:
-            raise DatabaseError(f"{status.reasons[0]}; nothing was done")
-        if not any(host.service for host in status.hosts):
+        # If the database was too slow for `status`, the request itself may still get through.
+        if status.verdict is not HealthLevel.UNKNOWN and not any(
+            host.service for host in status.hosts
+        ):
             raise NoSupervisor(
                 "no supervisor is running, so nothing was done; start `stepclock serve`"
             )

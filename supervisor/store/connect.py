@@ -35,14 +35,14 @@ def describe(error: BaseException) -> str:
 def connect(config: Config, write: bool = False) -> Iterator[sa.Connection]:
     """One transaction on up-to-date tables. A database that is not there yet reads as empty."""
     backend = backend_for(config)
-    with _driver_errors(backend), _writing(backend) if write else _reading(backend) as connection:
+    with driver_errors(backend), _writing(backend) if write else _reading(backend) as connection:
         yield connection
 
 
 @contextmanager
 def connect_unmigrated(backend: Backend) -> Iterator[sa.Connection]:
     """A read-only transaction on an existing database, whichever revision it is at."""
-    with _driver_errors(backend), _open(backend, write=False) as connection:
+    with driver_errors(backend), _open(backend, write=False) as connection:
         yield connection
 
 
@@ -124,7 +124,7 @@ def _open(backend: Backend, *, write: bool) -> sa.Connection:
 
 
 @contextmanager
-def _driver_errors(backend: Backend) -> Iterator[None]:
+def driver_errors(backend: Backend) -> Iterator[None]:
     try:
         yield
     except sa.exc.DBAPIError as error:

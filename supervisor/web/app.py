@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from supervisor.config.file import Config
 from supervisor.errors import ConfigError, StepclockError
+from supervisor.store.readers import ReadersByLimit
 from supervisor.web import api
 from supervisor.web.access import Access
 from supervisor.web.config_watcher import ConfigWatcher
@@ -35,7 +36,7 @@ def create_app(config: Config, access: Access) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     tabs = [tab for plugin in plugins for tab in plugin.tabs]
-    app.state.site = Site(access, ConfigWatcher(config), renderer, tabs)
+    app.state.site = Site(access, ConfigWatcher(config), ReadersByLimit(), renderer, tabs)
     for plugin in plugins:
         app.include_router(plugin.router)
     for kind in (StepclockError, OSError, HTTPException, RequestValidationError, Exception):

@@ -1,8 +1,7 @@
 """What a route is given: the configuration, the database, the owner, and ways to answer."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -19,14 +18,14 @@ from supervisor.service.monitoring.snapshot import JobOverview
 from supervisor.service.monitoring.status import Status, read_status
 from supervisor.service.operations import Operations
 from supervisor.service.state_dir import silent_for
-from supervisor.store.connect import backend_for, connect
+from supervisor.store.readers import ReadersByLimit
 from supervisor.text import shorten, suggest
 from supervisor.web.access import Access
 from supervisor.web.config_watcher import ConfigWatcher, LoadedConfig
 from supervisor.web.errors import NotFound
 from supervisor.web.rendering import Renderer
 
-READ_LIMIT = 5.0  # seconds
+READ_LIMIT, STATUS_LIMIT = 5.0, 1.0  # seconds
 NOTICE_COOKIE, LONGEST_NOTICE = "stepclock-notice", 250
 POLL_HEADER = "stepclock-poll"  # The panel's script sends it when a page updates itself.
 
@@ -44,6 +43,7 @@ class Site(NamedTuple):
 
     access: Access
     configs: ConfigWatcher
+    readers: ReadersByLimit
     renderer: Renderer
     tabs: Sequence[Tab]
 
@@ -64,20 +64,17 @@ class RequestContext:
     @cached_property
     def status(self) -> Status:
         """What `stepclock status` would print."""
-        return read_status(self.config)
+        readers = self._site.readers.get(self.config, STATUS_LIMIT)
+        return read_status(self.config, readers.driver_connection)
 
     @property
     def operations(self) -> Operations:
         """Run, cancel, pause and resume, as the owner carries them out."""
         return Operations(self.config, by="the web panel", silence_limit=ANSWER_LIMIT)
 
-    @contextmanager
-    def read(self, limit: float = READ_LIMIT) -> Iterator[sa.Connection]:
+    def read(self, limit: float = READ_LIMIT) -> AbstractContextManager[sa.Connection]:
         """A read-only transaction. It raises DatabaseError after `limit` seconds of waiting."""
-        config = dataclasses.replace(self.config, clocks={"db": limit})
-        with connect(config) as connection:
-            backend_for(config).start_clock(connection)
-            yield connection
+        return self._site.readers.get(self.config, limit).transaction()
 
     def job(self, name: str) -> JobOverview:
         """A job of the file or of the running supervisor. Raises NotFound."""

@@ -5,6 +5,7 @@ import signal
 import openapi_spec_validator
 
 from tests.helpers import wait_until
+from tests.postgres import Relay
 from tests.store.history import past_the_guards, rows
 from tests.web.panel import READ_TOKEN, TOKEN, Panel
 from tests.web.world import CALLS, HUNG, lay_out
@@ -115,20 +116,22 @@ def test_with_no_supervisor_it_becomes_none_and_migrates_nothing(project):
     assert "The configuration has an error" in panel.request("GET", "/").text
 
 
-def test_a_panel_on_another_host_asks_through_postgresql(project, postgres):
+def test_a_panel_on_another_host_asks_through_postgresql(project, postgres, request):
     project.database = postgres.new_database()
     lay_out(project, 'clocks.db = "4s"\n')
     text = (project.path / "stepclock.toml").read_text()
-    project.write("other.toml", f'state_dir = "other"\n{text}')
+    relay = Relay(project.database)
+    request.addfinalizer(relay.close)
+    project.write("other.toml", f'state_dir = "other"\n{text.replace(project.database, relay.url)}')
     service = project.serve()
     panel = Panel(project, "-c", "other.toml")
-    assert panel.api("GET", "/status")["verdict"] == "healthy"
+    wait_until(lambda: panel.api("GET", "/status")["verdict"] == "healthy")
 
     assert panel.api("POST", "/jobs/long/runs", 202) == {"id": 1}
     panel.api("POST", "/jobs/long/runs", 409)
     assert panel.api("POST", "/runs/1/cancel")["status"] == "cancelled"
     panel.api("POST", "/jobs/echo/pause")
-    assert rows(project, "SELECT job FROM job_schedules WHERE paused") == [("echo",)]
+    assert [job["name"] for job in panel.api("GET", "/status")["jobs"] if job["paused"]] == ["echo"]
 
     service.send_signal(signal.SIGSTOP)
     assert "nothing was done" in panel.api("POST", "/jobs/long/runs", 503)["error"]
@@ -142,6 +145,14 @@ def test_a_panel_on_another_host_asks_through_postgresql(project, postgres):
     panel.api("POST", "/jobs/echo/resume")
     assert rows(project, "SELECT id FROM runs") == [(1,)]
     assert rows(project, "SELECT 1 FROM remote_requests WHERE request = 'long over'") == []
+
+    relay.silent = True
+    assert panel.api("GET", "/status")["verdict"] == "unknown"
+    assert "no answer" in panel.request("GET", "/").text
+    relay.silent = False
+    relay.cut()
+    wait_until(lambda: panel.api("GET", "/status")["verdict"] == "healthy")
+    assert len(panel.api("GET", "/runs")["items"]) == 1
 
     service.terminate()
     service.wait(30)

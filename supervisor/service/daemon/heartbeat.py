@@ -84,9 +84,8 @@ class Heartbeat:
             await self._database.declare_jobs()  # Someone has deleted a job's row.
 
     async def beat(self) -> None:
-        config, sent_at, snapshot = self._active.config, uptime(), None
-        if config.shared:
-            snapshot = to_json(msgspec.structs.replace(self._publisher.snapshot(), hosts=[]))
+        config, sent_at = self._active.config, uptime()
+        snapshot = self._snapshot_for_others() if config.shared else None
         work = partial(self._beat_in_database, snapshot)
         result = await self._database.transact(work, "heartbeat", changes=None)
         # Counted from before the request, so the lease ends here before it ends in the database.
@@ -100,10 +99,13 @@ class Heartbeat:
         for number, reason in result.cancels.items():
             if live := self._runner.find(number):
                 live.lifecycle.cancel(reason)
-        self._remote.answer(result.requests)
+        self._remote.answer(result.requests, self._snapshot_for_others)
         await self._close_unclosed(result.unclosed)
         if (file := self._database.writer.session.file) and (incident := file.take_incident()):
             self._report_file_incident(incident)
+
+    def _snapshot_for_others(self) -> str:
+        return to_json(msgspec.structs.replace(self._publisher.snapshot(), hosts=[]))
 
     def _beat_in_database(self, snapshot: str | None, connection: sa.Connection) -> HeartbeatResult:
         me, now = self._database.writer.session.owner, self._database.writer.now()

@@ -1,8 +1,7 @@
 """Answers the requests that web processes on other hosts leave in the database."""
 
 import asyncio
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
@@ -13,6 +12,7 @@ from supervisor.service.control.protocol import ControlRequest, ErrorReply, Repl
 from supervisor.service.daemon.database import Database
 from supervisor.service.daemon.requests import RequestHandler
 from supervisor.service.daemon.stopping import StopRequest
+from supervisor.store.ownership import owners
 from supervisor.store.queries import remote_requests
 from supervisor.store.queries.remote_requests import TakenRequest
 
@@ -55,14 +55,17 @@ class RemoteRequests:
         stays = self._is_service and not self._stop.reason
         return remote_requests.take(connection, now) if stays else []
 
-    def answer(self, requests: Sequence[TakenRequest]) -> None:
-        """Call this once the transaction that took them has committed."""
+    def answer(self, requests: Sequence[TakenRequest], snapshot: Callable[[], str]) -> None:
+        """Call this once the transaction that took them has committed.
+
+        A new `snapshot` is stored with each reply, so that the sender's `status` shows the effect.
+        """
         for taken in requests:
-            task = asyncio.create_task(self._answer(taken))
+            task = asyncio.create_task(self._answer(taken, snapshot))
             self._answering.add(task)
             task.add_done_callback(self._answering.discard)
 
-    async def _answer(self, taken: TakenRequest) -> None:
+    async def _answer(self, taken: TakenRequest, snapshot: Callable[[], str]) -> None:
         requester = _LastReply()
         try:
             request = from_json(taken.request, ControlRequest)
@@ -70,9 +73,12 @@ class RemoteRequests:
             requester.send(ErrorReply((f"not a request: {error}", True)))
         else:
             await self._handler.answer(request, requester)
-        store = partial(
-            remote_requests.store_reply, number=taken.id, reply=to_json(requester.reply)
-        )
+        effect = snapshot()
+
+        def store(connection: sa.Connection) -> None:
+            remote_requests.store_reply(connection, taken.id, to_json(requester.reply))
+            owners.store_snapshot(connection, self._database.writer.session.owner, effect)
+
         try:
             await self._database.transact(store, "reply", patience=remote_requests.KEPT_FOR)
         except StepclockError as error:

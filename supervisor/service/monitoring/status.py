@@ -1,6 +1,6 @@
 """Builds what `status` prints. It needs no answer from the supervisor, and opens no SQLite file."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,6 +20,9 @@ from supervisor.service.monitoring.snapshot import (
     read_snapshot,
 )
 from supervisor.service.state_dir import Liveness
+
+if TYPE_CHECKING:
+    from supervisor.store.queries.hosts import Borrow
 
 DATABASE_LIMIT = 0.6
 
@@ -64,15 +67,15 @@ class _OtherHosts(NamedTuple):
     trouble: str | None = None  # why that list may be wrong
 
 
-def read_status(config: Config) -> Status:
-    """Raises OSError if the state cannot be read."""
+def read_status(config: Config, borrow: "Borrow | None" = None) -> Status:
+    """Raises OSError if the state cannot be read. `borrow` is for `fetch_snapshots`."""
     liveness = state_dir.read_liveness(config.state_dir)
     try:
         snapshot = read_snapshot((config.state_dir / state_dir.SNAPSHOT).read_bytes())
     except FileNotFoundError:
         snapshot = None
     own, health, notes = _judge_this_host(config, liveness, snapshot)
-    others = _read_other_hosts(config, snapshot, own) if config.shared else _OtherHosts([])
+    others = _read_other_hosts(config, snapshot, own, borrow) if config.shared else _OtherHosts([])
     everyone = [own, *others.running] if own else others.running
 
     # A machine that has never run the service only looks on, and shows another host's verdict.
@@ -133,14 +136,16 @@ def _judge_this_host(
     return _Running(snapshot, health, now - snapshot.at), health, notes
 
 
-def _read_other_hosts(config: Config, local: Snapshot | None, own: _Running | None) -> _OtherHosts:
+def _read_other_hosts(
+    config: Config, local: Snapshot | None, own: _Running | None, borrow: "Borrow | None"
+) -> _OtherHosts:
     """From the database or, if that does not answer, as this host's supervisor last saw them."""
     from supervisor.store.queries.hosts import fetch_snapshots
 
     found: list[tuple[Snapshot, float]] = []
     trouble = None
     try:
-        for text, age in fetch_snapshots(config.database, DATABASE_LIMIT):
+        for text, age in fetch_snapshots(config.database, DATABASE_LIMIT, borrow):
             if other := read_snapshot(text):
                 found.append((other, age))
             else:

@@ -44,6 +44,10 @@ class Backend(ABC):
     def engine(self, *, write: bool, lock_wait: float) -> sa.Engine:
         """An engine with no pool, whose statements wait `lock_wait` seconds for a lock."""
 
+    def reader_engine(self) -> sa.Engine:
+        """A read-only engine for many threads. It pools its connections if they are costly."""
+        return self.engine(write=False, lock_wait=self.config.db_clock)
+
     @abstractmethod
     def lock_schema(self, connection: sa.Connection) -> None:
         """Keep other migrations out until this transaction ends."""

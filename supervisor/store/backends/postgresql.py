@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,6 +19,7 @@ from supervisor.store.backends.pg_connection import (
     open_connection,
 )
 
+POOL_SIZE = 3
 _SCHEMA_LOCK = int.from_bytes(b"stepclck")
 _CANCELLED = "57014"
 _LOCKED = ("55P03", "40001", "40P01")
@@ -42,13 +44,27 @@ class PostgreSQL(Backend):
         return describe_postgresql_url(self.config.database)
 
     def engine(self, *, write: bool, lock_wait: float) -> sa.Engine:
+        return self._engine(write, lock_wait, poolclass=sa.NullPool)
+
+    def reader_engine(self) -> sa.Engine:
+        limit = self.config.db_clock
+        return self._engine(
+            False,
+            limit,
+            pool_size=POOL_SIZE,
+            max_overflow=0,
+            pool_timeout=limit,
+            pool_pre_ping=True,
+        )
+
+    def _engine(self, write: bool, lock_wait: float, **pooling: Any) -> sa.Engine:
         url, limit = self.config.database, self.config.db_clock
         return sa.create_engine(
             "postgresql+psycopg://",
             creator=lambda: open_connection(url, limit, write=write, lock_wait=lock_wait),
-            poolclass=sa.NullPool,
             hide_parameters=True,
             use_native_hstore=False,
+            **pooling,
         )
 
     def lock_schema(self, connection: sa.Connection) -> None:

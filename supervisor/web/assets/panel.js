@@ -2,7 +2,7 @@
 "use strict";
 
 const INTERVAL = 2000;
-const ANSWER_LIMIT = 8000;
+const ANSWER_LIMIT = 12000;
 const lost = document.getElementById("lost");
 let heardAt = new Date();
 let timer = null;
