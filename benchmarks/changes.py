@@ -43,8 +43,7 @@ INSERT INTO postings (id, company_id, key, title, url, countries, first_seen, la
 INSERT INTO posting_feeds VALUES (1, 'jobs', {count}, 0, 0, 0);
 INSERT INTO posting_changes (feed_id, cursor, event, cause, at, company_id, posting_id)
 SELECT 1, (id * 7919) % {count} + 1, 'new', 'list', first_seen, company_id, id FROM postings
-ORDER BY 2;
-ANALYZE
+ORDER BY 2
 """
 
 

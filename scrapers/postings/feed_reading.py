@@ -65,8 +65,11 @@ def read_page(
     if not 0 <= after <= HIGHEST_CURSOR:
         raise CursorError(f"{after} is no cursor; {_START_AGAIN}")
     feed_id = sa.select(feeds.c.id).where(feeds.c.job == job).scalar_subquery()
-    query = changes_query().where(changes.c.feed_id == feed_id, changes.c.cursor > after)
-    rows = connection.execute(query.order_by(changes.c.cursor).limit(limit)).all()
+    # Given `feed_id = ...` and no statistics, PostgreSQL would sort all the rest of the feed.
+    key = (changes.c.feed_id, changes.c.cursor)
+    start = sa.tuple_(feed_id, sa.literal(after, sa.BigInteger))
+    later = changes.select().where(sa.tuple_(*key) > start, changes.c.feed_id <= feed_id)
+    rows = connection.execute(with_postings(later.order_by(*key).limit(limit))).all()
     # Read after the events, so that it covers all that was pruned before they were read.
     feed = feed_of(connection, job)
     pruned = (feed.wanted_pruned_through if wanted_only else feed.pruned_through) if feed else 0
@@ -116,19 +119,21 @@ def feed_of(connection: sa.Connection, job: str) -> _Row | None:
     return connection.execute(sa.select(feeds).where(feeds.c.job == job)).first()
 
 
-def changes_query() -> sa.Select[*tuple[Any, ...]]:
-    """Events, each with its company and, if it is the latest of its posting, with that row."""
-    own = changes.c["cursor", "event", "cause", "run_id", "at", "judged_before", "snapshot"]
-    is_current = (postings.c.id == changes.c.posting_id) & changes.c.snapshot.is_(None)
+def with_postings(query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
+    """These events in order, each with its company and, if it is the latest, its posting's row."""
+    events = query.subquery()
+    own = events.c["cursor", "event", "cause", "run_id", "at", "judged_before", "snapshot"]
+    is_current = (postings.c.id == events.c.posting_id) & events.c.snapshot.is_(None)
     return (
         sa.select(*own, companies.c.name, companies.c.country, postings)
-        .join_from(changes, companies, companies.c.id == changes.c.company_id)
+        .join_from(events, companies, companies.c.id == events.c.company_id)
         .outerjoin(postings, is_current)
+        .order_by(events.c.cursor)
     )
 
 
 def shown_change(row: _Row, keep: Keep, *, wanted_only: bool) -> Change | None:
-    """What a reader gets for a row of `changes_query`.
+    """What a reader gets for a row of `with_postings`.
 
     To a reader of wanted postings, an edit that makes one wanted is `new`, and the opposite is
     `closed`. So its copy holds the wanted postings and no others.

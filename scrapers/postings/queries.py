@@ -19,7 +19,7 @@ from scrapers.postings.tables import companies, postings
 from supervisor import InputError
 
 ROWS_PER_PAGE = 500
-ROWS_SCANNED = 20_000  # for one page in the order of ids, where other jobs' rows lie between
+WINDOWS_PER_PAGE = 20  # of ROWS_PER_PAGE ids each, where other rows lie between those asked for
 
 _Row = sa.Row[*tuple[Any, ...]]
 _Query = sa.Select[*tuple[Any, ...]]
@@ -86,26 +86,36 @@ def page_of_postings(
     A call looks at a bounded number of rows, so a page may be short or empty before the end.
     `chosen.companies` are parts of names.
     """
-    window = sa.select(postings.c.id).where(postings.c.id > after).order_by(postings.c.id)
-    end = connection.scalar(window.offset(ROWS_SCANNED - 1).limit(1))
-    query = sa.select(postings, companies.c.name, companies.c.country).join_from(
-        postings, companies
-    )
-    query = query.where(companies.c.job == job, postings.c.id > after, *_conditions(chosen))
-    if end is not None:
-        query = query.where(postings.c.id <= end)
-    if not chosen.closed:
-        query = query.where(companies.c.listed)
-    rows = connection.execute(query.order_by(postings.c.id).limit(ROWS_PER_PAGE)).all()
     parts = [name.strip().casefold() for name in chosen.companies] or [""]
-    records = []
-    for row in rows:
-        is_named = any(part in row.name.casefold() for part in parts)
-        if is_named and (record := _if_chosen(row, row.name, row.country, keep, chosen)):
-            records.append(record)
-            if len(records) == limit and row is not rows[-1]:
-                return records, row.id
-    return records, rows[-1].id if len(rows) == ROWS_PER_PAGE else end
+    conditions = [companies.c.job == job, *_conditions(chosen)]
+    if not chosen.closed:
+        conditions.append(companies.c.listed)
+    records: list[PostingRecord] = []
+    for _ in range(WINDOWS_PER_PAGE):
+        # With a join, or without the window, a database would go through all the job's companies.
+        ids = sa.select(postings.c.id).where(postings.c.id > after).order_by(postings.c.id)
+        window = connection.scalars(ids.limit(ROWS_PER_PAGE)).all()
+        query = sa.select(postings, _of_its_company("name"), _of_its_company("country"))
+        fits = sa.select(sa.and_(*conditions)).where(companies.c.id == postings.c.company_id)
+        query = query.where(postings.c.id.in_(window), fits.correlate(postings).scalar_subquery())
+        rows = connection.execute(query.order_by(postings.c.id)).all()
+        for row in rows:
+            is_named = any(part in row.name.casefold() for part in parts)
+            if is_named and (record := _if_chosen(row, row.name, row.country, keep, chosen)):
+                if len(records) == limit:
+                    return records, records[-1].id
+                records.append(record)
+        if len(window) < ROWS_PER_PAGE:
+            return records, None
+        after = window[-1]
+        if len(records) == limit:
+            break
+    return records, after
+
+
+def _of_its_company(column: str) -> sa.Label[Any]:
+    query = sa.select(companies.c[column]).where(companies.c.id == postings.c.company_id)
+    return query.scalar_subquery().label(column)
 
 
 def _conditions(chosen: PostingFilter) -> list[sa.ColumnElement[bool]]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from scrapers.keep import Keep
 from scrapers.postings.companies import ROWS_PER_STEP, next_companies
 from scrapers.postings.feed import keep_snapshots, whole_rows
-from scrapers.postings.feed_reading import changes_query, feed_of, shown_change
+from scrapers.postings.feed_reading import feed_of, shown_change, with_postings
 from scrapers.postings.tables import changes, feeds, postings
 from supervisor import Run
 
@@ -72,7 +72,7 @@ def delete_changes(connection: sa.Connection, job: str, keep: Keep, before: floa
     if not (old := list(takewhile(lambda row: row.at < before, rows))):
         return 0
     doomed = superseded & (changes.c.cursor <= old[-1].cursor)
-    events = connection.execute(changes_query().where(doomed)).all()
+    events = connection.execute(with_postings(changes.select().where(doomed))).all()
     wanted = [row.cursor for row in events if shown_change(row, keep, wanted_only=True)]
     horizons = {
         "pruned_through": max(feed.pruned_through, old[-1].cursor),

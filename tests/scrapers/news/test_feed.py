@@ -228,7 +228,7 @@ def test_a_reader_beside_four_writers_sees_each_event_once(pg_store):
 
 
 def test_pages_of_postings_cross_other_jobs_rows(store, monkeypatch):
-    monkeypatch.setattr(queries, "ROWS_SCANNED", 5)
+    monkeypatch.setattr(queries, "WINDOWS_PER_PAGE", 2)
     monkeypatch.setattr(queries, "ROWS_PER_PAGE", 4)
     for name, job_name in (("A", "jobs"), ("B", "other"), ("C", "jobs")):
         listed = [job(n, "Cook" if n % 3 == 0 else None) for n in range(11)]
