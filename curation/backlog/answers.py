@@ -1,10 +1,12 @@
-"""Lays corrections over a model's answers, and keeps the answers that were served before."""
+"""Stores a model's answers under their corrections, and remembers those served before."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+
+from curation.backlog.tables import RowState
 
 EARLIER_ANSWERS_KEPT = 10
 
@@ -41,7 +43,7 @@ def corrections_of(row: StoredRow) -> Answer:
 
 def is_stale(row: StoredRow) -> bool:
     """Whether the row serves an old answer while it waits for a new one."""
-    return bool(row.answer) and row.state != "closed"
+    return bool(row.answer) and row.state != RowState.CLOSED
 
 
 def with_corrections(answer: str, corrections: Mapping[str, Any]) -> str:
@@ -65,6 +67,38 @@ def answer_columns(row: StoredRow, answer: str) -> dict[str, str | None]:
         "earlier_answers": to_json(earlier) if earlier else None,
         "corrections": to_json(corrections_of(row)) if row.manual else None,
     }
+
+
+def close_rows(
+    connection: sa.Connection,
+    table: sa.Table,
+    job: str,
+    answers: Sequence[NewAnswer],
+    provenance: Provenance,
+) -> None:
+    """Store the answers under any corrections, and close their rows.
+
+    A row that is not open is skipped, so a duplicate answer changes nothing. So is a row whose
+    input is no longer the one that was answered.
+    """
+    if not answers:
+        return
+    c, by_key = table.c, {new.key: new for new in answers}
+    input_hash = c.get("input_hash", sa.null().label("input_hash"))
+    columns = c.id, c.key, c.state, c.answer, c.manual, c.corrections, c.earlier_answers, input_hash
+    # Locked, so that a correction from another process comes wholly before this or after it.
+    query = sa.select(*columns).where(c.job == job, c.key.in_(list(by_key))).order_by(c.key)
+    updates = []
+    for row in connection.execute(query.with_for_update()).all():
+        new = by_key[row.key]
+        if row.state == RowState.OPEN and row.input_hash == new.input_hash:
+            answer = with_corrections(new.answer, corrections_of(row))
+            answered = {"answered_hash": new.input_hash} if new.input_hash else {}
+            updates.append({"of_id": row.id, **answer_columns(row, answer), **answered})
+    if updates:
+        same = {"state": RowState.CLOSED.value, "reason": None, **provenance._asdict()}
+        update = table.update().where(c.id == sa.bindparam("of_id"))
+        connection.execute(update, [values | same for values in updates])
 
 
 def to_json(value: object) -> str:

@@ -16,14 +16,14 @@ from curation.backlog.answers import (
     NewAnswer,
     Provenance,
     StoredRow,
-    answer_columns,
+    close_rows,
     corrections_of,
-    with_corrections,
 )
 from curation.backlog.tables import GONE, RowState
 from curation.prompt.spec import PromptSpec
 
 ROWS_AT_ONCE = 200
+REOPENED_AT_ONCE = 1000
 CANARY_CANDIDATES = 20
 
 Condition = sa.ColumnElement[bool]
@@ -135,11 +135,6 @@ class Backlog(ABC):
     def close(
         self, connection: sa.Connection, answers: Sequence[NewAnswer], provenance: Provenance
     ) -> None:
-        """Store the answers under any corrections, and close their rows.
-
-        A row that is not open is skipped, so a duplicate answer changes nothing. So is a row whose
-        input is no longer the one that was answered.
-        """
         close_rows(connection, self.table, self.job, answers, provenance)
 
     def record_failures(self, connection: sa.Connection, failures: Iterable[RowFailure]) -> None:
@@ -166,14 +161,24 @@ class Backlog(ABC):
         pages = (ids[start : start + ROWS_AT_ONCE] for start in range(0, len(ids), ROWS_AT_ONCE))
         return sum(self.reopen(connection, self._c.id.in_(page)) for page in pages)
 
-    def reopen_parked(self, connection: sa.Connection) -> int:
-        return self.reopen(connection, self._c.state == RowState.PARKED.value)
+    def reopen_page(
+        self, connection: sa.Connection, after: int, *, parked: bool, outdated: bool
+    ) -> tuple[int, int | None]:
+        """Reopen the next parked rows, and those answered under another prompt or schema.
 
-    def reopen_outdated(self, connection: sa.Connection) -> int:
-        """Reopen the rows that were answered under another prompt or schema."""
-        corrected = self._corrected_and_outdated(connection)
-        count = self.reopen(connection, sa.and_(self._has_older_prompt(), ~self._c.manual))
-        return count + self.reopen_ids(connection, corrected)
+        Returns how many, and the `after` of the next page if there may be one.
+        """
+        kinds = [self._c.state == RowState.PARKED.value] if parked else []
+        kinds += [self._has_older_prompt()] if outdated else []
+        query = self.select(sa.or_(sa.false(), *kinds), self._c.id > after).order_by(self._c.id)
+        rows = connection.execute(query.limit(REOPENED_AT_ONCE)).all()
+        ids = [
+            row.id
+            for row in rows
+            if row.state == RowState.PARKED or not (row.manual and self.is_settled_by_hand(row))
+        ]
+        following = rows[-1].id if len(rows) == REOPENED_AT_ONCE else None
+        return self.reopen_ids(connection, ids), following
 
     def forget_corrections(self, connection: sa.Connection, row_id: int) -> None:
         """Let the next answer replace the row's corrected fields too."""
@@ -200,7 +205,7 @@ class Backlog(ABC):
         ]
         query = self.select().with_only_columns(*map(sa.func.count().filter, conditions))
         counts = RowCounts._make(connection.execute(query).one())
-        corrected = len(self._corrected_and_outdated(connection)) if counts.manual else 0
+        corrected = self._corrected_and_outdated(connection) if counts.manual else 0
         return counts._replace(outdated=counts.outdated + corrected)
 
     def page(
@@ -248,41 +253,13 @@ class Backlog(ABC):
         closed = self._c.state == RowState.CLOSED.value
         return closed & (self._c.prompt_version != self.spec.version)
 
-    def _corrected_and_outdated(self, connection: sa.Connection) -> list[int]:
+    def _corrected_and_outdated(self, connection: sa.Connection) -> int:
         query = self.select(self._has_older_prompt(), self._c.manual)
         rows = connection.execute(query.execution_options(yield_per=ROWS_AT_ONCE))
-        return [row.id for row in rows if not self.is_settled_by_hand(row)]
+        return sum(not self.is_settled_by_hand(row) for row in rows)
 
     def _count(self, connection: sa.Connection, *conditions: Condition) -> int:
         return connection.scalar(self.select(*conditions).with_only_columns(sa.func.count())) or 0
 
     def _update(self, *conditions: Condition) -> sa.Update:
         return self.table.update().where(self._c.job == self.job, *conditions)
-
-
-def close_rows(
-    connection: sa.Connection,
-    table: sa.Table,
-    job: str,
-    answers: Sequence[NewAnswer],
-    provenance: Provenance,
-) -> None:
-    """`Backlog.close`, for a caller that has no `Backlog`."""
-    if not answers:
-        return
-    c, by_key = table.c, {new.key: new for new in answers}
-    input_hash = c.get("input_hash", sa.null().label("input_hash"))
-    columns = c.id, c.key, c.state, c.answer, c.manual, c.corrections, c.earlier_answers, input_hash
-    # Locked, so that a correction from another process comes wholly before this or after it.
-    query = sa.select(*columns).where(c.job == job, c.key.in_(list(by_key))).order_by(c.key)
-    updates = []
-    for row in connection.execute(query.with_for_update()).all():
-        new = by_key[row.key]
-        if row.state == RowState.OPEN and row.input_hash == new.input_hash:
-            answer = with_corrections(new.answer, corrections_of(row))
-            answered = {"answered_hash": new.input_hash} if new.input_hash else {}
-            updates.append({"of_id": row.id, **answer_columns(row, answer), **answered})
-    if updates:
-        same = {"state": RowState.CLOSED.value, "reason": None, **provenance._asdict()}
-        update = table.update().where(c.id == sa.bindparam("of_id"))
-        connection.execute(update, [values | same for values in updates])

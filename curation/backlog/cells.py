@@ -3,7 +3,9 @@
 import contextlib
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -26,6 +28,7 @@ _TYPED_BOOLEANS = {**_BOOLEANS, "yes": True, "no": False, "1": True, "0": False}
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?!\d)") for mark in ",."}
 _NUMBER_DRESSING = re.compile(r"[\s'’$€£%]")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 # A spreadsheet rounds a long number to about this many digits, or else gives it an exponent.
 _DIGITS_SHOWN = 9
 _GUARD = re.compile(r"""'+(?=[\s"]*[-=+@＝＋－＠])""")
@@ -33,15 +36,19 @@ _ERROR = re.compile(r"#[A-ZÀ-Я/0]{2,}[!?]?|#{3,}|Err:\d{3}")
 # Text that a spreadsheet takes for a date or a time, and what it may write in its place.
 _DATE_LIKE = re.compile(r"\d{1,4}(?:[-/.:T ]\d{1,4}){1,5}Z?")
 _DATE_PART = re.compile(r"\d+|[^\W\d]{3,}")
+_FIRST_SERIAL_DAY = datetime(1899, 12, 30)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def parse_cell(validator: AnswerValidator, name: str, text: str, in_sheet: bool = True) -> Any:
     """The value that `text` means for the field. It may not fit the schema.
 
-    Raises ValueError for a number that could be read in two ways, such as 1,500.
+    Raises ValueError for an empty cell that the field does not allow, and for a number that could
+    be read in two ways, such as 1,500.
     """
     value = min(_candidates(text, in_sheet), key=partial(validator.misfit, name))
+    if in_sheet and not text and validator.field_error(name, value):
+        raise ValueError(f"{name}: the cell is empty, and the field needs a value")
     if in_sheet and isinstance(value, int | float) and len(readings := _numbers(text)) > 1:
         fitting = {_plain(n) for n in readings if not validator.field_error(name, _plain(n))}
         if len(fitting) > 1:
@@ -59,7 +66,7 @@ def _candidates(text: str, in_sheet: bool) -> Iterator[Any]:
     if in_sheet:
         yield from map(_plain, _numbers(text))
     with contextlib.suppress(ValueError, RecursionError):
-        yield json.loads(text)
+        yield json.loads(text, parse_constant=str)
     if word in _TYPED_BOOLEANS:
         yield _TYPED_BOOLEANS[word]
     parts = _parts(text, ",;|\n" if in_sheet else ",")
@@ -95,7 +102,7 @@ def shows(cell: str, value: Any) -> bool:
 
 def _bare(cell: str) -> str:
     """The cell without the apostrophes that guard formulas, and with single spaces."""
-    return " ".join(_GUARD.sub("", cell).split())
+    return unicodedata.normalize("NFC", " ".join(_GUARD.sub("", cell).split()))
 
 
 def _parts(text: str, separators: str) -> list[str]:
@@ -114,9 +121,9 @@ def _lost_letters(found: str, written: str) -> bool:
 
 def _numbers(text: str) -> list[Decimal]:
     """The numbers that `text` could be, with a decimal point or with a decimal comma."""
-    digits, found = _NUMBER_DRESSING.sub("", text), []
+    digits, found = _NUMBER_DRESSING.sub("", text.translate(_FULL_WIDTH)), []
     for point, grouping in (".,", ",."):
-        grouped = _GROUPED[grouping].match(digits)
+        grouped = None if "e" in digits.lower() else _GROUPED[grouping].match(digits)
         end = grouped.end() if grouped else 0
         plain = digits[:end].replace(grouping, "") + digits[end:]
         if grouping not in plain and _NUMBER.fullmatch(plain := plain.replace(point, ".")):
@@ -135,7 +142,7 @@ def _same_number(found: str, text: str, value: Any) -> bool:
     exact = _numbers(text) if isinstance(value, str) else _numbers(text)[:1]
     for number in _numbers(found):
         _, digits, exponent = number.as_tuple()
-        is_rounded = "e" in found.lower() or len(digits) >= _DIGITS_SHOWN
+        is_rounded = len(digits) >= (2 if "e" in found.lower() else _DIGITS_SHOWN)
         slack = Decimal(5).scaleb(int(exponent) - 1) if is_rounded else 0
         # It keeps 15 digits of any number, and writes zeros for the rest.
         if any(abs(number - old) <= max(slack, abs(old).scaleb(-14)) for old in exact):
@@ -149,6 +156,10 @@ def _same_date(found: str, text: str) -> bool:
         return False
     if re.sub(r"\d", "0", found) == re.sub(r"\d", "0", text):
         return False  # The layout is the same, so it is the numbers that differ.
+    with contextlib.suppress(ValueError):  # A date's cell that is shown as a number counts days.
+        days = (datetime.fromisoformat(text.rstrip("Z")) - _FIRST_SERIAL_DAY) / timedelta(days=1)
+        if any(abs(float(number) - days) < 1e-4 for number in _numbers(found)):
+            return True
     before, after = _date_parts(text), _date_parts(found)
     # It completes "3-5" with the present year.
     added_year = len(before) == 2 and len(after) == 3 and set(before) <= set(after)

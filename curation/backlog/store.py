@@ -9,9 +9,8 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from curation.backlog.answers import NewAnswer
+from curation.backlog.answers import NewAnswer, close_rows
 from curation.backlog.answers import Provenance as Provenance
-from curation.backlog.base import close_rows
 from curation.backlog.normalize import NewTerm
 from curation.backlog.tables import terms
 from supervisor import upsert

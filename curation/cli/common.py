@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from curation.backlog.base import Backlog
 from curation.backlog.tables import RowState
-from supervisor import InputError, print_table, printable
+from supervisor import Config, InputError, connect, print_table, printable
 
 job_argument = click.argument("job")
 file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -40,6 +41,17 @@ def say(line: str) -> None:
 
 def warn(line: str) -> None:
     click.echo(printable(line), err=True)
+
+
+def reopen_all(config: Config, backlog: Backlog, parked: bool, outdated: bool) -> int:
+    """A transaction for each page, so that a live run's writes get their turn."""
+    total = 0
+    after: int | None = 0 if parked or outdated else None
+    while after is not None:
+        with connect(config, write=True) as connection:
+            count, after = backlog.reopen_page(connection, after, parked=parked, outdated=outdated)
+        total += count
+    return total
 
 
 def print_record(record: Mapping[str, object], as_json: bool) -> None:

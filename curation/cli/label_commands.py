@@ -130,12 +130,10 @@ def reopen(
         count = backlog.reopen_ids(connection, [row.id for row in rows])
         for row in rows if forget_corrections else ():
             backlog.forget_corrections(connection, row.id)
-        if parked or not (keys or outdated):
-            count += backlog.reopen_parked(connection)
-        if outdated:
-            count += backlog.reopen_outdated(connection)
-        unsendable = backlog.further_counts(connection)["unsendable"]
+    count += common.reopen_all(config, backlog, parked or not (keys or outdated), outdated)
     click.echo(f"{count:,} reopened")
+    with connect(config) as connection:
+        unsendable = backlog.further_counts(connection)["unsendable"]
     if unsendable:
         common.warn(
             f"rows that can't be asked, as their input is empty or too long: {unsendable:,}"

@@ -123,10 +123,7 @@ def reopen(
         for row in rows:
             if row.manual and not backlog.lacks_a_field(answer_of(row) or {}):
                 backlog.forget_corrections(connection, row.id)
-        if parked or not (names or outdated):
-            count += backlog.reopen_parked(connection)
-        if outdated:
-            count += backlog.reopen_outdated(connection)
+    count += common.reopen_all(config, backlog, parked or not (names or outdated), outdated)
     click.echo(f"{count:,} reopened")
 
 

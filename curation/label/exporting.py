@@ -44,7 +44,7 @@ def write_labels(
         record = backlog.record(row)
         return {
             **(record["answer"] or {}),
-            **{own[name]: value for name, value in record["row"].items()},
+            **{own[name]: value for name, value in record["row"].items() if name in own},
             **{f"_{name}": record[name] for name in facts},
             STAMP_COLUMN: stamp_of(row, row.input_hash),
         }

@@ -95,3 +95,13 @@ def test_a_damaged_source_erases_nothing_and_failing_rows_do_not_block_the_next_
     assert (run["status"], asked) == ("failed", [])
     assert 'no column "text"; they have code, title, body' in run["reason"]
     assert list(agency.export()) == ["a9"]
+
+
+def test_the_results_of_a_python_job_are_labelled(agency):
+    agency.project.write("pages.csv", "name\none\ntwo\n")
+    agency.project.write("pages.py", "def read(item): return {'title': item['name'], 'text': 'T'}")
+    top = '[jobs.pages]\nkind = "python"\nfunction = "pages:read"\nitems = "pages.csv"'
+    agency.configure(source='from_job = "pages"', top=top)
+    assert agency.project.json("run", "pages")["status"] == "succeeded"
+    assert agency.run()[1] == ["one", "two"]
+    assert agency.export()["two"]["proof"] == label_for({"title": "two", "text": "T"})["proof"]

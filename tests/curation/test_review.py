@@ -43,10 +43,14 @@ def rows_of(result):
         ("007", ["7", "'007"], ["8"]),
         ("4006381333931", ["4.00638E+12", "4,00638E+12"], ["4006381333932"]),
         ("$50", ["$50.00"], ["€50"]),
-        ("2026-03-01", ["3/1/2026", "01.03.26", "1-Mar-26"], ["2026-01-03", "3/2/2026"]),
+        (
+            "2026-03-01",
+            ["3/1/2026", "01.03.26", "1-Mar-26", "46082"],
+            ["46083", "2026-01-03", "3/2/2026"],
+        ),
         ("3-5", ["05-Mar", "3/5/2026"], ["3-6", "5-3"]),
         ("=1+1", ["'=1+1", "''=1+1", "=1+1"], ["=1+2"]),
-        ("Čapek é", ["?apek é", "ÄŒapek Ã©", "Čapek  é"], ["Capek e", "čapek é"]),
+        ("Čapek é", ["?apek é", "ÄŒapek Ã©", "Čapek  e\u0301"], ["Capek e", "čapek é"]),
         (["a"], ['["a"]', '[ "a" ]'], ["[]"]),
         (None, [""], ["none", "0"]),
     ],
@@ -59,7 +63,12 @@ def test_cells_are_read_by_the_schema():
     validator = AnswerValidator(json.loads(schema_of(FIELDS | {"years": {"type": "integer"}})))
     cells = [
         *[("sponsors", "FALSE", False), ("sponsors", "Yes", True), ("proof", "", None)],
-        *[("proof", "12", "12"), ("pay", "2,5", 2.5), ("pay", "60 000", 60000)],
+        *[
+            ("proof", "12", "12"),
+            ("pay", "2,5", 2.5),
+            ("pay", "1.325E+01", 13.25),
+            ("pay", "60 000", 60000),
+        ],
         *[("years", "3.0", 3), ("years", "1,500", 1500), ("tags", "a; b", ["a", "b"])],
         ("tags", "", []),
     ]
@@ -73,10 +82,10 @@ def test_only_changed_cells_are_corrections_though_the_model_has_answered_anew(a
     agency = any_agency
     agency.configure(fields=FIELDS)
     keys = ["007", "7", "a2", "a3", "a4", "a5"]
-    agency.store([ad(0) | {"code": key, "Pay": "the source's own"} for key in keys])
+    agency.store([ad(0) | {"code": key, "Pay": "its own \ufffd"} for key in keys])
     agency.answer(lambda row: OLD)
     sheet = rows_of(agency.labels("export", "--format", "csv"))
-    assert sheet[0]["source_Pay"] == "the source's own"
+    assert sheet[0]["source_Pay"] == "its own \ufffd"
     agency.labels("reopen", *keys)
     agency.answer(lambda row: NEW)
     for row in sheet:
@@ -141,6 +150,14 @@ def test_an_edited_export_of_terms_is_applied_and_old_answers_serve_meanwhile(ki
     assert result.stderr.count("may be no edit") == (0 if "--review" in flags else 3)
     assert answers(kitchen) == new | {"word 1": new["word 1"] | {"allergens": ["celery", "lupin"]}}
     assert status(kitchen)["manual"] == 1
+
+
+def test_the_export_stays_whole_while_more_than_a_page_of_terms_is_reopened(kitchen):
+    kitchen.configure(fill=words(1500))
+    answer(kitchen, {term: answer_for(term) for term in words(1500)})
+    before = terms(kitchen, "export").stdout
+    assert terms(kitchen, "reopen", "--outdated").stdout == "1,500 reopened\n"
+    assert (terms(kitchen, "export").stdout, before.count("\n")) == (before, 1500)
 
 
 def test_a_file_that_is_no_export_corrects_nothing_unless_it_is_told_to(kitchen):
