@@ -13,6 +13,7 @@ from scrapers.boards.registry import boards
 from scrapers.catalog.source import CatalogSource
 from scrapers.catalog_check import catalog_warnings, first_source, read_now, renaming_warnings
 from scrapers.crawl.catalog_loading import load_catalog
+from scrapers.crawl.gazetteer_index import with_gazetteer
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun
@@ -235,7 +236,8 @@ class ScrapeJob(Job[ScrapeSettings]):
         await news.begin()
         await follow_catalog(run)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
-        await ScrapeRun(run, self.fetch_settings(), limits).scrape_all(catalog.chosen())
+        fetching = await with_gazetteer(run, self.fetch_settings(), self.config.state_dir)
+        await ScrapeRun(run, fetching, limits).scrape_all(catalog.chosen())
         await news.send()
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)

@@ -57,6 +57,11 @@ _BLOCKS = (
 )
 # What is put before and after the text of an element, where that is not a line break.
 _AROUND = {"li": ("\n- ", "\n"), "td": (" ", " "), "th": (" ", " ")}
+_PLACE_COUNT = re.compile(
+    r"(?:\(|\+ ?|\band )?\b(?:\d{1,3}|multiple) (?:(?:more |other )?locations|more|standorte|sites"
+    r"|lieux|emplacements|ubicaciones|locaties)\b[.…)]{0,3}",
+    re.IGNORECASE,
+)
 
 # A number below the first is a year or an id; one above the second counts milliseconds.
 _FIRST_EPOCH = 1e8
@@ -99,8 +104,14 @@ def each(value: object) -> list[Any]:
 
 
 def split_places(location: str | None) -> tuple[str, ...]:
-    """The distinct places in a posting's `location`."""
-    return tuple(dict.fromkeys(filter(None, map(str.strip, re.split("[;|•]", location or "")))))
+    """The distinct places in a posting's `location`. A count, such as "3 Locations", is none."""
+    places = (_PLACE_COUNT.sub("", place).strip() for place in re.split("[;|•]", location or ""))
+    return tuple(dict.fromkeys(filter(None, places)))
+
+
+def hides_places(location: str | None) -> bool:
+    """Whether a list only counts some of the posting's places."""
+    return bool(_PLACE_COUNT.search(location or ""))
 
 
 def html_to_text(html: object) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 
 from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
@@ -38,6 +39,7 @@ class FetchSettings:
     per_host: int | None = None
     chromium: BrowserSettings = field(default_factory=BrowserSettings)
     pages_per_browser: int = PAGES_PER_BROWSER
+    gazetteer: Path | None = None  # its index; None for the user's own
 
 
 @dataclass(frozen=True)

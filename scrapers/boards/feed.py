@@ -16,6 +16,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.mentions import LONGEST_ADDRESS
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import written_salary
 from scrapers.posting import Posting, clean_text, url_key
 
 if TYPE_CHECKING:
@@ -116,6 +117,9 @@ def _read(feed_url: str, item: Element) -> Posting | None:
         department=rows.joined(categories),
         date=text("pubDate") or text("{*}published"),
         description=[_content(item, "encoded", "content", "description", "summary")],
+        countries=[text("{*}country")],
+        employment=[text("{*}job_type") or text("type")],
+        salary=written_salary(text("{*}salary")),
     )
 
 

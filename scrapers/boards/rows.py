@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from scrapers.boards.base import Page, Request
-from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date
+from scrapers.employment import employment_type
+from scrapers.posting import Posting, Salary, clean_text, each, html_to_text, iso_date
 
 Row = dict[str, Any]  # one JSON object of a vendor's answer
 
@@ -43,24 +44,34 @@ def count(value: Any) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-def joined(values: Iterable[object], separator: str = "; ") -> str:
+def joined(parts: Iterable[object], separator: str = "; ") -> str:
     """The distinct values that are not empty, as one line."""
-    return separator.join(dict.fromkeys(filter(None, map(clean_text, values))))
+    return separator.join(dict.fromkeys(filter(None, map(clean_text, parts))))
 
 
 def place(value: Any, *names: str) -> str:
     """The named fields of an address, as in "Oslo, Norway"."""
-    return joined((dig(value, name) for name in names), ", ")
+    return joined(fields(value, *names), ", ")
 
 
-def places(addresses: object, *fields: str) -> str:
+def places(addresses: object, *names: str) -> str:
     """Several addresses, as in "Oslo, Norway; Bergen, Norway"."""
-    return joined(place(address, *fields) for address in each(addresses))
+    return joined(place(address, *names) for address in each(addresses))
 
 
 def names(objects: object, *path: str) -> str:
     """One nested field of several objects, as in "Sales; Support"."""
-    return joined(dig(one, *path) for one in each(objects))
+    return joined(values(objects, *path))
+
+
+def fields(value: object, *names: str) -> list[object]:
+    """Several fields of one object."""
+    return [dig(value, name) for name in names]
+
+
+def values(objects: object, *path: str) -> list[object]:
+    """One nested field of each of several objects."""
+    return [dig(one, *path) for one in each(objects)]
 
 
 def is_remote(workplace: object) -> bool | None:
@@ -85,8 +96,14 @@ def posting(
     department: object = None,
     date: object = None,
     description: Iterable[object] = (),
+    countries: Iterable[object] = (),
+    employment: Iterable[object] = (),
+    salary: Salary | None = None,
 ) -> Posting | None:
-    """A posting from raw fields, or None if it lacks an id, a title or an address."""
+    """A posting from raw fields, or None if it lacks an id, a title or an address.
+
+    `countries` has one for each place that the board gives one for, in any spelling.
+    """
     key, name, where = clean_text(identity), clean_text(title), clean_text(location)
     if not (key and name and isinstance(url, str) and url.startswith(("http://", "https://"))):
         return None
@@ -101,6 +118,9 @@ def posting(
         department=clean_text(department) or None,
         date=iso_date(date),
         description="\n".join(filter(None, map(html_to_text, description))) or None,
+        countries=tuple(filter(None, map(clean_text, countries))),
+        employment_type=employment_type(*employment),
+        salary=salary,
     )
 
 
@@ -115,6 +135,7 @@ def merge_places(postings: list[Posting | None]) -> list[Posting | None]:
             location=joined(one for row in rows for one in (row.location or "").split("; "))
             or None,
             remote=any(row.remote for row in rows) or rows[0].remote,
+            countries=tuple(country for row in rows for country in row.countries),
         )
         for rows in by_key.values()
     ]

@@ -46,7 +46,7 @@ def country_key(spelling: str) -> str:
     folded = _fold(spelling)
     if not folded:
         return ""
-    return _english().get(folded) or _translated().get(folded, folded)
+    return english_names().get(folded) or translated_names().get(folded, folded)
 
 
 def _fold(name: str) -> str:
@@ -64,7 +64,8 @@ def _iso_names() -> list[tuple[str, str]]:
 
 
 @cache
-def _english() -> dict[str, str]:
+def english_names() -> dict[str, str]:
+    """Each country's two-letter code, by its folded English names and its ISO codes."""
     codes = {_fold(name): code for name, code in _iso_names()}
     codes |= {_fold(name): code for code, names in _OTHER_NAMES.items() for name in names}
     for country in pycountry.countries:
@@ -74,7 +75,8 @@ def _english() -> dict[str, str]:
 
 
 @cache
-def _translated() -> dict[str, str]:
+def translated_names() -> dict[str, str]:
+    """The same by its names in other languages."""
     names = _iso_names()
     codes: dict[str, str] = {}
     for language in reversed(_LANGUAGES):

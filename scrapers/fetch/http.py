@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 from scrapers.boards.registry import ENTRY_POINT_GROUP, find_boards
 from scrapers.fetch import robots
 from scrapers.fetch.board import fetch_board
+from scrapers.fetch.countries import with_countries
 from scrapers.fetch.failures import recording_failure
 from scrapers.fetch.page import fetch_page
 from scrapers.fetch.responses import client_for
@@ -26,7 +27,7 @@ def read(request: PageRequest) -> PageResult:
             fetch = fetch_board if request.board else fetch_page
             fetch(client, request, result)
         result.cookies = client.cookies()
-    return result
+    return with_countries(result, request.settings)
 
 
 def read_robots(request: PageRequest) -> PageResult:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import unquote
 
+from scrapers.employment import known_employment_type
 from scrapers.pages import control_words, words
 from scrapers.pages.markup import Element
 from scrapers.pages.text_fields import FieldLabel, TextField
@@ -65,6 +66,7 @@ class Card:
         remote = words.REMOTE.search((self.location or "").lower()) or any(
             words.REMOTE.fullmatch(part.lower) for part in self.details
         )
+        terms = [part.lower for part in self.details if words.TERMS.fullmatch(part.lower)]
         return Posting(
             key=key,
             title=self.full_title or self.title,
@@ -73,6 +75,7 @@ class Card:
             remote=True if remote else None,
             department=self.department,
             date=self.date,
+            employment_type=known_employment_type(*terms),
         )
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from scrapers.employment import employment_type
 from scrapers.pages import record_keys as keys
 from scrapers.pages import words
 from scrapers.pages.markup import Document
@@ -181,6 +182,8 @@ def _postings(records: list[JsonObject], page: Document) -> list[Posting]:
             department=text_of(value_of(record, keys.DEPARTMENT)) or None,
             date=iso_date(text_of(value_of(record, keys.DATE))),
             description=_description(record),
+            countries=tuple(filter(None, [text_of(value_of(record, keys.COUNTRY))])),
+            employment_type=employment_type(text_of(value_of(record, keys.EMPLOYMENT))),
         )
         if title:
             found.setdefault(key, posting)

@@ -107,6 +107,9 @@ def _filled(posting: Posting, other: Posting) -> Posting:
         department=posting.department or other.department,
         date=posting.date or other.date,
         description=posting.description or other.description,
+        countries=posting.countries or other.countries,
+        employment_type=posting.employment_type or other.employment_type,
+        salary=posting.salary or other.salary,
     )
 
 

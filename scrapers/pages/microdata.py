@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from scrapers.pages.markup import Document, short_text
 
-_MAX_SCOPES = 3  # a posting, its place and the place's address
+_MAX_SCOPES = 3  # a posting, its place and the place's address; or its pay and the pay's value
 _VALUE_ATTRIBUTES = ("content", "datetime")
 _ITEM = "JobPosting"
 

@@ -23,6 +23,8 @@ PLACE = (
     rf"(?:{_PREFIX}|primary|work)?locations?(?:name|text|label)?|standort",
     "(?:city|offices?|place)(?:name)?",
 )
+COUNTRY = ("country(?:code|name)?",)
+EMPLOYMENT = ("(?:employment|contract)type(?:name|label)?|commitment",)
 DEPARTMENT = ("(?:hiring)?departments?(?:name)?", "team(?:name)?")
 DATE = ("date(?:posted|opened)|(?:first)?(?:posted|published)(?:at|on|date)?", "createdat")
 DESCRIPTION = ("(?:job)?description(?:html)?",)

@@ -7,8 +7,10 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
+from scrapers.employment import employment_type
 from scrapers.pages.markup import Document
 from scrapers.pages.microdata import microdata_items
+from scrapers.pay import schema_salary, written_salary
 from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
 
 _Object = dict[str, Any]  # as the site wrote it
@@ -106,6 +108,7 @@ def _posting(
         parts = (_text(item.get("identifier"), "value"), title, _location(item, {}))
         key += "#" + "|".join(filter(None, parts)).casefold()
     kinds = [clean_text(kind).upper() for kind in each(item.get("jobLocationType"))]
+    currency = _text(item.get("salaryCurrency"))
     return Posting(
         key=key,
         title=title,
@@ -115,6 +118,12 @@ def _posting(
         department=_text(item.get("employmentUnit")) or None,
         date=iso_date(_text(item.get("datePosted"))),
         description=html_to_text(next(iter(each(item.get("description"))), None)) or None,
+        # Not in `location`, which a posting's key may be made of.
+        locations=() if _location(item, by_id) else _street_addresses(item, by_id),
+        countries=_countries(item, by_id),
+        employment_type=employment_type(*map(_text, each(item.get("employmentType")))),
+        # iCIMS writes the whole range in place of the currency.
+        salary=schema_salary(item.get("baseSalary"), currency) or written_salary(currency),
     )
 
 
@@ -135,11 +144,36 @@ def _location(item: _Object, by_id: dict[str, _Object]) -> str:
     return ""
 
 
+def _addresses(item: _Object, by_id: dict[str, _Object]) -> list[_Object]:
+    places = (_referent(place, by_id) for place in each(item.get("jobLocation"))[:_MAX_PLACES])
+    addresses = (_address_of(place, by_id) for place in places if isinstance(place, dict))
+    return [address for address in addresses if isinstance(address, dict)]
+
+
+def _address_of(place: _Object, by_id: dict[str, _Object]) -> object:
+    return _referent(next(iter(each(place.get("address"))), place), by_id)
+
+
+def _street_addresses(item: _Object, by_id: dict[str, _Object]) -> tuple[str, ...]:
+    """Some sites put the whole place there, and nothing in the other fields."""
+    lines = (_text(address.get("streetAddress")) for address in _addresses(item, by_id))
+    return tuple(dict.fromkeys(filter(None, lines)))
+
+
+def _countries(item: _Object, by_id: dict[str, _Object]) -> tuple[str, ...]:
+    """Those of its places, and those open to a remote job, as the site spells them."""
+    names = [_text(address.get("addressCountry")) for address in _addresses(item, by_id)]
+    for area in each(item.get("applicantLocationRequirements"))[:_MAX_PLACES]:
+        if isinstance(area := _referent(area, by_id), dict) and _is(area, "Country"):
+            names.append(_text(area))
+    return tuple(filter(None, names))
+
+
 def _place(place: object, by_id: dict[str, _Object]) -> str:
     place = _referent(place, by_id)
     if not isinstance(place, dict):
         return clean_text(place)
-    address = _referent(next(iter(each(place.get("address"))), place), by_id)
+    address = _address_of(place, by_id)
     if not isinstance(address, dict):
         return clean_text(address)
     parts = (_text(address.get(f"address{part}")) for part in ("Locality", "Region", "Country"))

@@ -57,7 +57,8 @@ def greenhouse(*numbers, total=None):
 
 
 def greenhouse_api(slug):
-    return f"https://boards-api.greenhouse.io/v1/boards/{slug}/jobs?content=true"
+    query = "content=true&pay_transparency=true"
+    return f"https://boards-api.greenhouse.io/v1/boards/{slug}/jobs?{query}"
 
 
 _LEVER = {

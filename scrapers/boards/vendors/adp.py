@@ -8,7 +8,8 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
-from scrapers.posting import Posting, clean_text, each
+from scrapers.pay import salary
+from scrapers.posting import Posting, Salary, clean_text, each
 
 PAGE_SIZE = 20
 _PAGE = "/mascsr/default/mdf/recruitment/recruitment.html"
@@ -55,4 +56,17 @@ def _read(slug: str, row: Row) -> Posting | None:
         f"https://{slug.replace('?', f'{_PAGE}?', 1)}&jobId={job}",
         location=rows.names(row.get("requisitionLocations"), "nameCode", "shortName"),
         date=row.get("postDate"),
+        countries=rows.values(row.get("requisitionLocations"), "address", "countryCode"),
+        employment=[dig(row, "workLevelCode", "shortName")],
+        salary=_salary(row),
+    )
+
+
+def _salary(row: Row) -> Salary | None:
+    low, high = (dig(row, "payGradeRange", end) for end in ("minimumRate", "maximumRate"))
+    fields = each(dig(row, "customFieldGroup", "codeFields"))
+    codes = {dig(field, "nameCode", "codeValue"): dig(field, "codeValue") for field in fields}
+    currency = dig(low, "currencyCode") or dig(high, "currencyCode")
+    return salary(
+        dig(low, "amountValue"), dig(high, "amountValue"), currency, codes.get("SalaryType")
     )

@@ -16,7 +16,7 @@ _SITES = "/public/staffing/v1/career-site"
 _SEARCH = (
     "https://my.adp.com/myadp_prefix/mycareer/public/staffing/v1/job-requisitions"
     "/apply-custom-filters?$orderby=postingDate%20desc&$select=reqId,jobTitle,publishedJobTitle,"
-    "jobDescription,jobQualifications,postingDate,requisitionLocations"
+    "jobDescription,jobQualifications,postingDate,requisitionLocations,workLevelCode"
 )
 
 
@@ -56,6 +56,8 @@ def _read(slug: str, row: Row) -> Posting | None:
         location=rows.joined(map(_place, addresses)),
         date=row.get("postingDate"),
         description=[row.get("jobDescription"), row.get("jobQualifications")],
+        countries=rows.values(row.get("requisitionLocations"), "address", "country", "codeValue"),
+        employment=[row.get("workLevelCode")],
     )
 
 

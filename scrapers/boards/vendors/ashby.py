@@ -5,8 +5,9 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
-from scrapers.boards.rows import Row
-from scrapers.posting import Posting, each
+from scrapers.boards.rows import Row, dig
+from scrapers.pay import salary
+from scrapers.posting import Posting, Salary, each
 
 _PATHS = {"jobs.ashbyhq.com": "/(?!api/)", "api.ashbyhq.com": "/posting-api/job-board/"}
 
@@ -20,7 +21,9 @@ class Ashby(Board):
         return urls.path_slug(url, _PATHS)
 
     def request(self, slug: str) -> Request:
-        return Request(f"https://api.ashbyhq.com/posting-api/job-board/{slug}")
+        return Request(
+            f"https://api.ashbyhq.com/posting-api/job-board/{slug}?includeCompensation=true"
+        )
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         jobs = json.loads(body)["jobs"]
@@ -39,4 +42,15 @@ def _read(row: Row) -> Posting | None:
         department=row.get("department") or row.get("team"),
         date=row.get("publishedAt"),
         description=[row.get("descriptionHtml") or row.get("descriptionPlain")],
+        countries=rows.values(places, "address", "postalAddress", "addressCountry"),
+        employment=[row.get("employmentType")],
+        salary=_salary(row),
     )
+
+
+def _salary(row: Row) -> Salary | None:
+    if row.get("shouldDisplayCompensationOnJobPostings") is False:
+        return None
+    parts = each(dig(row, "compensation", "summaryComponents"))
+    pay = next((part for part in parts if dig(part, "compensationType") == "Salary"), None)
+    return salary(*rows.fields(pay, "minValue", "maxValue", "currencyCode", "interval"))

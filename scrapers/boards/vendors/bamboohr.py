@@ -6,6 +6,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
+from scrapers.pay import written_salary
 from scrapers.posting import Posting, clean_text
 
 _REMOTE_BY_LOCATION_TYPE = {"0": False, "1": True, "2": False}
@@ -41,4 +42,9 @@ def _read(slug: str, row: Row) -> Posting | None:
             clean_text(row.get("locationType")), row.get("isRemote")
         ),
         department=row.get("departmentLabel"),
+        countries=[dig(row, "location", "addressCountry") or dig(row, "atsLocation", "country")],
+        employment=[row.get("employmentStatusLabel")],
+        salary=written_salary(row.get("compensation")),
+        date=row.get("datePosted"),
+        description=[row.get("description")],
     )

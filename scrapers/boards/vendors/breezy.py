@@ -8,6 +8,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import written_salary
 from scrapers.posting import Posting, each
 
 
@@ -38,4 +39,7 @@ def _read(row: Row) -> Posting | None:
         department=row.get("department"),
         date=row.get("published_date"),
         description=[row.get("description")],
+        countries=rows.values(places, "country", "id"),
+        employment=[dig(row, "type", "name") or dig(row, "type", "id")],
+        salary=written_salary(row.get("salary")),
     )

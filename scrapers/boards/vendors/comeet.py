@@ -77,4 +77,6 @@ def _read(row: Row) -> Posting | None:
         remote=rows.is_remote(row.get("workplace_type")),
         department=row.get("department"),
         description=rows.sections((dig(part, "name"), dig(part, "value")) for part in parts),
+        countries=[dig(row, "location", "country")],
+        employment=[row.get("employment_type")],
     )

@@ -85,4 +85,5 @@ def _read(slug: str, row: Row) -> Posting | None:
         remote=row.get("hasVirtualLocation"),
         date=row.get("postingStartTimestampUTC"),
         description=[row.get("jobDescription")],
+        countries=rows.values(row.get("postingLocations"), "isoCountryCode"),
     )

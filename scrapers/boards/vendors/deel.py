@@ -9,6 +9,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text
 
 _ORIGIN = "https://jobs.deel.com"
@@ -52,6 +53,7 @@ def _texts(stream: str) -> dict[str, str]:
 
 def _read(slug: str, texts: dict[str, str], row: Row) -> Posting | None:
     text = row.get("richtextDescription")
+    pay = dig(row, "job", "currentCompensation") if row.get("isCompensationVisible") else None
     return rows.posting(
         row.get("id"),
         row.get("title"),
@@ -60,4 +62,6 @@ def _read(slug: str, texts: dict[str, str], row: Row) -> Posting | None:
         department=rows.names(dig(row, "job", "jobDepartments"), "department", "name"),
         date=row.get("createdAt"),
         description=[texts.get(text) if isinstance(text, str) and text.startswith("$") else text],
+        employment=rows.values(dig(row, "job", "jobEmploymentTypes"), "employmentType", "name"),
+        salary=salary(*rows.fields(pay, "minAmount", "maxAmount", "currencyIsoCode")),
     )

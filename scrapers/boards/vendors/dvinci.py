@@ -8,6 +8,7 @@ from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import schema_salary
 from scrapers.posting import Posting, clean_text, each
 
 # `closingText` is left out: it is where the contact person is named.
@@ -63,4 +64,7 @@ def _read(row: Row) -> Posting | None:
         department=dig(department, "name") or department,
         date=row.get("startDate") or dig(opening, "createdDate"),
         description=map(row.get, _DESCRIPTION),
+        countries=rows.values(dig(opening, "locations"), "country", "isoA2"),
+        employment=rows.values(dig(opening, "workingTimes"), "internalName"),
+        salary=schema_salary(dig(opening, "salary")),
     )

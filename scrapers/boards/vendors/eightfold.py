@@ -74,6 +74,7 @@ def _first_search(origin: str, domain: str) -> Request:
 
 def _read(api: str, row: Row) -> Posting | None:
     link = clean_text(row.get("positionUrl") or row.get("canonicalPositionUrl"))
+    standardized = each(row.get("standardizedLocations"))  # such as "Pune, MH, IN"
     return rows.posting(
         row.get("id"),
         row.get("name"),
@@ -82,4 +83,6 @@ def _read(api: str, row: Row) -> Posting | None:
         remote=rows.is_remote(row.get("workLocationOption") or row.get("work_location_option")),
         department=rows.joined(each(row.get("department"))),
         date=row.get("postedTs") or row.get("t_create"),
+        countries=[clean_text(place).rpartition(",")[2] for place in standardized],
+        description=[row.get("jobDescription") or row.get("job_description")],
     )

@@ -36,4 +36,5 @@ def _read(row: Row) -> Posting | None:
         department=rows.names(row.get("departments"), "name"),
         date=row.get("first_published_at"),
         description=[row.get("content") or row.get("content_plain")],
+        employment=[row.get("employment_type")],
     )

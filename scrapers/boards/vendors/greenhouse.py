@@ -7,7 +7,8 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
-from scrapers.posting import Posting
+from scrapers.pay import salary
+from scrapers.posting import Posting, Salary, clean_text, each
 
 
 class Greenhouse(Board):
@@ -27,7 +28,8 @@ class Greenhouse(Board):
         return slug and slug.lower()
 
     def request(self, slug: str) -> Request:
-        return Request(f"https://boards-api.greenhouse.io/v1/boards/{slug}/jobs?content=true")
+        query = "content=true&pay_transparency=true"
+        return Request(f"https://boards-api.greenhouse.io/v1/boards/{slug}/jobs?{query}")
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         data = json.loads(body)
@@ -42,6 +44,7 @@ def _is_job(row: Row) -> bool:
 
 
 def _read(row: Row) -> Posting | None:
+    custom = each(row.get("metadata"))
     return rows.posting(
         row.get("id"),
         row.get("title"),
@@ -50,4 +53,16 @@ def _read(row: Row) -> Posting | None:
         department=rows.names(row.get("departments"), "name"),
         date=row.get("first_published") or row.get("updated_at"),
         description=[row.get("content")],
+        employment=(dig(field, "value") for field in custom if _names_employment(field)),
+        salary=_salary(each(row.get("pay_input_ranges"))),
     )
+
+
+def _names_employment(field: object) -> bool:
+    return clean_text(dig(field, "name")).lower() in ("employment type", "time type")
+
+
+def _salary(ranges: list[object]) -> Salary | None:
+    """The first of the ranges, which a job may have for each region. None names a period."""
+    pay = rows.fields(ranges[0] if ranges else None, "min_cents", "max_cents", "currency_type")
+    return salary(pay[0], pay[1], pay[2], per_unit=100)

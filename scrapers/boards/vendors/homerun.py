@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
+from scrapers.pay import written_salary
 from scrapers.posting import Posting
 
 if TYPE_CHECKING:
@@ -31,6 +33,8 @@ class Homerun(Board):
 
 
 def _read(entry: Element) -> Posting | None:
+    # Its period says "per year" for monthly pay too.
+    pay = written_salary(entry.findtext("{*}salary_indication"))
     return rows.posting(
         entry.findtext("{*}id"),
         entry.findtext("{*}title"),
@@ -38,4 +42,6 @@ def _read(entry: Element) -> Posting | None:
         location=entry.findtext("{*}location/{*}name"),
         department=entry.findtext("{*}department/{*}name"),
         description=[entry.findtext("{*}description")],
+        employment=[entry.findtext("{*}type/{*}name")],
+        salary=pay and replace(pay, period=None),
     )

@@ -69,4 +69,7 @@ def _read(link: JobLink) -> Posting | None:
         location=rows.joined(value for label, value in fields.items() if "location" in label),
         remote={"Yes": True, "No": False}.get(fields.get("remote", "")),
         department=fields.get("category") or fields.get("department"),
+        employment=[
+            fields.get("position type") or fields.get("employment type") or fields.get("type")
+        ],
     )

@@ -8,9 +8,11 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 100
+_PAY = ("salary_min_value", "salary_max_value", "salary_currency", "salary_frequency")
 
 
 class Jibe(SiteBoard):
@@ -33,6 +35,7 @@ class Jibe(SiteBoard):
 
 def _read(origin: str, row: Row) -> Posting | None:
     job = row.get("data")
+    exact = dig(job, "salary_value")
     return rows.posting(
         dig(job, "slug"),
         dig(job, "title"),
@@ -41,4 +44,8 @@ def _read(origin: str, row: Row) -> Posting | None:
         department=rows.names(dig(job, "categories"), "name"),
         date=dig(job, "posted_date"),
         description=[dig(job, "description")],
+        countries=[dig(job, "country_code")],
+        employment=[dig(job, "employment_type")],
+        salary=salary(*rows.fields(job, *_PAY))
+        or salary(exact, exact, *rows.fields(job, *_PAY[2:])),
     )

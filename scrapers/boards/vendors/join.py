@@ -10,7 +10,8 @@ from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import SLUG
-from scrapers.posting import Posting, clean_text
+from scrapers.pay import salary
+from scrapers.posting import Posting, Salary, clean_text
 
 PAGE_SIZE = 100
 _COMPANIES = "https://join.com/companies"
@@ -83,4 +84,13 @@ def _read(slug: str, row: Row) -> Posting | None:
         remote=rows.is_remote(row.get("workplaceType")),
         department=dig(row, "category", "name"),
         date=row.get("createdAt"),
+        countries=[dig(row, "country", "iso3166")],
+        employment=[dig(row, "employmentType", "name")],
+        salary=_salary(row) if dig(row, "settings", "showSalary") else None,
     )
+
+
+def _salary(row: Row) -> Salary | None:
+    low, high = rows.fields(row, "salaryAmountFrom", "salaryAmountTo")
+    currency, period = dig(low, "currency") or dig(high, "currency"), row.get("salaryFrequency")
+    return salary(dig(low, "amount"), dig(high, "amount"), currency, period, per_unit=100)

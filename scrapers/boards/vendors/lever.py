@@ -7,6 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
+from scrapers.pay import salary
 from scrapers.posting import Posting, each
 
 
@@ -45,4 +46,7 @@ def _read(row: Row) -> Posting | None:
         department=dig(categories, "department") or dig(categories, "team"),
         date=row.get("createdAt"),
         description=[row.get("description"), *lists, row.get("additional")],
+        countries=[row.get("country")],
+        employment=[dig(categories, "commitment")],
+        salary=salary(*rows.fields(row.get("salaryRange"), "min", "max", "currency", "interval")),
     )

@@ -18,6 +18,12 @@ from scrapers.posting import Posting, clean_text, each
 PAGE_SIZE = 200
 MOST_POSTINGS = 10_000  # past this offset, the API reports an empty board
 _API = "/hcmRestApi/resources/latest/recruitingCEJobRequisitions"
+# Only a job's own record has these.
+_DESCRIPTION = (
+    "ExternalDescriptionStr",
+    "ExternalResponsibilitiesStr",
+    "ExternalQualificationsStr",
+)
 _SITE = r"((?:/hcmUI/CandidateExperience)?/[a-z]{2}(?:-\w{2,4})?/sites/[\w.-]{1,100})(?:/|$)"
 
 
@@ -85,4 +91,10 @@ def _read(site: str, row: Row) -> Posting | None:
         remote=rows.is_remote(clean_text(row.get("WorkplaceTypeCode")).removeprefix("ORA_")),
         department=row.get("Department") or row.get("JobFunction"),
         date=row.get("PostedDate"),
+        countries=[
+            row.get("PrimaryLocationCountry"),
+            *rows.values(row.get("secondaryLocations"), "CountryCode"),
+        ],
+        employment=[row.get("JobSchedule")],
+        description=rows.fields(row, *_DESCRIPTION),
     )

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
-from scrapers.boards.rows import Row
+from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.posting import Posting, clean_text
 
@@ -39,4 +39,5 @@ def _read(slug: str, row: Row) -> Posting | None:
         remote=row.get("IsRemote"),
         department=row.get("HiringDepartment"),
         date=row.get("PublishedDate"),
+        countries=[dig(row, "JobLocation", "Country")],
     )

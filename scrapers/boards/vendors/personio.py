@@ -7,10 +7,13 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
+from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
+
+_PAY = ("min", "max", "currencyCode", "type")
 
 
 class Personio(Board):
@@ -43,4 +46,6 @@ def _read(host: str, position: Element) -> Posting | None:
         description=rows.sections(
             (part.findtext("name"), part.findtext("value")) for part in parts
         ),
+        employment=[position.findtext("employmentType"), position.findtext("schedule")],
+        salary=salary(*(position.findtext(f"salaryInformation/{name}") for name in _PAY)),
     )

@@ -72,4 +72,6 @@ def _read(site: str, row: Row) -> Posting | None:
         location=places or row.get("location") or row.get("cityStateCountry"),
         department=row.get("category"),
         date=row.get("postedDate"),
+        countries=[row.get("country")],
+        employment=[row.get("type")],
     )

@@ -7,6 +7,7 @@ from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
+from scrapers.pay import salary
 from scrapers.posting import Posting
 
 _DESCRIPTION = ("description", "key_responsibilities", "skills_knowledge_expertise", "benefits")
@@ -28,6 +29,9 @@ class Pinpoint(SiteBoard):
 
 
 def _read(row: Row) -> Posting | None:
+    pay = (
+        row.get(f"compensation_{name}") for name in ("minimum", "maximum", "currency", "frequency")
+    )
     return rows.posting(
         row.get("id"),
         row.get("title"),
@@ -36,4 +40,6 @@ def _read(row: Row) -> Posting | None:
         remote=rows.is_remote(row.get("workplace_type")),
         department=dig(row, "job", "department", "name"),
         description=map(row.get, _DESCRIPTION),
+        employment=[row.get("employment_type_text") or row.get("employment_type")],
+        salary=salary(*pay) if row.get("compensation_visible") else None,
     )

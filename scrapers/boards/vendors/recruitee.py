@@ -9,10 +9,13 @@ from urllib.parse import SplitResult
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row
+from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text, url_key
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
+
+_PAY = ("min", "max", "currency", "period")
 
 
 class Recruitee(Board):
@@ -46,6 +49,9 @@ def _read_offer(row: Row) -> Posting | None:
         department=row.get("department"),
         date=row.get("published_at"),
         description=[row.get("description"), row.get("requirements")],
+        countries=rows.values(row.get("locations") or row, "country_code"),
+        employment=[row.get("employment_type_code")],
+        salary=salary(*rows.fields(row.get("salary"), *_PAY)),
     )
 
 
@@ -65,4 +71,10 @@ def _read_job(job: Element) -> Posting | None:
         department=text("department"),
         date=text("published_at") or text("posted"),
         description=[text("description_requirements") or text("description"), text("requirements")],
+        countries=[
+            place.findtext("country_code") or place.findtext("country")
+            for place in job.findall("locations/*") or [job]
+        ],
+        employment=[text("employment_type_code") or text("contract_type")],
+        salary=salary(*(text(f"salary/{name}") for name in _PAY)),
     )

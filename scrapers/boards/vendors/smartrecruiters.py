@@ -7,6 +7,7 @@ from urllib.parse import SplitResult
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
+from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text
 
 PAGE_SIZE = 100
@@ -41,6 +42,7 @@ class SmartRecruiters(Board):
 
 def _read(slug: str, row: Row) -> Posting | None:
     location = row.get("location")
+    parts = (dig(row, "jobAd", "sections") or {}).values()  # Only a job's own record has them.
     return rows.posting(
         row.get("id"),
         row.get("name"),
@@ -50,4 +52,10 @@ def _read(slug: str, row: Row) -> Posting | None:
         remote=dig(location, "remote"),
         department=dig(row, "department", "label"),
         date=row.get("releasedDate"),
+        countries=[dig(location, "country")],
+        employment=[dig(row, "typeOfEmployment", "label")],
+        salary=salary(*rows.fields(row.get("compensation"), "min", "max", "currency", "period")),
+        description=rows.sections(
+            (dig(part, "title"), dig(part, "text")) for part in parts if dig(part, "text")
+        ),
     )

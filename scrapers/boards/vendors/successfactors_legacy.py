@@ -58,4 +58,6 @@ def _read(slug: str, job: Element) -> Posting | None:
         remote=rows.is_remote(fields.get("work location")),
         department=job.findtext("Department") or rows.place(fields, *_DEPARTMENT_LABELS),
         description=[job.findtext("Job-Description")],
+        countries=[fields.get("country") or fields.get("country/region")],
+        employment=rows.fields(fields, "employment type", "job type"),
     )

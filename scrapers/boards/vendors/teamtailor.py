@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, urljoin
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
 from scrapers.boards.rows import Row, dig
+from scrapers.pay import schema_salary
 from scrapers.posting import Posting, each
 
 
@@ -43,4 +44,7 @@ def _read(row: Row) -> Posting | None:
         remote=dig(details, "jobLocationType") == "TELECOMMUTE" or None,
         date=row.get("date_published"),
         description=[row.get("content_html")],
+        countries=rows.values(dig(details, "jobLocation"), "address", "addressCountry"),
+        employment=each(dig(details, "employmentType")),
+        salary=schema_salary(dig(details, "baseSalary")),
     )

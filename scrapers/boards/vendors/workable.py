@@ -5,7 +5,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
-from scrapers.boards.rows import Row
+from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
 from scrapers.posting import Posting, clean_text, each
 
@@ -49,5 +49,7 @@ def _read(row: Row) -> Posting | None:
         remote=row.get("telecommuting", row.get("remote")),
         department=rows.joined(each(row.get("department"))),
         date=row.get("published_on") or row.get("published"),
-        description=[row.get("description")],
+        description=rows.fields(row, "description", "requirements", "benefits"),
+        countries=[dig(place, "countryCode") or dig(place, "country") for place in places],
+        employment=[row.get("employment_type") or row.get("type")],
     )

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Board, Page, Request
-from scrapers.boards.rows import Row
+from scrapers.boards.rows import Row, dig
 from scrapers.posting import Posting
 
 _PATHS = {"jobs.workable.com": r"(?:/[a-z]{2})?/(?:company|api/v1/companies)/"}
@@ -41,4 +41,6 @@ def _read(row: Row) -> Posting | None:
         department=row.get("department"),
         date=row.get("created"),
         description=[row.get("description")],
+        countries=[dig(row, "location", "countryName")],
+        employment=[row.get("employmentType")],
     )

@@ -86,4 +86,5 @@ def _read(root: str, row: Row) -> Posting | None:
         root + path,
         location=location,
         remote=rows.is_remote(row.get("remoteType")),
+        employment=[row.get("timeType")],
     )

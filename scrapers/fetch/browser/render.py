@@ -10,6 +10,7 @@ from scrapers.fetch import robots
 from scrapers.fetch.browser.navigation import Navigation, is_crash
 from scrapers.fetch.browser.settling import STILL, is_settled
 from scrapers.fetch.browser.tab import FrameView, Tab
+from scrapers.fetch.countries import with_countries
 from scrapers.fetch.failures import recording_failure
 from scrapers.pages.listing import Listing
 from scrapers.posting import Posting
@@ -48,7 +49,7 @@ def read(request: PageRequest) -> PageResult:
     except Error as error:
         what = "the browser crashed" if is_crash(error) else "the browser failed"
         raise BrowserCrashed(f"{what}: {error.message.splitlines()[0][:200]}") from None
-    return result
+    return with_countries(result, settings)
 
 
 class _Visit:

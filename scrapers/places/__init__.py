@@ -1,0 +1,1 @@
+"""Finds the countries of a posting's places, in an index of GeoNames and ISO 3166."""
