@@ -13,6 +13,7 @@ from scrapers.boards.registry import boards
 from scrapers.catalog.source import CatalogSource
 from scrapers.catalog_check import catalog_warnings, first_source, read_now, renaming_warnings
 from scrapers.crawl.catalog_loading import load_catalog
+from scrapers.crawl.detail_run import DetailRun
 from scrapers.crawl.gazetteer_index import with_gazetteer
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
@@ -73,6 +74,7 @@ class ScrapeSettings(NewsSettings, frozen=True, kw_only=True):
     renamed_from: str | None = None
     country: str | None = None
     encoding: str | None = None
+    details: bool = False
     keep: Keep = Keep()
     keep_closed: Duration | None = None
     keep_changes: Duration | None = None
@@ -237,8 +239,10 @@ class ScrapeJob(Job[ScrapeSettings]):
         await follow_catalog(run)
         limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
         fetching = await with_gazetteer(run, self.fetch_settings(), self.config.state_dir)
-        await ScrapeRun(run, fetching, limits).scrape_all(catalog.chosen())
+        lists = ScrapeRun(run, fetching, limits, settings.details)
+        await lists.scrape_all(catalog.chosen())
+        note = await DetailRun(run, limits, self.keep).fetch_all(lists.reads) if lists.reads else ""
         await news.send()
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)
-        return None
+        return lists.verdict(note)

@@ -7,6 +7,7 @@ from pathlib import Path
 from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
 from scrapers.pages.listing import Listing
+from scrapers.posting import Posting
 from supervisor import StepclockError
 from supervisor.shared import BrowserSettings
 
@@ -67,6 +68,7 @@ class PageRequest:
     board_request: Request | None = None  # with `board`
     validators: Validators | None = None
     cookies: bytes = b""  # opaque to the supervisor
+    detail_of: Posting | None = None  # asks for this job's own page or record, and for no list
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class FetchFailure:
     transient: bool = False  # worth another try
     retry_after: float | None = None
     status: int | None = None
+    disallowed: bool = False  # by robots.txt, so that nothing was sent
 
 
 class ScrapeError(Exception):
@@ -113,3 +116,4 @@ class PageResult:
     unchanged: bool = False  # HTTP 304
     validators: Validators | None = None
     cookies: bytes = b""
+    detail: Posting | None = None  # the answer to `detail_of`

@@ -20,6 +20,7 @@ _HOMES = {
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
     "processes.child.reporting": "at_warm_end",
+    "outcomes": "describe_counts",
     "store.connect": "connect_as_it_is",
     "store.queries.job_state": "has_live_run",
     "config.sections": "NewsSettings",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from supervisor.http.retries import retry_after as retry_after
     from supervisor.http.tls import preload_tls as preload_tls
     from supervisor.http.warmup import warm_up_http as warm_up_http
+    from supervisor.outcomes import describe_counts as describe_counts
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
     from supervisor.processes.child.reporting import at_warm_end as at_warm_end

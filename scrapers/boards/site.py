@@ -29,6 +29,10 @@ class SiteBoard(Board):
         """The slug of the board that this page is part of, or embeds. By default, its origin."""
         return origin_slug(page)
 
+    def job_page(self, url: str) -> str:
+        """The address at which a job's link shows the job itself, and not a frame around it."""
+        return url
+
     def follows(self, url: str, location: str) -> bool:
         """Whether a redirect stays on the board, as when it adds a locale or changes the host."""
         return urlsplit(url).path.rstrip("/").lower() in urlsplit(location).path.lower()

@@ -1,7 +1,7 @@
 """Helpers for taking a board's address apart, and for building its requests' addresses."""
 
 import re
-from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlencode, urlsplit
 
 from scrapers.posting import url_key
 
@@ -53,6 +53,11 @@ def origin_slug(url: SplitResult) -> str:
 def slug_url(slug: str) -> str:
     """The address that a slug stands for, if it starts with an `origin_slug`."""
     return slug if slug.startswith("http://") else f"https://{slug}"
+
+
+def segment(value: str) -> str:
+    """A board's own id, made safe to stand in an address."""
+    return quote(value, safe="")
 
 
 def query_value(url: str, name: str) -> str:

@@ -20,6 +20,7 @@ from scrapers.cli.common import (
     print_or_say,
     scrape_job,
 )
+from scrapers.cli.details import details
 from supervisor import Config, InputError, pass_config
 from supervisor.shared import parse_duration, print_json_list, shorten
 
@@ -52,6 +53,7 @@ def postings() -> None:
 
 
 postings.add_command(changes)
+postings.add_command(details)
 
 
 @postings.command("list")
@@ -124,7 +126,8 @@ def _has_rules(config: Config, job: str | None) -> bool:
 def _posting_cells(row: "PostingRecord", with_closed: bool) -> list[object]:
     title, url = shorten(row.title, LONGEST_TITLE), shorten(row.url, LONGEST_URL)
     closed = [row.closed_at] if with_closed else []
-    return [row.company, title, row.location, row.first_seen, *closed, url]
+    location = row.location or "; ".join(row.locations) or None
+    return [row.company, title, location, row.first_seen, *closed, url]
 
 
 @contextmanager

@@ -24,11 +24,13 @@ class Dispatcher:
     All waiting happens outside any slot. A lower `rank` gets its turn first.
     """
 
-    def __init__(self, runner: TaskRunner, limits: RunLimits, rank: int = 0) -> None:
+    def __init__(
+        self, runner: TaskRunner, limits: RunLimits, rank: int = 0, cookies: bytes = b""
+    ) -> None:
         self._runner = runner
         self._limits = limits
         self._rank = rank
-        self._cookies = b""
+        self.cookies = cookies
 
     def has_time_for(self, request: PageRequest) -> bool:
         """Whether the company's clock has room for this request to use all of its own."""
@@ -60,8 +62,8 @@ class Dispatcher:
         """Send again after a transient failure, while the company's clock has room."""
         settings, attempt = request.settings, 0
         while True:
-            result = await send(replace(request, cookies=self._cookies))
-            self._cookies = result.cookies or self._cookies
+            result = await send(replace(request, cookies=self.cookies))
+            self.cookies = result.cookies or self.cookies
             failure = result.failure
             if not (failure and failure.transient):
                 return result

@@ -47,6 +47,40 @@ class ItemRunner:
         return min(self.time_left(), self._run.time_left())
 
 
+class RunRunner:
+    """For work that is no item's. It has `timeout` in all, and leaves the run `reserve` seconds."""
+
+    def __init__(self, run: Run, timeout: float, reserve: float) -> None:
+        self._run = run
+        self._deadline = time.monotonic() + timeout
+        self._reserve = reserve
+
+    async def call(self, task: Task) -> PageResult:
+        """Raises OutOfTime, which is no site's fault, if the run had no room for the task."""
+        room = self._run.time_left() - self._reserve
+        try:
+            async with asyncio.timeout(room) as clock:
+                result: PageResult = await self._run.call(task)
+        except TimeoutError:
+            if clock.expired():
+                raise OutOfTime from None
+            raise
+        return result
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    def time_left(self) -> float:
+        return min(self._deadline - time.monotonic(), self._run.time_left() - self._reserve)
+
+    def longest_sleep(self) -> float:
+        return self.time_left()
+
+
+class OutOfTime(Exception):
+    """A task was given up so that its run can end in time."""
+
+
 class InlineRunner:
     """For `scrapers.scrape`, which is in a child already. It blocks, and needs no event loop."""
 

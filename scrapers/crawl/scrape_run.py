@@ -1,10 +1,12 @@
 """One run of a scrape job: reads, judges and saves each company."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterable
 from functools import partial
 
 from scrapers.crawl.board_url import selector_for
+from scrapers.crawl.detail_requests import ListRead, list_read
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import ItemRunner
@@ -12,8 +14,8 @@ from scrapers.postings import store
 from scrapers.postings.closing import judge, judge_failure
 from scrapers.postings.companies import StoredCompany
 from scrapers.protocol import FetchSettings
-from supervisor import Item, Run, outcome_of
-from supervisor.shared import report_work_done
+from supervisor import Item, Outcome, Run, RunStatus, Verdict, outcome_of
+from supervisor.shared import describe_counts, report_work_done
 
 
 class ScrapeRun:
@@ -22,7 +24,12 @@ class ScrapeRun:
     Whatever goes wrong with a company is that item's outcome, and costs no other company.
     """
 
-    def __init__(self, run: Run, settings: FetchSettings, limits: RunLimits) -> None:
+    def __init__(
+        self, run: Run, settings: FetchSettings, limits: RunLimits, details: bool = False
+    ) -> None:
+        self._outcomes: Counter[str] = Counter()
+        self.reads: list[ListRead] = []  # with `details`, those whose postings may lack some
+        self._details = details
         self._run = run
         self._settings = settings
         self._limits = limits
@@ -37,10 +44,19 @@ class ScrapeRun:
                 group.create_task(self._as_item(stored, rank=begun))
         report_work_done(self._run, self._worked, begun, "companies")
 
+    def verdict(self, note: str) -> Verdict | None:
+        """The status that the companies' outcomes give, with `note` added to its reason."""
+        if not note:
+            return None
+        if self._outcomes.keys() <= {Outcome.OK}:
+            return Verdict(RunStatus.SUCCEEDED, note)
+        return Verdict(RunStatus.PARTIAL, f"{describe_counts(self._outcomes)}; {note}")
+
     async def _as_item(self, stored: StoredCompany, rank: int) -> None:
         try:
             async with self._run.item(stored.company.name, self._settings.company) as item:
                 await self._scrape(item, stored, rank)
+            self._outcomes[item.outcome or Outcome.FAILED] += 1
         finally:
             self._limits.end(stored.company.first_url)
 
@@ -59,6 +75,8 @@ class ScrapeRun:
         judgement = judge(result, selector.history)
         write = partial(save, result=result, judgement=judgement, now=run.now())
         await item.finish(judgement.outcome, judgement.detail, write=write)
+        if self._details and (read := list_read(stored, result, dispatcher.cookies)):
+            self.reads.append(read)
         # For `min_success`: an `incomplete` read that found nothing to believe has not worked.
         evidence = judgement.evidence
         if evidence and (evidence.is_jobs or not evidence.doubt):

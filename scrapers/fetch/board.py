@@ -26,14 +26,7 @@ def fetch_board(client: HttpClient, request: PageRequest, result: PageResult) ->
     """Fill in `result` from the board's answer, or raise. A redirect is reported, not followed."""
     assert request.board and request.board_request
     board = boards()[request.board.board]
-    try:
-        with step("fetch", request.settings.http):
-            body = _download(client, board, request, result)
-    except HttpError as error:
-        if error.url.startswith(request.url):
-            error.url = request.url  # without the secret parameters
-        raise
-    if body is None:
+    if (body := download(client, board, request, result)) is None:
         return
     answered = request.board_request
     if isinstance(board, SiteBoard):  # Its links are relative to where a redirect has led.
@@ -45,20 +38,34 @@ def fetch_board(client: HttpClient, request: PageRequest, result: PageResult) ->
             raise
         except Exception as error:
             raise ScrapeError(_unreadable(request.url, body, error)) from None
-        if page.next and not page.postings and _is_challenge(request.url, body):
+        if page.next and not page.postings and is_challenge(request.url, body):
             raise ScrapeError(challenge_failure(request.url))
     _record(page, board, result)
 
 
-def _download(
+def download(
     client: HttpClient, board: Board, request: PageRequest, result: PageResult
 ) -> bytes | None:
     """The answer's body, or None if it is unchanged or has moved."""
+    try:
+        with step("fetch", request.settings.http):
+            return _body(client, board, request, result)
+    except HttpError as error:
+        if error.url.startswith(request.url):
+            error.url = request.url  # without the secret parameters
+        raise
+
+
+def _body(
+    client: HttpClient, board: Board, request: PageRequest, result: PageResult
+) -> bytes | None:
     assert request.board_request
     with client.open(_http_request(request, request.board_request)) as response:
         if response.status in board.passing_statuses:
             raise ScrapeError(replace(response_failure(response, request.url), transient=True))
         if location := response.location:
+            if request.detail_of and not _same_path(request.url, location):
+                raise ScrapeError(f"{request.url} redirects away from the job's record")
             result.moved_to = _redirect_target(board, request.url, request.board_request, location)
             return None
         if not has_new_body(response, request, result):
@@ -109,12 +116,12 @@ def _same_path(one: str, other: str) -> bool:
     return urlsplit(one).path.rstrip("/") == urlsplit(other).path.rstrip("/")
 
 
-def _is_challenge(url: str, body: bytes) -> bool:
+def is_challenge(url: str, body: bytes) -> bool:
     return read_page(body[:ERROR_PAGE_BYTES].decode("utf-8", "replace"), url).challenge
 
 
 def _unreadable(url: str, body: bytes, error: Exception) -> FetchFailure:
-    if _is_challenge(url, body):
+    if is_challenge(url, body):
         return challenge_failure(url)
     reason = f"{type(error).__name__}: {error}"[:200]
     return FetchFailure(f"{url} did not answer with a list of postings ({reason})")

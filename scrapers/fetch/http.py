@@ -6,6 +6,7 @@ from scrapers.boards.registry import ENTRY_POINT_GROUP, find_boards
 from scrapers.fetch import robots
 from scrapers.fetch.board import fetch_board
 from scrapers.fetch.countries import with_countries
+from scrapers.fetch.detail import fetch_detail
 from scrapers.fetch.failures import recording_failure
 from scrapers.fetch.page import fetch_page
 from scrapers.fetch.responses import client_for
@@ -24,7 +25,8 @@ def read(request: PageRequest) -> PageResult:
             if rules is None:
                 rules = result.robots = _fetch_robots(client, request)
             robots.require_allowed(rules, request.url)
-            fetch = fetch_board if request.board else fetch_page
+            fetch_list = fetch_board if request.board else fetch_page
+            fetch = fetch_detail if request.detail_of else fetch_list
             fetch(client, request, result)
         result.cookies = client.cookies()
     return with_countries(result, request.settings)

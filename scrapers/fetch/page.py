@@ -23,13 +23,9 @@ MAX_REFRESH_DELAY = 5
 
 def fetch_page(client: HttpClient, request: PageRequest, result: PageResult) -> None:
     """Fill in `result` from the page, or raise. A redirect is reported, and not followed."""
-    url, settings = request.url, request.settings
-    headers = {"Accept": PAGE_TYPES, **conditional_headers(request)}
-    with step("fetch", settings.http), client.open(HttpRequest(url, headers=headers)) as response:
-        result.moved_to = response.location
-        if result.moved_to or not has_new_body(response, request, result):
-            return
-        text = page_text(response, settings.max_body)
+    if not (downloaded := download_page(client, request, result)):
+        return
+    url, settings, (text, refresh) = request.url, request.settings, downloaded
     with step("parse", settings.render):
         listing = read_page(text, url, request.selector)
         require_readable(listing, url)
@@ -40,10 +36,23 @@ def fetch_page(client: HttpClient, request: PageRequest, result: PageResult) -> 
         if is_cut_off(text):
             result.incomplete_reason = "the page breaks off before its end"
         if not listing.evidence.strong:
-            result.moved_to = _refresh_target(response.headers.get("refresh"), text, url)
+            result.moved_to = refresh_target(refresh, text, url)
 
 
-def _refresh_target(header: str | None, text: str, url: str) -> str | None:
+def download_page(
+    client: HttpClient, request: PageRequest, result: PageResult
+) -> tuple[str, str | None] | None:
+    """The page's text and its `Refresh` header, or None if it is unchanged or has moved."""
+    url, settings = request.url, request.settings
+    headers = {"Accept": PAGE_TYPES, **conditional_headers(request)}
+    with step("fetch", settings.http), client.open(HttpRequest(url, headers=headers)) as response:
+        result.moved_to = response.location
+        if result.moved_to or not has_new_body(response, request, result):
+            return None
+        return page_text(response, settings.max_body), response.headers.get("refresh")
+
+
+def refresh_target(header: str | None, text: str, url: str) -> str | None:
     """Where a `Refresh` header, or else a meta tag, sends the browser at once."""
     # The header's value has the tag's syntax.
     documents = [f'<meta http-equiv=refresh content="{html.escape(header)}">'] if header else []

@@ -34,7 +34,9 @@ def fetch(client: HttpClient, page_url: str) -> str:
 
 def require_allowed(robots: str, url: str) -> None:
     if robots and not _parsed(robots).can_fetch(url, ROBOT_NAME):
-        raise ScrapeError(FetchFailure(f"robots.txt disallows {url}", blocked=True))
+        raise ScrapeError(
+            FetchFailure(f"robots.txt disallows {url}", blocked=True, disallowed=True)
+        )
 
 
 @lru_cache(maxsize=1)

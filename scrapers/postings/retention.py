@@ -9,7 +9,7 @@ from scrapers.keep import Keep
 from scrapers.postings.companies import ROWS_PER_STEP, next_companies
 from scrapers.postings.feed import keep_snapshots, whole_rows
 from scrapers.postings.feed_reading import feed_of, shown_change, with_postings
-from scrapers.postings.tables import changes, feeds, postings
+from scrapers.postings.tables import changes, details, feeds, postings
 from supervisor import Run
 
 DELETED_PER_STEP = 1000
@@ -46,6 +46,7 @@ def delete_closed(
     )
     ids = connection.scalars(old.limit(DELETED_PER_STEP)).all()
     keep_snapshots(connection, whole_rows(connection, ids))
+    connection.execute(details.delete().where(details.c.posting_id.in_(ids)))
     connection.execute(postings.delete().where(postings.c.id.in_(ids)))
     if len(ids) == DELETED_PER_STEP:
         return len(ids), after

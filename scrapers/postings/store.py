@@ -11,6 +11,7 @@ from scrapers.posting import Posting
 from scrapers.postings.closing import Judgement
 from scrapers.postings.columns import content_columns
 from scrapers.postings.companies import UPDATE_COMPANY
+from scrapers.postings.detail_rows import with_details
 from scrapers.postings.edits import is_edit, is_list_edit
 from scrapers.postings.feed import Cause, ChangeLog, Event, whole_rows
 from scrapers.postings.matching import match_postings
@@ -107,6 +108,7 @@ def _save_postings(
     gone = [row.id for row in missing if judgement.closes_posting(row.last_seen)]
     rows = {row.id: row for row in whole_rows(connection, [*matched, *gone])}
     stored = {key: rows[posting_id] for key, posting_id in ids.items()}
+    found = with_details(connection, company_id, found, stored, now)
 
     added, kept, reopened = [], [], []
     for key, posting in found.items():

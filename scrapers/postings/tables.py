@@ -139,4 +139,18 @@ digests = sa.Table(
     sa.Column("cursor", sa.BigInteger, nullable=False),
 )
 
+# A row for each posting whose detail has been tried: see detail_rows.py.
+details = sa.Table(
+    "posting_details",
+    metadata,
+    sa.Column(
+        "posting_id", _ID, sa.ForeignKey("postings.id"), primary_key=True, autoincrement=False
+    ),
+    sa.Column("entry", sa.Text, nullable=False),  # JSON: the posting as its list last gave it
+    sa.Column("detail", sa.Text),  # JSON: as its page or record gave it
+    sa.Column("due_at", Instant),  # null while the detail is up to date
+    sa.Column("failures", sa.Integer, nullable=False),  # in a row
+    sa.Column("error", sa.Text),
+)
+
 TABLES = Tables(metadata, "scrapers.migrations")

@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, parse_qsl, urlencode
 
 from scrapers.boards import rows, urls
 from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.pay import salary
@@ -17,7 +18,7 @@ _API = "/mascsr/default/careercenter/public/events/staffing/v1/job-requisitions"
 _DEFAULTS = {"ccId": "19000101_000001", "lang": "en_US"}
 
 
-class ADPWorkforceNow(SiteBoard):
+class ADPWorkforceNow(SiteBoard, RecordBoard):
     name = "adp"
     domains = ("workforcenow.adp.com", "workforcenow.cloud.adp.com")
 
@@ -45,6 +46,14 @@ class ADPWorkforceNow(SiteBoard):
         total = rows.count(dig(data, "meta", "totalNumber"))
         return rows.offset_page(postings, total, offset, partial(self.request, slug))
 
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        job = urls.segment(urls.query_value(entry.url, "jobId"))
+        query = listed_by.url.partition("?")[2].partition("&$top=")[0]
+        return Request(f"https://{slug.partition('?')[0]}{_API}/{job}?{query}")
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        return _read(slug, json.loads(body))
+
 
 def _read(slug: str, row: Row) -> Posting | None:
     fields = each(dig(row, "customFieldGroup", "stringFields"))
@@ -59,6 +68,7 @@ def _read(slug: str, row: Row) -> Posting | None:
         countries=rows.values(row.get("requisitionLocations"), "address", "countryCode"),
         employment=[dig(row, "workLevelCode", "shortName")],
         salary=_salary(row),
+        description=[row.get("requisitionDescription")],
     )
 
 

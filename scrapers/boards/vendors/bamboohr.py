@@ -4,7 +4,8 @@ import json
 from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
-from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.pay import written_salary
 from scrapers.posting import Posting, clean_text
@@ -12,7 +13,7 @@ from scrapers.posting import Posting, clean_text
 _REMOTE_BY_LOCATION_TYPE = {"0": False, "1": True, "2": False}
 
 
-class BambooHR(Board):
+class BambooHR(RecordBoard):
     name = "bamboohr"
     domains = ("bamboohr.com",)
 
@@ -29,6 +30,12 @@ class BambooHR(Board):
         data = json.loads(body)
         postings = rows.read_rows(data["result"], lambda row: _read(slug, row))
         return Page(postings, rows.count(dig(data, "meta", "totalCount")))
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        return Request(f"https://{slug}.bamboohr.com/careers/{urls.segment(entry.key)}/detail")
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        return _read(slug, json.loads(body)["result"]["jobOpening"] | {"id": entry.key})
 
 
 def _read(slug: str, row: Row) -> Posting | None:

@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, urljoin
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row
 from scrapers.boards.site import SiteBoard
 from scrapers.posting import Posting, clean_text, each
@@ -20,7 +21,7 @@ _DOMAIN = r"([\w.-]{1,100})"
 _QUOTE = r"""(?:["']|&#34;|&quot;)"""
 
 
-class Eightfold(SiteBoard):
+class Eightfold(SiteBoard, RecordBoard):
     name = "eightfold"
     domains = ("eightfold.ai",)
     markers = ("_EF_GROUP_ID", "pcsx-data")
@@ -56,6 +57,18 @@ class Eightfold(SiteBoard):
             lambda start: Request(urls.with_query(request.url, start=start)),
             size=PAGE_SIZE,
         )
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        job, domain = urls.segment(entry.key), urls.query_value(listed_by.url, "domain")
+        if "/pcsx/" in listed_by.url:
+            path = f"/api/pcsx/position_details?position_id={job}&domain={domain}&hl=en"
+        else:
+            path = f"/api/apply/v2/jobs/{job}?domain={domain}"
+        return Request(urljoin(listed_by.url, path))
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        answer = json.loads(body)
+        return _read(entry.url, answer.get("data", answer) | {"positionUrl": entry.url})
 
 
 def _domain_in(source: markup.LazyPage) -> str | None:

@@ -51,6 +51,9 @@ class ICIMS(SiteBoard):
             return Page(postings, incomplete="the board does not say whether this page is its last")
         return Page(postings)
 
+    def job_page(self, url: str) -> str:
+        return urls.with_query(url, in_iframe=1)
+
 
 def _slug(url: SplitResult) -> str:
     filters = [pair for pair in urls.search_parameters(url) if re.match(_FILTER, pair[0])]

@@ -47,6 +47,9 @@ class Jobvite(SiteBoard):
             return Page(postings)
         return rows.numbered_page(postings, total, number + 1, _page(slug, number + 1))
 
+    def job_page(self, url: str) -> str:
+        return f"{url}?{_UNFRAMED}"
+
 
 def _page(slug: str, number: int) -> Request:
     return Request(f"{_ORIGIN}/{slug}/search/?p={number}&{_UNFRAMED}")

@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, urljoin
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.posting import Posting, clean_text, each
@@ -18,6 +19,7 @@ from scrapers.posting import Posting, clean_text, each
 PAGE_SIZE = 200
 MOST_POSTINGS = 10_000  # past this offset, the API reports an empty board
 _API = "/hcmRestApi/resources/latest/recruitingCEJobRequisitions"
+_RECORDS = "/hcmRestApi/resources/latest/recruitingCEJobRequisitionDetails"
 # Only a job's own record has these.
 _DESCRIPTION = (
     "ExternalDescriptionStr",
@@ -27,7 +29,7 @@ _DESCRIPTION = (
 _SITE = r"((?:/hcmUI/CandidateExperience)?/[a-z]{2}(?:-\w{2,4})?/sites/[\w.-]{1,100})(?:/|$)"
 
 
-class Oracle(SiteBoard):
+class Oracle(SiteBoard, RecordBoard):
     name = "oracle"
     domains = ("oraclecloud.com",)
     markers = ("data-sitenumber",)
@@ -59,6 +61,15 @@ class Oracle(SiteBoard):
         postings = rows.read_rows(listed, partial(_read, urls.slug_url(slug)))
         following = partial(_search, slug, request.url, finder[1])
         return rows.offset_page(postings, total, int(finder[2]), following, cap=MOST_POSTINGS)
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        site_number = urls.first_group(r".*siteNumber=(\w+)", listed_by.url)
+        finder = f"ById;Id=%22{urls.segment(entry.key)}%22,siteNumber={site_number}"
+        url = f"{urljoin(listed_by.url, _RECORDS)}?onlyData=true&expand=all&finder={finder}"
+        return Request(url, headers=listed_by.headers)
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        return _read(urls.slug_url(slug), json.loads(body)["items"][0])
 
 
 def _first_search(slug: str, url: str, html: str) -> Request:

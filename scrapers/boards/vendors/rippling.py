@@ -6,15 +6,17 @@ from urllib.parse import SplitResult
 
 from scrapers.boards import markup, rows, urls
 from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.site import SiteBoard
 from scrapers.boards.urls import LOCALE, SLUG
-from scrapers.posting import Posting
+from scrapers.pay import salary
+from scrapers.posting import Posting, each
 
 _API_PATH = "/platform/api/ats/v1/board"
 
 
-class Rippling(SiteBoard):
+class Rippling(SiteBoard, RecordBoard):
     name = "rippling"
     domains = ("rippling.com",)
     markers = ("data-job-board-id",)
@@ -35,6 +37,23 @@ class Rippling(SiteBoard):
 
     def parse(self, slug: str, request: Request, body: bytes) -> Page:
         return Page(rows.merge_places(rows.read_rows(json.loads(body), _read)))
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        return Request(f"{listed_by.url}/{urls.segment(entry.key)}")
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        job = json.loads(body)
+        pay = next(iter(each(job.get("payRangeDetails"))), None)
+        return rows.posting(
+            job.get("uuid"),
+            job.get("name"),
+            entry.url,
+            location=rows.joined(each(job.get("workLocations"))),
+            date=job.get("createdOn"),
+            description=rows.fields(job.get("description"), "company", "role"),
+            employment=rows.fields(job.get("employmentType"), "id", "label"),
+            salary=salary(*rows.fields(pay, "rangeStart", "rangeEnd", "currency", "frequency")),
+        )
 
 
 def _read(row: Row) -> Posting | None:

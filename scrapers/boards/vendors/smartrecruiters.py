@@ -5,7 +5,8 @@ from functools import partial
 from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
-from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.pay import salary
 from scrapers.posting import Posting, clean_text
@@ -19,7 +20,7 @@ _PATHS = {
 }
 
 
-class SmartRecruiters(Board):
+class SmartRecruiters(RecordBoard):
     name = "smartrecruiters"
     domains = ("smartrecruiters.com",)
     empty_when_unknown = True
@@ -38,6 +39,13 @@ class SmartRecruiters(Board):
         postings = rows.read_rows(data["content"], lambda row: _read(slug, row))
         total, offset = rows.count(data.get("totalFound")), urls.query_value(request.url, "offset")
         return rows.offset_page(postings, total, int(offset), partial(self.request, slug))
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        return Request(f"{listed_by.url.partition('?')[0]}/{urls.segment(entry.key)}")
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        job = json.loads(body)
+        return None if job.get("active") is False else _read(slug, job)
 
 
 def _read(slug: str, row: Row) -> Posting | None:

@@ -4,7 +4,8 @@ import json
 from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
-from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
 from scrapers.posting import Posting, clean_text, each
@@ -12,7 +13,7 @@ from scrapers.posting import Posting, clean_text, each
 _API = "https://apply.workable.com/api"
 
 
-class Workable(Board):
+class Workable(RecordBoard):
     name = "workable"
     domains = ("workable.com",)
 
@@ -37,6 +38,12 @@ class Workable(Board):
         following = Request(request.url, {"query": "", "token": token}) if token else None
         postings = rows.read_rows(data["results"], _read)
         return Page(postings, rows.count(data.get("total")), following)
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        return Request(f"{_API}/v2/accounts/{slug}/jobs/{urls.segment(entry.key)}")
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        return _read(json.loads(body))
 
 
 def _read(row: Row) -> Posting | None:

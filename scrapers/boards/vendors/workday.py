@@ -6,10 +6,11 @@ from functools import partial
 from urllib.parse import SplitResult
 
 from scrapers.boards import rows, urls
-from scrapers.boards.base import Board, Page, Request
+from scrapers.boards.base import Page, Request
+from scrapers.boards.records import RecordBoard
 from scrapers.boards.rows import Row, dig
 from scrapers.boards.urls import SLUG
-from scrapers.posting import Posting, clean_text
+from scrapers.posting import Posting, clean_text, each
 
 PAGE_SIZE = 20  # a larger one is refused
 _HOST = r"(?:([\w-]+)\.)?wd\d+\.myworkday(?:jobs|site)\.com"
@@ -22,7 +23,7 @@ _SITE = r"/(?!wday/)([\w-]{1,100})(?:/|$)"
 _PLACE_COUNT = r"\d+ \w+"
 
 
-class Workday(Board):
+class Workday(RecordBoard):
     name = "workday"
     domains = ("myworkdayjobs.com", "myworkdaysite.com")
     passing_statuses = (303,)
@@ -62,6 +63,28 @@ class Workday(Board):
         following = Request(request.url, _search(offset + len(listed)))
         total, skipped = rows.count(data.get("total")), len(listed) - len(postings)
         return Page(postings, total, following if listed else None, skipped)
+
+    def record_request(self, slug: str, entry: Posting, listed_by: Request) -> Request:
+        host, _, site = slug.split("/")
+        path = re.sub(
+            rf"^https://{re.escape(host)}/(?:recruiting/[^/]+/)?{re.escape(site)}", "", entry.url
+        )
+        return Request(listed_by.url.removesuffix("/jobs") + path)
+
+    def parse_record(self, slug: str, entry: Posting, body: bytes) -> Posting | None:
+        job = json.loads(body)["jobPostingInfo"]
+        country = dig(job, "jobRequisitionLocation", "country", "alpha2Code")
+        return rows.posting(
+            entry.key,
+            job.get("title"),
+            entry.url,
+            location=rows.joined([job.get("location"), *each(job.get("additionalLocations"))]),
+            remote=rows.is_remote(job.get("remoteType")),
+            date=job.get("startDate"),
+            description=[job.get("jobDescription")],
+            countries=[country or dig(job, "country", "descriptor")],
+            employment=[job.get("timeType")],
+        )
 
 
 def _search(offset: int) -> dict[str, object]:

@@ -11,6 +11,7 @@ from scrapers.fetch.browser.navigation import Navigation, is_crash
 from scrapers.fetch.browser.settling import STILL, is_settled
 from scrapers.fetch.browser.tab import FrameView, Tab
 from scrapers.fetch.countries import with_countries
+from scrapers.fetch.detail import read_job_page
 from scrapers.fetch.failures import recording_failure
 from scrapers.pages.listing import Listing
 from scrapers.posting import Posting
@@ -74,6 +75,10 @@ class _Visit:
         if view is None:
             result.moved_to = self._tab.page.url
             return
+        if self._request.detail_of:
+            result.url = self._tab.page.url
+            read_job_page(self._tab.views[self._tab.page.main_frame].html, self._request, result)
+            return
         result.url, result.boards = self._tab.page.url, self._tab.boards()
         first = view.listing
         if not self._has_met_board() and (shown := self._collect(view)):
@@ -109,7 +114,8 @@ class _Visit:
                 tab.page.wait_for_timeout(10)
                 continue
             # A weak list may be a menu beside a list that is still loading, so it counts as none.
-            counts = view.listing.evidence.strong or self._found
+            # On a job's own page, a list is of other jobs, and says nothing of the description.
+            counts = (view.listing.evidence.strong or self._found) and not self._request.detail_of
             keys = {posting.key for posting in view.listing.postings} if counts else set()
             if keys != shown:
                 shown, same_since = keys, time.monotonic()
