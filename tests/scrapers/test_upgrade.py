@@ -23,8 +23,8 @@ def test_released_companies_gain_evidence_and_go_on_closing(released):  # noqa: 
     # The released record of the trusted read is understood, so no second read is needed.
     assert shown["Acme"]["open_postings"] == released.far_end.openings
     assert query(released, ids) == before
-    placed = [row for row in released.json("postings", "list") if row["location"]]
-    assert placed and all(row["countries"] for row in placed)
+    places = {(row["location"], *row["countries"]) for row in released.json("postings", "list")}
+    assert places == {("Remote",), ("München", "DE"), ("Berlin", "DE")}
 
 
 def test_released_postings_keep_their_ids_under_better_keys_and_titles(released):  # noqa: F811

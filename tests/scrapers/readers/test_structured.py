@@ -59,6 +59,7 @@ def test_the_fields():
             department="Kitchen",
             date="2026-03-01",
             description="Soup & bread\n- Daily",
+            countries=("NO",),
         )
     ]
 
