@@ -3,7 +3,10 @@
 import subprocess
 import sys
 import sysconfig
+from itertools import takewhile
 from pathlib import Path
+
+from requests import Session
 
 from tests.helpers import ROOT
 
@@ -30,10 +33,21 @@ def test_the_demo_and_the_unit_work_from_a_wheel(project):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert Path(run(python, "-c", "import scrapers; print(scrapers.__file__)")).is_relative_to(home)
 
-    shown = run(stepclock, "demo")
+    options = {"cwd": project.path, "env": project.env, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([stepclock, "demo", "--web"], **options) as demo, Session() as client:
+        try:
+            shown = "".join(takewhile(lambda line: "Ctrl-C ends" not in line, demo.stdout))
+            client.trust_env, panel = False, shown.splitlines()[0].split()[-1]
+            assert "Fjord Foods GmbH" in client.get(f"{panel}runs/1", timeout=60).text
+            assert client.get(f"{panel}assets/panel.css", timeout=60).status_code == 200
+        finally:
+            demo.terminate()
+        shown += demo.stdout.read()
+    assert demo.returncode == 0, shown
     assert "97 ok, 1 timed_out" in shown
     assert 'Fjord Foods GmbH: step "render" timed out after 6000 ms' in shown
     assert "Platform Engineer" in shown and "Marketing Intern" not in shown
     assert "stepclock is healthy" in shown
     assert "0 leftover processes, 0 temp files" in shown
-    assert f"ExecStart={stepclock} serve" in run(stepclock, "install", "--user", "--dry-run")
+    units = run(stepclock, "install", "--user", "--web", "--dry-run")
+    assert f"ExecStart={stepclock} serve" in units and f"ExecStart={stepclock} web" in units
