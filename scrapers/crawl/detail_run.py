@@ -16,14 +16,13 @@ from scrapers.details import deserves_detail
 from scrapers.keep import Keep
 from scrapers.postings.detail_rows import ROWS_PER_STEP, Unfetched, unfetched
 from scrapers.postings.detail_store import NO_DESCRIPTION, save_detail, save_failure
-from scrapers.protocol import FetchFailure, PageResult
+from scrapers.protocol import FetchFailure, PageRequest, PageResult
 from supervisor import HostError, Run, StepclockError, StepTimeout
 
 # After this many refusals or outages in a row, a site is left alone for the rest of the run.
 MAX_REFUSALS = 3
-# The share of the run's remaining time that is left for what follows the details.
-RESERVED_SHARE = 0.1
-LONGEST_RESERVE = 120.0
+# The seconds of the run's clock that are left for the digest and for pruning.
+RESERVE = 60.0
 NO_OWN_PAGE = "it has no page of its own"
 
 
@@ -37,7 +36,7 @@ class DetailRun:
         self._run = run
         self._limits = limits
         self._keep = keep
-        self._reserve = min(RESERVED_SHARE * run.time_left(), LONGEST_RESERVE)
+        self._reserve = min(RESERVE, run.time_left() / 2)
         self._missing = self._fetched = self._failed = 0
         self._host_error: HostError | None = None
 
@@ -80,16 +79,13 @@ class DetailRun:
         for posting in due:
             if refusals == MAX_REFUSALS or self._host_error or runner.time_left() <= 0:
                 return
-            if page_of(posting.entry.url) in shared:
-                result = PageResult(posting.entry.url, FetchFailure(NO_OWN_PAGE))
-            else:
-                try:
-                    result = await self._fetch(dispatcher, read, posting)
-                except HostError:
-                    raise
-                except StepclockError as error:
-                    is_timeout = isinstance(error, StepTimeout)
-                    result = PageResult("", FetchFailure(str(error), transient=is_timeout))
+            try:
+                result = await _fetch(dispatcher, detail_request(read, posting.entry), read, shared)
+            except HostError:
+                raise
+            except StepclockError as error:
+                is_timeout = isinstance(error, StepTimeout)
+                result = PageResult("", FetchFailure(str(error), transient=is_timeout))
             await self._save(read, posting, result)
             refusals = refusals + 1 if _is_refusal(result.failure) else 0
 
@@ -108,19 +104,8 @@ class DetailRun:
         # Whoever names a company wants it tried now.
         is_forced, now = self._run.options.get("only"), self._run.now()
         due = [one for one in wanted if is_forced or one.due_at <= now]
-        due.sort(key=lambda one: one.failures)
+        due.sort(key=lambda one: (one.failures, not self._keep.wants(one.entry)))
         return due, shared_pages(read, (one.entry for one in lacking)) if due else set()
-
-    async def _fetch(
-        self, dispatcher: Dispatcher, read: ListRead, posting: Unfetched
-    ) -> PageResult:
-        """Over plain HTTP; then in the browser, if that gave no text and the list needed one."""
-        request = detail_request(read, posting.entry)
-        result = await dispatcher.read(request)
-        is_refused = result.failure and result.failure.status in (401, 403)
-        if read.request.browser and (result.listing.needs_scripts or is_refused):
-            return await dispatcher.read(replace(request, browser=True))
-        return result
 
     async def _save(self, read: ListRead, posting: Unfetched, result: PageResult) -> None:
         run, detail = self._run, result.detail
@@ -138,6 +123,26 @@ class DetailRun:
                 "{}: no details for posting {}: {}", read.company.name, posting.id, error
             )
         run.report(self._fetched + self._failed, None, "details")
+
+
+async def _fetch(
+    dispatcher: Dispatcher, request: PageRequest, read: ListRead, shared: set[str]
+) -> PageResult:
+    """Over plain HTTP; then in the browser, if that gave no text and the list needed one."""
+
+    def is_shared(url: str) -> bool:
+        return page_of(url) in shared
+
+    result = await dispatcher.read(request, stop_at=is_shared)
+    is_refused = result.failure and result.failure.status in (401, 403)
+    if read.request.browser and (result.listing.needs_scripts or is_refused):
+        result = await dispatcher.read(replace(request, browser=True), stop_at=is_shared)
+    if is_shared(result.url):
+        moved = f"{request.url} redirects to {result.url}, which is not the job's own page"
+        return PageResult(
+            result.url, FetchFailure(NO_OWN_PAGE if is_shared(request.url) else moved)
+        )
+    return result
 
 
 def _is_refusal(failure: FetchFailure | None) -> bool:

@@ -1,11 +1,14 @@
 """`details = true` in real runs: what is fetched, how often, and what a failure costs."""
 
+import asyncio
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from scrapers.boards import Posting
+from scrapers.crawl.runners import OutOfTime, RunRunner
 from scrapers.details import changed_fields, merged, retry_delay, without_outdated
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.details.job_pages import TEXT, at, declared, plain
@@ -105,10 +108,11 @@ def test_each_wanted_detail_is_fetched_once_and_kept(any_scraping, site):
 
 def test_details_keep_to_the_clocks_and_spare_a_site_that_refuses(scraping, site, new_site):
     slow, refusing = new_site(), new_site()
-    site.routes = {"/careers": listing([1, 2, 3]), "/jobs/1-engineer": site.hang}
+    site.routes = {"/careers": listing([1, 2, 3, 4]), "/jobs/1-engineer": site.hang}
     site.routes |= {f"/jobs/{n}-engineer": declared(f"Software Engineer {n}") for n in (2, 3)}
     refusing.routes = {f"/jobs/{n}-engineer": Reply(status=403) for n in range(9)}
     refusing.routes["/careers"] = listing(range(9))
+    site.routes["/jobs/4-engineer"] = redirect("/careers")
     slow.routes["/careers"] = listing(range(99))
     for n in range(99):
         answer = declared(f"Software Engineer {n}")
@@ -122,12 +126,19 @@ def test_details_keep_to_the_clocks_and_spare_a_site_that_refuses(scraping, site
     assert {item["outcome"] for item in scraping.run().values()} == {"ok"}
 
     missing = scraping.project.json("postings", "details", "jobs")
-    (hung,) = (row for row in missing if row["company"] == "Hung")
+    hung, moved = (row for row in missing if row["company"] == "Hung")
+    assert "not the job's own page" in moved["reason"] and len(site.asked("/careers")) == 1
     assert "fetch" in hung["reason"] and hung["failures"] == 1
     assert len(refusing.asked("/jobs/")) == 3
     put_off = [row["reason"] for row in missing if row["company"] == "Slow"]
     assert put_off == ["not tried yet"] * (99 - len(slow.asked("/jobs/")))
     assert 0 < len(put_off) < 99
+
+
+def test_a_detail_is_given_up_before_the_run_runs_out():
+    run = SimpleNamespace(time_left=lambda: 60.01, call=lambda task: asyncio.sleep(100))
+    with pytest.raises(OutOfTime):
+        asyncio.run(RunRunner(run, timeout=300, reserve=60).call(None))
 
 
 def test_a_page_that_needs_scripts_is_rendered(scraping, site):
