@@ -7,6 +7,9 @@ import unicodedata
 from selectolax.lexbor import LexborHTMLParser
 
 from curation.backlog.normalize import clean_term, key_of, why_invalid
+from curation.ingredients.amounts import ONLY_UNITS, without_amounts
+from curation.ingredients.statements import Break, Clause, without_statements
+from curation.ingredients.wordings import CAPTIONS, CONTAINS, HEADINGS
 
 # No real label is longer. The limit also bounds the time that one row can take.
 MAX_LABEL_LENGTH = 50_000
@@ -14,24 +17,16 @@ MAX_LABEL_LENGTH = 50_000
 _LINE_BREAKING_TAGS = "br, p, li, div"
 # Footnote and trademark signs, as in milk*.
 _MARKS = re.compile(r"[*†‡¹²³®™]")
-_NUMBER = r"\d{1,4}(?:[.,٫]\d{1,4})?"
-_PERCENTAGE = re.compile(
-    r"(?=[\d<>≤≥~]|\b[acml])"  # Only for speed: what can begin one.
-    r"(?:\b(?:min|max|mind|minimum|maximum|mindestens|ca|approx|at least|less than)\b\.? ?)?"
-    r"(?:[<>≤≥~] ?)?(?<![^\W_a-z\u3000-\u9fff])(?<!\d)"
-    r"(?<!\b[a-z])(?!(?<=\be[ -])\d{3})"  # The digits of "e330,12%" and "b6 - 2%" end a name.
-    rf"(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
-    r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?)\b)?"
+# The dot of "vit. c" or "l. acidophilus" ends no sentence, but that of "vitamins a, d. salt" does.
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:vit|st|var|spp?|subsp|no|nr)|(?:^|(?<=[,;:(\[])) ?(?![acdek])[a-z])\.$"
 )
-# Allergen warnings ("may contain nuts") name no ingredient.
-_PRECAUTION = re.compile(
-    r"\b(?:may (?:also )?contain|peut contenir|traces éventuelles|kann spuren|puede contener"
-    r"|può contenere|kan sporen|pode conter|może zawierać|kan innehålla|kan indeholde"
-    r"|saattaa sisältää|může obsahovat|может содержать)\b[^.()\[\]\n]*"
-)
-# The dot of "vit. c" or "l. acidophilus" ends no sentence, but that of "vitamin c. salt" does.
-_ABBREVIATION = re.compile(r"(?:\b(?:vit|st|var|spp?|subsp|no|nr)|(?:^|(?<=[,;:(\[])) ?[a-z])\.$")
 _LONGEST_ABBREVIATION = len(" subsp.")
+# An initial before the Latin name of a species, as in "live b. lactis".
+_SPECIES = re.compile(
+    r"(?<!vitamin )(?<!vitamin[ae] )(?<!vit\. )\b[a-z]\. "
+    r"(?:[a-z]{2,20}(?:us|is|(?<!i)um|ii|ae|ei|eri|ens|ans|ides|rti)|breve|faecium|niger|coli)\b"
+)
 _SEPARATOR = re.compile(
     r"""
     (?=\W) (?:                                              # only for speed
@@ -40,33 +35,27 @@ _SEPARATOR = re.compile(
             | (?<=\w-),                                     # mono-, di- and triglycerides
     )
     | (?P<dot> \.(?=\s|$) | (?<=[^\W\d]{3})\.(?=[^\W\d]{2}) )
-    | [,;:()\[\]{}<>\n|•、。،؛【】「」] | [ ][-–—·][ ]
+    | (?P<SENTENCE> [\n|。] | !(?=\s|$) ) | (?P<COLON> :\s* )
+    | (?P<OPEN> [(\[{【「] ) | (?P<CLOSE> [)\]}】」] )
+    | (?P<COMMA> [,;<>•、،؛] | [ ][-–—·][ ] )
     )
     """,
     re.VERBOSE,
 )
-_LEAD_IN = re.compile(r"^(?:(?:and/or|and|or|&|contains|containing|including)(?: |$))+")
-# An amount, alone or after its term. But "e 161 g" is a colour.
-_QUANTITY = re.compile(rf" (?<!\be ){_NUMBER} ?(?:[mkμ]?g|[mcd]?l|oz)(?: (?:per|pour|/) .*)?$")
-_EDGES = " .-–—·/\\\"'“”„«»+=!?"
-_HEADINGS = frozenset(
-    {
-        *("ingredients", "ingredient", "ingrédients", "ingrédient", "zutaten", "ingredientes"),
-        *("ingredienti", "ingrediënten", "składniki", "ingredienser", "ainekset", "ainesosat"),
-        *("složení", "состав", "συστατικά", "原材料", "原材料名", "配料", "配料表", "المكونات"),
-        *("összetevők", "sastojci"),
-    }
+_LEAD_IN = re.compile(
+    r"^(?:(?:and/or|and|or|&|contains|containing|including"
+    r"|may contain one or more of(?: the following)?)(?: |$))+"
 )
+_EDGES = " .-–—·/\\\"'“”„«»+=!?"
+_NO_TERMS = HEADINGS | CONTAINS | CAPTIONS
 
 
 def split_label(label: str) -> dict[str, str]:
     """The label's terms in order, each once, in lower case, as {key: term}."""
     terms: dict[str, str] = {}
-    text = _PERCENTAGE.sub(" ", _PRECAUTION.sub("", _plain_text(label)))
-    for piece in _split_at_separators(text):
-        term = _LEAD_IN.sub("", clean_term(piece).strip(_EDGES))
-        term = _QUANTITY.sub("", f" {term}").strip(_EDGES)
-        if term in _HEADINGS or not any(map(str.isalpha, term)):
+    for piece in without_statements(_clauses(without_amounts(_plain_text(label)))):
+        term = _LEAD_IN.sub("", clean_term(piece).strip(_EDGES)).strip(_EDGES)
+        if term in _NO_TERMS or not any(map(str.isalpha, term)) or ONLY_UNITS.fullmatch(term):
             continue
         key = key_of(term)
         if not why_invalid(term, key):
@@ -100,15 +89,19 @@ def _without_tags(text: str) -> str:
     return body.text() + rest
 
 
-def _split_at_separators(text: str) -> list[str]:
-    """Split at punctuation. Brackets count as commas, so their nesting makes no difference."""
-    pieces, start = [], 0
+def _clauses(text: str) -> list[Clause]:
+    """Split at punctuation, and note which mark ended each piece."""
+    clauses, start = [], 0
     for match in _SEPARATOR.finditer(text):
-        if match["kept"]:
+        if match["kept"] or (match["dot"] and _is_abbreviation(text, start, match.end())):
             continue
-        near = max(start, match.end() - _LONGEST_ABBREVIATION)
-        if match["dot"] and _ABBREVIATION.search(text, near, match.end()):
-            continue
-        pieces.append(text[start : match.start()])
+        end = Break.SENTENCE if match["dot"] else Break[match.lastgroup or ""]
+        clauses.append(Clause(text[start : match.start()].strip(_EDGES), end))
         start = match.end()
-    return [*pieces, text[start:]]
+    return [*clauses, Clause(text[start:].strip(_EDGES), Break.SENTENCE)]
+
+
+def _is_abbreviation(text: str, start: int, end: int) -> bool:
+    """Whether the dot before `end`, in the clause that begins at `start`, shortens a word."""
+    near = max(start, end - _LONGEST_ABBREVIATION)
+    return bool(_ABBREVIATION.search(text, near, end) or _SPECIES.match(text, max(end - 2, 0)))

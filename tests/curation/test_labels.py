@@ -1,9 +1,13 @@
 import csv
+import json
+from pathlib import Path
 
 import pytest
 
 from curation.backlog.normalize import key_of, parse_term
 from curation.ingredients.splitter import split_label
+from curation.ingredients.statements import Break, Clause, without_statements
+from curation.ingredients.wordings import HEADINGS
 from tests.helpers import shared
 
 
@@ -36,6 +40,21 @@ from tests.helpers import shared
         ("beef with 5% fat", "beef with fat"),
         ("salt 1,5 g, tomatoes (140 g per 100 g), E 161 g", "salt|tomatoes|e 161 g"),
         ("salt.Yeast, L.acidophilus, vit.B12", "salt|yeast|l.acidophilus|vit.b12"),
+        ("vitamin E 50 mg, E 300 200 mg, vitamin A 12 500 IU", "vitamin e|e 300|vitamin a"),
+        ("vitamins (mg/kg): vitamin B 12 500 µg", "vitamins|vitamin b 12"),
+        ("vitamins A, D. Store in a dry place. Calcium", "vitamins a|d|calcium"),
+        ("vitamin C. Asparagus", "vitamin c|asparagus"),
+        # A statement takes no real ingredient with it.
+        ("chocolate (sugar, may contain nuts (almond), soy), flour", "chocolate|sugar|flour"),
+        ("salt may contain nuts, soy; contains milk", "salt|milk"),
+        ("oil (may contain one or more of the following: corn, soy)", "oil|corn|soy"),
+        ("olives, sans noyau, eau, pâte (sans gluten, riz)", "olives|eau|pâte|riz"),
+        ("Pain. Sans gluten : riz, eau", "pain|riz|eau"),
+        ("Bar. Free from nuts, ingredients: oats, honey", "bar|oats|honey"),
+        ("Gluten free, oats, no added sugar jam", "oats|no added sugar jam"),
+        ("bez czarny, gofri, milk lactose free", "bez czarny|gofri|milk lactose free"),
+        ("Liszt. Töltelék: mák, cukor, diót tartalmazhat", "liszt|töltelék|mák|cukor"),
+        ("Oats. Milk, egg and nut free.", "oats"),
         ("( ), 12 %, 100 g, ...", ""),
     ],
 )
@@ -44,7 +63,8 @@ def test_a_label_is_split(label, terms):
 
 
 @pytest.mark.parametrize(
-    "piece", ["(", "1", "1,", " ", "<a", "<b>", "a", "a.", "may contain ", "and ", "&#"]
+    "piece",
+    ["(", "1", "1,", " ", "<a", "<b>", "a", "a.", "may contain ", "and ", "&#", "1 g ", "sans:"],
 )
 def test_the_terms_around_a_long_and_hostile_stretch_survive_it(piece):
     stretch = piece * (49_000 // len(piece))
@@ -69,3 +89,28 @@ def test_real_terms_are_stored_as_they_are_and_nearly_all_survive_a_label():
     assert [parse_term(term).term for term in terms] == terms
     whole = sum(key_of(term) in split_label(f"x 5%, {term} (y)") for term in terms[:4000])
     assert whole > 0.97 * 4000
+
+
+def test_no_real_term_is_taken_for_a_statement():
+    with shared("curation/terms.csv").open(encoding="utf-8") as file:
+        terms = [row["term"].lower() for row in csv.DictReader(file)]
+    clauses = [Clause(term, Break.COMMA) for term in terms if term not in HEADINGS]
+    assert without_statements(clauses) == [clause.text for clause in clauses]
+
+
+def test_amounts_warnings_and_free_from_statements_are_no_ingredients():
+    for case in json.loads(shared("faults/labels.json").read_text()):
+        assert list(split_label(case["label"]).values()) == case["right_terms"]
+
+
+def test_labels_in_nineteen_languages_lose_no_ingredient_and_few_keep_a_word_too_many():
+    lines = (Path(__file__).parent / "data/labels.txt").read_text().splitlines()
+    cases = [line.split(" | ") for line in lines if not line.startswith("#")]
+    assert len({language for language, _, _ in cases}) == 19
+    extra = []
+    for _, label, right in cases:
+        terms = list(split_label(label).values())
+        assert [term for term in terms if term in right.split(";")] == right.split(";")
+        extra += [term for term in terms if term not in right.split(";")]
+    # In a bracket, nothing shows where a list that precedes its verb begins.
+    assert extra == ["えび"]

@@ -1,0 +1,143 @@
+"""The usual wordings of a label's statements, as regular expressions in lower case.
+
+The languages are en, fr, de, es, it, nl, pl, sv, pt, da, fi, cs, ru, el, hu, hr, ar, ja and zh, in
+that order. Accents are ignored. `statements` says how much of a label each kind takes with it.
+"""
+
+# Words that begin a warning about traces, wherever they stand.
+WARNINGS = (
+    r"(?:may|might|could|can) (?:also )?contain(?! one or more)|(?:possible )?traces? of",
+    r"(?:made|produced|manufactured|processed|packed|packaged|prepared|baked) (?:in|on|with|using)"
+    r" .{0,30}\b(?:facility|facilities|factory|plant that|equipment|lines?|premises|environment"
+    r"|bakery|kitchen|site)|(?:not |un)suitable for",
+    r"peu(?:t|vent) (?:\w+ )?contenir|susceptible de contenir|traces? (?:éventuelle|possible)s?"
+    r"|traces? d[e'’]\w*|présences? (?:possible|éventuelle|fortuite)s?",
+    r"(?:fabriqué|élaboré|préparé|conditionné|produit)e?s? (?:dans|sur) .{0,20}"
+    r"\b(?:atelier|usine|ligne|site|établissement)s?",
+    r"kann (?:\w+ )?spuren|spuren von|hergestellt in eine[mr] (?:betrieb|fabrik|anlage)",
+    r"puede[n]? contener|(?:posibles )?trazas de|(?:elaborado|fabricado|procesado|envasado"
+    r"|producido) en .{0,20}\b(?:planta|fábrica|línea|instalaci\w+|equipo|establecimiento)s?",
+    r"(?:può|puo'|possono|potrebbe) contenere|(?:possibili |eventuali )?tracce di"
+    r"|(?:prodotto|confezionato|lavorato) in .{0,10}\b(?:stabilimento|laboratorio|impianto)",
+    r"kan sporen|sporen van|(?:gemaakt|geproduceerd|verpakt|bereid) in een"
+    r" (?:bedrijf|fabriek|omgeving|ruimte)",
+    r"(?:może|mogą) zawierać|śladowe ilości|możliwa obecność|(?:na terenie|w) zakład(?:u|zie)",
+    r"kan innehålla|spår av|(?:tillverka|producera|packa)[dst] (?:i|på) .{0,12}"
+    r"(?:fabrik|anläggning|lokal|linje)\w*",
+    r"podem? conter|(?:vestígios|traços) de|(?:produzido|fabricado|elaborado|embalado|processado)"
+    r" (?:em|num|numa) .{0,20}(?:fábrica|linha|unidade|instalaç\w+|equipamento|local)s?",
+    r"kan indeholde|spor af|(?:fremstillet|produceret|pakket) (?:i|på) .{0,12}"
+    r"(?:fabrik|virksomhed|anlæg|linje)\w*",
+    r"(?:saattaa|voi) sisältää|jäämiä|valmistettu .{0,20}(?:linjalla|tehtaassa|tiloissa)",
+    r"(?:může|mohou) obsahovat|stopy|stopová množství|vyrobeno v .{0,10}(?:závod|provoz)\w*",
+    r"(?:может|могут) (?:содержать\w*|присутствовать)|возможно (?:наличие|содержание|присутствие)"
+    r"|следы|(?:произв[ео]д|изготовл)\w+ на (?:предприятии|оборудовании|линии)",
+    r"(?:μπορεί|πιθανόν?|ενδέχεται) να περιέχει|ίχνη|(?:παράγεται|παρασκευάζεται|συσκευάζεται) σε"
+    r" (?:εγκατ|χώρ|εργοστ|γραμμ|μονάδ)\w+",
+    r"nyomokban",
+    r"(?:može|mogu) sadrža(?:va)?ti|tragove|proizvedeno u (?:pogonu|tvornici)",
+    r"(?:قد|يمكن أن|ربما) [يت]حتوي|آثار من|(?:تم \w+|صنع|أنتج|مصنع|ينتج) في (?:مصنع|منشأة)",
+)
+UNSPACED_WARNINGS = (
+    r"本(?:製)?品の?製造(?:工場|ライン|設備)|本(?:製)?品は.{0,20}(?:工場|設備|ライン)",
+    r"可能(?:会|會)?含有?|(?:此|该|本|同一)(?:条)?(?:生产线|生产设备|工厂)",
+)
+
+# Words that begin a warning or advice only if they begin a clause.
+ADVICE = (
+    r"store (?:in|at|below|away|under|between|cool)|keep (?:refrigerated|frozen|cool|dry|chilled"
+    r"|in|away|out)|refrigerate|once opened|best before|use by|for allergens|suitable for"
+    r"|packaged in a protective|traces$",
+    r"(?:à )?conserver|à consommer|tenir (?:au|à)|après ouverture|conditionné sous",
+    r"kann|können|(?:kühl|trocken|gekühlt) (?:und|lagern|aufbewahren)|vor wärme|mindestens haltbar"
+    r"|nach dem öffnen|unter schutzatmosphäre|spuren$",
+    r"conservar|consérvese|mant[eé]n(?:er|gase)|una vez abierto|consumir|envasado en atm\w+"
+    r"|trazas$",
+    r"(?:da )?conservare|da consumarsi|dopo l['’]apertura|confezionato in atmosfera|tracce$",
+    r"kan|(?:koel|droog|gekoeld) (?:en|bewaren)|ten minste houdbaar|na openen|verpakt onder",
+    r"przechowywać|najlepiej spożyć|po otwarciu|pakowano w atmosferze",
+    r"förvaras|bäst före|öppnad förpackning",
+    r"conserve em|manter|(?:depois de|após) aberto",
+    r"opbevares|bedst før|mindst holdbar|efter åbning",
+    r"säilyt(?:ä|ys|ettävä|etään)|parasta ennen|pakattu suojakaasuun",
+    r"skladujte|uchovávejte|po otevření|minimální trvanlivost|baleno v ochranné",
+    r"хранить|условия хранения|срок годности|после вскрытия",
+    r"διατηρ(?:είται|είτε|ήστε)|φυλάσσεται|ανάλωση",
+    r"tárolás|felbontás után|minőségét megőrzi",
+    r"čuvati|nakon otvaranja|najbolje upotrijebiti",
+    r"[يت]حفظ|[يت]خزن",
+)
+UNSPACED_ADVICE = (
+    r"直射日光|保存方法|開封後|賞味期限",
+    r"请?(?:置于|存放|避免)|[贮储]存(?:条件|方法)|保质期",
+)
+
+# Words that end a statement, in languages that put the list first.
+ENDINGS = (
+    r"\bmay be present$|\w (?:and|&|or) \w+[ -]free$",
+    r"\b(?:lagern|aufbewahren|bewaren)$|\bkan (?:förekomma|forekomme)$",
+    r"\b(?:tartalmazhat|nem tartalmaz|tárolandó)\b|\büzemben\b|\w mentes$",
+    r"可能性があり|(?:使用|含まれ|含んで)(?:して)?(?:い|おり)ません|不使用$|無添加$|保存して"
+    r"|(?:共通|同じ|同一)の?(?:設備|ライン|工場)|製品を(?:生産|製造)して",
+)
+
+# "Does not contain", at the start of a clause.
+DENIALS = (
+    r"(?:does not|doesn['’]t|do not) contain|contains no|made without",
+    r"ne contient (?:pas|aucune?|ni)|enthält kein\w*|no contiene|non contiene|bevat geen",
+    r"nie zawiera|innehåller (?:inte|ej|ing\w+)|não contém|indeholder (?:ikke|ingen)",
+    r"ei sisällä|neobsahuje|не содержит|δεν περιέχει|nem tartalmaz|ne sadrži|لا [يت]حتوي",
+)
+UNSPACED_DENIALS = (r"不含有?|[不未无]添加",)
+
+# "Without", at the start of a clause. Inside one it is part of a name: "lait sans lactose".
+WITHOUT = (
+    r"free (?:from|of)|without|no (?:artificial|preservatives?|additives|gluten|dairy|nuts|gmos?)"
+    r"|no added \w+$",
+    r"sans|exempte? de|ohne|frei von|sin|libre de|exento de|senza|priv[oa] di|zonder|vrij van",
+    r"bez(?! (?:czarn|čern))|woln[ye] od",  # "Bez czarny" is the elderberry.
+    r"utan|fritt? från|fri från|sem|isento de|livre de|uden|fri for|ilman|без|χωρίς",
+    r"خال\S{0,2} من|بدون",
+)
+
+# A whole clause such as "gluten free". With a noun it is a name: "gluten free oats".
+CLAIMS = (
+    r"(?:\w+-?(?:,| and| &| und| en| och| og| és) )*\w+[ -]free",
+    r"(?:\w+-(?:,| und| en| och| og| és) )*\w{3,}(?:frei|vrij|fri|fritt|mentes)",
+    r"(?:gluteeni|laktoosi|maido|muna|soija|sokeri|lisäainee|säilöntäainee|pähkinä)t[oö]n",
+    r"(?:produkt )?bez(?:glutenow|lepkov)\w+|безглютенов\w+|\w+フリー|无(?:麸质|乳糖|糖)",
+)
+
+# What may stand before the words of a statement, and goes with it.
+SUBJECTS = (
+    r"(?:(?:this|the|our|ce|le|das|dieses|este|el|il|questo|dit|het|ten|o|tento|данный|το|ovaj"
+    r"|a|هذا) )?(?:products?|produits?|produkt(?:en|et)?|producto|prodotto|produto|tuote|výrobek"
+    r"|продукт|προϊόν|termék|proizvod|المنتج)(?: (?:is|was|est|wurde))?",
+    r"it|contains?|contient(?: des)?|enthält|contiene|bevat|zawiera|innehåller|contém|indeholder"
+    r"|sisältää|obsahuje|содержит|περιέχει|sadrži|本产?品",
+)
+
+# A clause that introduces the ingredients, and so ends any statement before it.
+HEADINGS = frozenset(
+    {
+        *("ingredients", "ingredient", "ingrédients", "ingrédient", "zutaten", "ingredientes"),
+        *("ingredienti", "ingrediënten", "składniki", "ingredienser", "ainekset", "ainesosat"),
+        *("složení", "состав", "συστατικά", "原材料", "原材料名", "配料", "配料表", "المكونات"),
+        *("összetevők", "sastojci", "skład", "συστατικα", "composition", "zusammensetzung"),
+    }
+)
+# The verb that introduces what a product does hold, which also ends a statement.
+CONTAINS = frozenset(
+    {
+        *("contains", "contient", "enthält", "contiene", "bevat", "zawiera", "innehåller"),
+        *("contém", "indeholder", "sisältää", "obsahuje", "содержит", "περιέχει", "sadrži"),
+    }
+)
+# Other captions, which are no terms.
+CAPTIONS = frozenset(
+    {
+        *("allergens", "allergy advice", "allergen information", "warning", "allergènes"),
+        *("allergene", "allergenen", "allergener", "alérgenos", "alérgicos", "allergeni"),
+        *("alergeny", "alergeni", "allergeenit", "аллергены", "致敏物质提示", "添加量"),
+    }
+)
