@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
-from curation.prompt.strict import JsonSchema
+from curation.prompt.subschemas import JsonSchema
 
 # Estimates tokens where a server reports no usage. English has about four, other scripts fewer.
 BYTES_PER_TOKEN = 3
@@ -34,6 +34,9 @@ class ModelCall:
     clock: float  # kills an attempt that its deadline cannot interrupt, as in a name lookup
     retries: int
     backoff: float  # the longest wait before a retry
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    parameters: tuple[str, ...] = ()  # the names of the body's keys that the user added
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # to hide, as `key` is
 
 
 @dataclass

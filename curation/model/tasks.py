@@ -35,7 +35,8 @@ class ModelTaskFactory:
         self._spec = spec
         self._clocks = clocks
         self._system = {"role": "system", "content": spec.instructions()}
-        self._format = spec.response_format(batch_size)
+        response_format = spec.response_format(batch_size)
+        self._format = {"response_format": response_format} if response_format else {}
 
     def body(self, rows: Sequence[RowToAsk]) -> dict[str, Any]:
         """The JSON body of the chat-completions request."""
@@ -45,7 +46,7 @@ class ModelTaskFactory:
         return {
             "model": self._model.name,
             "messages": [self._system, user],
-            "response_format": self._format,
+            **self._format,
             **self._model.parameters,
         }
 
@@ -82,6 +83,9 @@ class ModelTaskFactory:
             clock=self._clocks.model,
             retries=client.retries,
             backoff=client.backoff,
+            headers=self._model.headers(),
+            parameters=tuple(self._model.parameters),
+            secrets=tuple(self._model.secrets()),
         )
 
 

@@ -4,12 +4,16 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from curation.prompt.strict import DEFINITIONS, JsonSchema, strict_mode_errors
+from curation.prompt.strict import loses_rules, strict_form, strict_mode_errors
+from curation.prompt.subschemas import DEFINITIONS, JsonSchema, definitions, schema_errors
 from supervisor import ConfigError
 
 MAX_FILE_BYTES = 1 << 20
+
+# What the server is asked to enforce: the schema, any JSON, or nothing.
+Output = Literal["json_schema", "json_object", "text"]
 
 # Follows the user's prompt. Some servers compile the schema and never show it to the model.
 _FORMAT_INSTRUCTIONS = (
@@ -31,6 +35,7 @@ class PromptSpec:
     prompt: str
     schema: JsonSchema
     echoes_term: bool = True  # whether each answer repeats its row's term, as for a `curate` job
+    output: Output = "json_schema"
 
     @property
     def fields(self) -> list[str]:
@@ -46,17 +51,24 @@ class PromptSpec:
         """The system message."""
         fields = ", ".join(json.dumps(name, ensure_ascii=False) for name in self.fields)
         layout = _FORMAT_INSTRUCTIONS if self.echoes_term else _ROW_FORMAT_INSTRUCTIONS
-        return f"{self.prompt}\n\n{layout.format(fields=fields)}"
+        text = f"{self.prompt}\n\n{layout.format(fields=fields)}"
+        schema = json.dumps(self.schema, ensure_ascii=False)
+        if (self.output != "json_schema" or loses_rules(self.schema)) and schema not in text:
+            text += f" Those fields must fit this JSON Schema: {schema}"
+        return text
 
-    def response_format(self, batch_size: int) -> dict[str, Any]:
+    def response_format(self, batch_size: int) -> dict[str, Any] | None:
         """The request's `response_format`. It is one for all batches, as servers compile each."""
+        if self.output != "json_schema":
+            return {"type": "json_object"} if self.output == "json_object" else None
+        strict = strict_form(self.schema)
         echo = {"term": {"type": "string"}} if self.echoes_term else {}
         row = {
             "type": "object",
             "properties": {
                 "id": {"type": "integer"},
                 **echo,
-                **self.schema["properties"],
+                **strict["properties"],
             },
             "required": ["id", *echo, *self.fields],
             "additionalProperties": False,
@@ -67,7 +79,7 @@ class PromptSpec:
             "properties": {"items": {"type": "array", "items": row, "maxItems": batch_size}},
             "required": ["items"],
             "additionalProperties": False,
-            **{group: self.schema[group] for group in DEFINITIONS if group in self.schema},
+            **{group: strict[group] for group in DEFINITIONS if group in strict},
         }
         return {
             "type": "json_schema",
@@ -82,16 +94,22 @@ def load_prompt_spec(
     default_prompt: Path,
     default_schema: Path,
     echoes_term: bool = True,
+    output: Output = "json_schema",
 ) -> PromptSpec:
     """Read the user's files, or the defaults for those that are None. Raises ConfigError."""
     fields = _load_schema(schema, echoes_term) if schema else json.loads(_read(default_schema))
+    if schema and output == "json_schema" and (found := strict_mode_errors(fields)):
+        raise ConfigError(
+            f"{schema} would be refused by strict structured output: {'; '.join(found)}. "
+            'Change it, or set model.output to "json_object"'
+        )
     if schema and not prompt:
         # The default prompt describes other fields, so the schema itself becomes the prompt.
         described = json.dumps(fields, ensure_ascii=False)
         noun = "term" if echoes_term else "row"
         text = f"Label each {noun} as this JSON Schema describes: {described}"
-        return PromptSpec(text, fields, echoes_term)
-    return PromptSpec(_read(prompt or default_prompt), fields, echoes_term)
+        return PromptSpec(text, fields, echoes_term, output)
+    return PromptSpec(_read(prompt or default_prompt), fields, echoes_term, output)
 
 
 def _read(path: Path) -> str:
@@ -111,7 +129,7 @@ def _read(path: Path) -> str:
 
 
 def _load_schema(path: Path, echoes_term: bool) -> JsonSchema:
-    """The user's schema. Raises ConfigError if it is invalid, or strict mode would refuse it."""
+    """The user's schema. Raises ConfigError if answers cannot be validated against it."""
     # Imported here, so that a service with the default schema never loads it.
     from jsonschema import Draft202012Validator, SchemaError
 
@@ -128,8 +146,17 @@ def _load_schema(path: Path, echoes_term: bool) -> JsonSchema:
     # Answers are validated as draft 2020-12, within this document, whatever the file declares.
     top = schema.items() if isinstance(schema, dict) else ()
     schema = {key: value for key, value in top if key not in ("$schema", "$id")}
-    if found := strict_mode_errors(schema, ("id", "term") if echoes_term else ("id",)):
-        raise ConfigError(
-            f"{path} would be refused by strict structured output: {'; '.join(found)}"
-        )
+    schema = _with_top_in_place(schema)
+    if found := schema_errors(schema, ("id", "term") if echoes_term else ("id",)):
+        raise ConfigError(f"{path} cannot describe an answer: {'; '.join(found)}")
     return schema
+
+
+def _with_top_in_place(schema: JsonSchema) -> JsonSchema:
+    """Follow a top that is only a `$ref`, which is how Pydantic writes a recursive model."""
+    [first, *others] = schema.get("allOf", [schema])
+    reference = first.get("$ref") if isinstance(first, dict) and not others else None
+    target = definitions(schema).get(reference or "")
+    if "properties" in schema or not isinstance(target, dict):
+        return schema
+    return target | {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}

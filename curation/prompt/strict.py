@@ -1,123 +1,101 @@
-"""Checks a JSON Schema against OpenAI's rules for strict structured output."""
+"""Rewrites a JSON Schema for OpenAI's strict structured output, and checks that it is within it."""
 
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-JsonSchema = dict[str, Any]
+from curation.prompt.subschemas import ANNOTATIONS, DEFINITIONS, JsonSchema, has_type, walk
 
 MAX_PROPERTIES = 5_000
 MAX_LEVELS = 10
 MAX_ENUM_VALUES = 1_000
 MAX_CHARACTERS = 120_000
+LARGE_ENUM = 250
+MAX_CHARACTERS_IN_A_LARGE_ENUM = 15_000
 # The request puts each row's object inside the object that holds `items`.
 _LEVELS_AROUND_A_ROW = 1
 
-DEFINITIONS = ("$defs", "definitions")
+FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 _SUPPORTED = frozenset(
     {
         *("type", "enum", "const", "anyOf", "$ref", *DEFINITIONS),
         *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
         *("pattern", "format", "minLength", "maxLength"),
         *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-        *("title", "description", "default", "examples", "$comment"),
+        *("title", "description"),
     }
 )
-FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
-_ADVICE = {"oneOf": '; use "anyOf"', "nullable": '; add "null" to "type"'}
+_AT_THE_TOP = ("type", "properties", *DEFINITIONS)
 
 
-def strict_mode_errors(schema: JsonSchema, taken: tuple[str, ...]) -> list[str]:
-    """Every reason that strict mode would refuse this schema of one row, each with its path."""
-    if schema.get("type") != "object" or not schema.get("properties"):
-        return ['the top must be "type": "object" with "properties"']
-    if choices := sorted(schema.keys() & {"anyOf", "enum", "const", "$ref"}):
-        return [f'the top cannot have "{choices[0]}"']
-    nodes = list(_walk(schema, "#", _LEVELS_AROUND_A_ROW))
-    found = [
-        f'#/properties: "{name}" is taken, because each answer repeats its row\'s {name}'
-        for name in taken
-        if name in schema["properties"]
-    ]
-    targets = {
-        f"#/{group}/{name}": node
-        for group in DEFINITIONS
-        for name, node in schema.get(group, {}).items()
-    }
-    for place, node, _ in nodes:
-        found += [f"{place}: {text}" for text in _node_errors(node, targets)]
-    found += _reference_cycles(targets)
-    found += _size_errors([(node, level) for _, node, level in nodes if isinstance(node, dict)])
-    return found
+def strict_form(schema: JsonSchema) -> JsonSchema:
+    """The schema as strict mode takes it: every object closed, and all its properties required.
+
+    Keywords that strict mode lacks are left out. Answers are still validated against them here.
+    """
+    top: JsonSchema = _rewrite({key: schema[key] for key in _AT_THE_TOP if key in schema})
+    return top
 
 
-def _walk(node: Any, place: str, level: int) -> Iterator[tuple[str, Any, int]]:
-    """Yield each subschema with its JSON pointer and its depth in objects."""
-    if not isinstance(node, dict):
-        yield place, node, level
-        return
-    if _has_type(node, "object"):
-        level += 1
-    yield place, node, level
-    for group in ("properties", *DEFINITIONS):
-        for name, inner in node.get(group, {}).items():
-            yield from _walk(inner, f"{place}/{group}/{name}", level)
-    for index, inner in enumerate(node.get("anyOf", ())):
-        yield from _walk(inner, f"{place}/anyOf/{index}", level)
+def loses_rules(schema: JsonSchema) -> bool:
+    """Whether the schema has rules that `strict_form` leaves out, which the model must be told."""
+    nodes = [node for _, node, _ in walk(schema) if isinstance(node, dict)]
+    return bool(schema.keys() & {"anyOf", "allOf"}) or any(
+        node.keys() - _SUPPORTED - ANNOTATIONS or node.get("format", "date") not in FORMATS
+        for node in nodes
+    )
+
+
+def _rewrite(original: Any) -> Any:
+    if not isinstance(original, dict):
+        return original
+    if len(parts := original.get("allOf", ())) == 1 and isinstance(parts[0], dict):
+        return _rewrite(parts[0] | {k: v for k, v in original.items() if k != "allOf"})
+    node = {keyword: value for keyword, value in original.items() if keyword in _SUPPORTED}
+    if "$ref" in node:
+        # Strict mode allows nothing beside a $ref. A choice of one keeps the field's description.
+        target = {"$ref": node["$ref"]}
+        described = "description" in node
+        return {"description": node["description"], "anyOf": [target]} if described else target
+    if node.get("format") not in FORMATS:
+        node.pop("format", None)
+    if choices := original.get("anyOf") or original.get("oneOf"):
+        node["anyOf"] = [_rewrite(choice) for choice in choices]
+    if "prefixItems" in original:
+        rest = [node["items"]] if isinstance(node.get("items"), dict) else []
+        node["items"] = {"anyOf": [*original["prefixItems"], *rest]}
     if "items" in node:
-        yield from _walk(node["items"], f"{place}/items", level)
+        node["items"] = _rewrite(node["items"])
+    for group in node.keys() & {"properties", *DEFINITIONS}:
+        node[group] = {name: _rewrite(inner) for name, inner in node[group].items()}
+    if "properties" in node:
+        node |= {"required": list(node["properties"]), "additionalProperties": False}
+    return node
 
 
-def _has_type(node: JsonSchema, kind: str) -> bool:
-    kinds = node.get("type", ())
-    return kind == kinds if isinstance(kinds, str) else kind in kinds
+def strict_mode_errors(schema: JsonSchema) -> list[str]:
+    """Every reason that strict mode would refuse even the `strict_form`, each with its path."""
+    nodes = list(walk(strict_form(schema), level=_LEVELS_AROUND_A_ROW))
+    found = [f"{place}: {text}" for place, node, _ in nodes for text in _node_errors(node)]
+    if schema.get("additionalProperties"):
+        found.append('#: "additionalProperties" must be false, or left out')
+    return found + list(_size_errors([(n, level) for _, n, level in nodes if isinstance(n, dict)]))
 
 
-def _node_errors(node: Any, targets: JsonSchema) -> Iterator[str]:
+def _node_errors(node: Any) -> Iterator[str]:
     if not isinstance(node, dict) or not node.keys() & {"type", "enum", "const", "anyOf", "$ref"}:
         yield 'it needs a "type"'
-    if not isinstance(node, dict):
         return
-    for keyword in sorted(node.keys() - _SUPPORTED):
-        yield f'"{keyword}" is not supported{_ADVICE.get(keyword, "")}'
-    if "$ref" in node and node["$ref"] not in targets:
-        yield f'"$ref" must name an entry of this file\'s "$defs", not "{node["$ref"]}"'
-    if "format" in node and node["format"] not in FORMATS:
-        yield f'"format" must be one of {", ".join(FORMATS)}'
-    if node.get("enum") == []:
-        yield '"enum" needs at least one value'
-    if _has_type(node, "array") and "items" not in node:
+    if has_type(node, "array") and "items" not in node:
         yield 'an array needs "items"'
-    if _has_type(node, "object") or "properties" in node:
-        yield from _object_errors(node)
-
-
-def _object_errors(node: JsonSchema) -> Iterator[str]:
-    if node.get("additionalProperties") is not False:
-        yield 'an object needs "additionalProperties": false'
-    names, required = set(node.get("properties", ())), set(node.get("required", ()))
-    for name in sorted(names - required):
-        yield f'"{name}" must be in "required"; to make it optional, add "null" to its "type"'
-    for name in sorted(required - names):
-        yield f'"{name}" is in "required" but not in "properties"'
-
-
-def _reference_cycles(targets: JsonSchema) -> Iterator[str]:
-    """Report a cycle of `$ref`s. Recursion through a property or an array item is allowed."""
-    try:
-        TopologicalSorter(
-            {place: _direct_references(node) for place, node in targets.items()}
-        ).prepare()
-    except CycleError as error:
-        yield f'{error.args[1][0]}: "$ref" leads back here, with no object or array on the way'
-
-
-def _direct_references(node: Any) -> list[str]:
-    """The `$ref` targets that the node leads to without passing through an object or array."""
-    if not isinstance(node, dict):
-        return []
-    own = [node["$ref"]] if "$ref" in node else []
-    return own + [place for choice in node.get("anyOf", ()) for place in _direct_references(choice)]
+    if has_type(node, "object") and node.get("additionalProperties") is not False:
+        yield 'an object needs "properties"'
+    values = node.get("enum", ())
+    characters = sum(len(value) for value in values if isinstance(value, str))
+    if len(values) > LARGE_ENUM and characters > MAX_CHARACTERS_IN_A_LARGE_ENUM:
+        yield (
+            f'an "enum" of more than {LARGE_ENUM} values may have '
+            f"{MAX_CHARACTERS_IN_A_LARGE_ENUM:,} characters, and this has {characters:,}"
+        )
 
 
 def _size_errors(nodes: list[tuple[JsonSchema, int]]) -> Iterator[str]:

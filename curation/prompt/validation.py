@@ -6,7 +6,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker
 
-from curation.prompt.strict import FORMATS, JsonSchema
+from curation.prompt.strict import FORMATS
+from curation.prompt.subschemas import ANNOTATIONS, DEFINITIONS, JsonSchema
 
 MAX_ANSWER_LENGTH = 100_000
 
@@ -16,9 +17,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 # Named one by one, so that a missing format package is an error. jsonschema would pass any text.
 _FORMAT_CHECKER = FormatChecker(formats=())
-for _name in FORMATS:
+for _name in (*FORMATS, "uri"):
     _check, _ = Draft202012Validator.FORMAT_CHECKER.checkers[_name]
     _FORMAT_CHECKER.checks(_name, raises=Exception)(_check)
+# What is checked field by field. Any other keyword at the top is a rule about several fields.
+_BY_FIELD = ANNOTATIONS | {"type", "properties", "required", "additionalProperties", *DEFINITIONS}
 
 
 class AnswerValidator:
@@ -33,6 +36,24 @@ class AnswerValidator:
             name: whole.evolve(schema=part) for name, part in schema["properties"].items()
         }
         self._passed: set[tuple[str, str]] = set()
+        self._schema = schema
+        self._whole = whole if schema.keys() - _BY_FIELD else None
+
+    def tidy(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """A model's fields as Pydantic would take them: with defaults, and without extra ones.
+
+        Extra fields stay, to be refused, if the schema forbids them.
+        """
+        if self._schema.get("additionalProperties") is not False:
+            fields = {name: value for name, value in fields.items() if name in self._validators}
+        defaults = {
+            name: part["default"]
+            for name, part in self._schema["properties"].items()
+            if name not in fields and name not in self._schema.get("required", ())
+            if isinstance(part, dict) and "default" in part
+            if not self.field_error(name, part["default"])
+        }
+        return fields | defaults
 
     def field_error(self, name: str, value: Any) -> str | None:
         """Why `value` is not valid for the field, or None if it is."""
@@ -56,9 +77,11 @@ class AnswerValidator:
         for name, value in fields.items():
             if reason := self.field_error(name, value):
                 raise ValueError(reason)
-        if missing := [name for name in self._validators if name not in fields]:
+        if missing := [name for name in self._schema.get("required", ()) if name not in fields]:
             raise ValueError(f"required, but missing: {', '.join(missing)}")
-        text = _ENCODER.encode({name: fields[name] for name in self._validators})
+        if self._whole and (error := next(self._whole.iter_errors(fields), None)):
+            raise ValueError(".".join(map(str, error.absolute_path or ["the answer"])) + f": {error.message}")
+        text = _ENCODER.encode({name: fields[name] for name in self._validators if name in fields})
         if len(text) > MAX_ANSWER_LENGTH:
             raise ValueError(f"the answer is longer than {MAX_ANSWER_LENGTH:,} characters")
         if _UNSTORABLE.search(text):
