@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 
 from curation.backlog.base import BacklogRow
@@ -12,7 +13,11 @@ from curation.drain.tally import DrainAborted
 from curation.drain.usage import UsageMeter
 from curation.model.messages import ModelFault, ModelReply
 from curation.model.tasks import ModelTaskFactory
-from supervisor import Item, Run, StepTimeout
+from supervisor import ChildCrashed, Item, Run, StepTimeout
+
+# The first request goes alone for this share of the client's timeout, so that a refused setting
+# costs one request. A refusal comes quickly, so a slow answer need not hold the others back.
+FIRST_ALONE_FOR = 1 / 30
 
 
 class ModelGateway:
@@ -36,6 +41,9 @@ class ModelGateway:
         self._tasks = tasks
         self._settings = settings
         self._in_flight = 0
+        self._alone_until: float | None = None
+        self._settings_accepted = False
+        self._fatal = ""  # why no further request may be sent
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
 
@@ -46,18 +54,27 @@ class ModelGateway:
         try:
             task = self._tasks.batch(rows, reuse=self._settings.batches_per_child)
             reply: ModelReply = await item.call(task)
-        except StepTimeout:
-            self._log_change(self.concurrency.back_off(ticket, "a call was killed at its clock"))
+        except (StepTimeout, ChildCrashed) as error:
+            self._count_unreported(rows, 1, with_input=True)
+            if isinstance(error, StepTimeout):
+                reason = "a call was killed at its clock"
+                self._log_change(self.concurrency.back_off(ticket, reason))
             raise
         finally:
             self.concurrency.end(ticket)
             self._in_flight -= 1
+            self._alone_until = -math.inf
             self._call_ended.set()
         now = time.monotonic()
         self.usage.add(reply, len(rows))
+        self._count_unreported(rows, reply.timeouts, with_input=False)
         used = reply.input_tokens + reply.output_tokens
         self._rate.charge(now, reply.attempts - 1, used - estimate)
-        if reply.fault is ModelFault.FATAL:
+        self._settings_accepted |= bool(reply.answers)
+        # Once the same settings have worked, a refusal may pass, or be about these rows after all.
+        is_refused = reply.fault is ModelFault.SETUP and not self._settings_accepted
+        if reply.fault is ModelFault.FATAL or is_refused:
+            self._fatal = reply.detail
             raise DrainAborted(reply.detail)
         if reply.fault is ModelFault.RATE_LIMITED:
             wait = self._rate.refused(now, reply.retry_after, reply.detail)
@@ -71,7 +88,10 @@ class ModelGateway:
         """Wait until a request may be sent. Returns the tokens charged for it in advance."""
         async with self._queue:
             while True:
-                wait = self._rate.not_before() - time.monotonic()
+                if self._fatal:
+                    raise DrainAborted(self._fatal)
+                not_before = max(self._rate.not_before(), self._alone_until or -math.inf)
+                wait = not_before - time.monotonic()
                 if wait <= 0 and self._in_flight < self.concurrency.limit:
                     break
                 self._call_ended.clear()
@@ -81,7 +101,16 @@ class ModelGateway:
             estimate = self.usage.tokens_for(len(rows)) or sum(self._tasks.estimate_tokens(rows))
             self._rate.charge(time.monotonic(), 1, estimate)
             self._in_flight += 1
+            if self._alone_until is None:
+                self._alone_until = time.monotonic() + FIRST_ALONE_FOR * self._tasks.timeout
             return estimate
+
+    def _count_unreported(self, rows: list[BacklogRow], attempts: int, with_input: bool) -> None:
+        """Count attempts whose response never came. A provider finishes them, and bills them."""
+        if attempts:
+            tokens_in, tokens_out = self._tasks.estimate_tokens(rows)
+            tokens_out = self.usage.output_for(len(rows)) or tokens_out
+            self.usage.add_unreported(attempts * tokens_in * with_input, attempts * tokens_out)
 
     def _adjust_concurrency(self, reply: ModelReply, rows: int, ticket: CallTicket) -> str | None:
         if reply.fault is ModelFault.RATE_LIMITED:

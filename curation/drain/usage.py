@@ -12,6 +12,7 @@ class UsageMeter:
         self._input_tokens = 0
         self._output_tokens = 0
         self._rows = 0  # in the requests that produced output
+        self._reported_output = 0
 
     @property
     def tokens(self) -> int:
@@ -26,6 +27,16 @@ class UsageMeter:
         self._output_tokens += reply.output_tokens
         if reply.output_tokens:
             self._rows += rows
+            self._reported_output += reply.output_tokens
+
+    def add_unreported(self, input_tokens: int, output_tokens: int) -> None:
+        """Add an estimate for attempts that gave no response."""
+        self._input_tokens += input_tokens
+        self._output_tokens += output_tokens
+
+    def output_for(self, rows: int) -> int | None:
+        """The likely output tokens of `rows` rows, or None until the server has answered any."""
+        return self._reported_output * rows // self._rows if self._rows else None
 
     def tokens_for(self, rows: int) -> float | None:
         """The likely tokens of `rows` rows, or None until the server has answered any."""

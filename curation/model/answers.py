@@ -17,7 +17,7 @@ _PLAIN_MARKS = str.maketrans(
         **dict.fromkeys("’‘‚‛ʼʻ´`′", "'"),
         **dict.fromkeys("“”„‟«»″", '"'),
         **dict.fromkeys("‐‑‒–—―−", "-"),
-        **{"œ": "oe", "Œ": "oe"},
+        **dict.fromkeys("œŒ", "oe"),
     }
 )
 
@@ -99,7 +99,9 @@ def _id_mismatch(items: list[Any], asked: int) -> str | None:
     return f"the request had {wanted}, and the answer has {', '.join(ids) or 'no item'}"
 
 
-def _fields_for(term: str | None, items: list[dict[str, Any]], schema: JsonSchema) -> dict[str, Any]:
+def _fields_for(
+    term: str | None, items: list[dict[str, Any]], schema: JsonSchema
+) -> dict[str, Any]:
     """The answer's fields, from the items that have the term's id. Raises ValueError."""
     if not items:
         raise ValueError("the model left the row out")

@@ -52,7 +52,9 @@ def _attempt(call: ModelCall) -> ModelReply:
         except HttpError as error:
             detail = f"no response from {call.url.partition('?')[0]}: {error.reason}"
             return ModelReply(
-                fault=ModelFault.SERVER, detail=_safe_detail(detail, call), transient=True,
+                fault=ModelFault.SERVER,
+                detail=_safe_detail(detail, call),
+                transient=True,
                 input_tokens=len(call.body) // BYTES_PER_TOKEN if is_billed else 0,
             )
         seconds = time.monotonic() - started

@@ -36,7 +36,9 @@ _NO_CREDIT = re.compile(
     r"(?:your )?credit balance is too low|insufficient (?:balance|credits)"
     r"|you have reached your specified (?:workspace )?api usage limit"
 )
-_BAD_KEY = re.compile(r"api key (?:not valid|expired)|incorrect api key|please pass a valid api key")
+_BAD_KEY = re.compile(
+    r"api key (?:not valid|expired)|incorrect api key|please pass a valid api key"
+)
 _TOO_LARGE = re.compile(
     r"request too large|context (?:length|size|window)|(?:prompt|input) is too long"
 )
@@ -108,7 +110,9 @@ def _remedy(call: ModelCall, words: str, param: str, codes: set[str]) -> str | N
 
     output = as_object(request.get("response_format")).get("type")
     if output and (mentions(_ABOUT_OUTPUT) or "invalid_json_schema" in codes):
-        return f'the server refuses output = "{output}"; set model.output to {_OTHER_OUTPUTS[output]}'
+        return (
+            f'the server refuses output = "{output}"; set model.output to {_OTHER_OUTPUTS[output]}'
+        )
     for name in call.parameters:
         # A name such as "stop" or "n" is also a word, so it counts only in quotation marks.
         is_plain_word = name.isalpha() and len(name) <= len("store")

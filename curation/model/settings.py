@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from curation.prompt.spec import Output
-from supervisor import ConfigError, Duration, Settings
+from supervisor import ConfigError, Duration, Finding, Settings
 from supervisor.shared import InvalidUrl, host_of
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -92,6 +92,22 @@ class ModelSettings(Settings, frozen=True, kw_only=True):
             header: _from_environment(variable, f"the header {header}")
             for header, variable in self.headers_env.items()
         }
+
+    def diagnose(self) -> list[Finding]:
+        """Whether each variable that the settings name is set."""
+        named = {"API key": self.api_key_env} | {
+            f"header {h}": v for h, v in self.headers_env.items()
+        }
+        findings = []
+        for name, variable in named.items():
+            try:
+                if variable:
+                    _from_environment(variable, f"the {name}")
+                    findings.append(Finding(name, True, f"${variable} is set"))
+            except ConfigError as error:
+                remedy = "set it where the supervisor starts"
+                findings.append(Finding(name, False, str(error), remedy))
+        return findings
 
     def secrets(self) -> list[str]:
         """The values to keep out of logs, messages and rows."""

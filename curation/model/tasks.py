@@ -38,6 +38,11 @@ class ModelTaskFactory:
         response_format = spec.response_format(batch_size)
         self._format = {"response_format": response_format} if response_format else {}
 
+    @property
+    def timeout(self) -> float:
+        """The seconds that one attempt may take."""
+        return self._clocks.client.timeout
+
     def body(self, rows: Sequence[RowToAsk]) -> dict[str, Any]:
         """The JSON body of the chat-completions request."""
         # Ids count from 1: they cost fewer tokens than the table's own, and are easier to copy.

@@ -80,7 +80,9 @@ class AnswerValidator:
         if missing := [name for name in self._schema.get("required", ()) if name not in fields]:
             raise ValueError(f"required, but missing: {', '.join(missing)}")
         if self._whole and (error := next(self._whole.iter_errors(fields), None)):
-            raise ValueError(".".join(map(str, error.absolute_path or ["the answer"])) + f": {error.message}")
+            raise ValueError(
+                ".".join(map(str, error.absolute_path or ["the answer"])) + f": {error.message}"
+            )
         text = _ENCODER.encode({name: fields[name] for name in self._validators if name in fields})
         if len(text) > MAX_ANSWER_LENGTH:
             raise ValueError(f"the answer is longer than {MAX_ANSWER_LENGTH:,} characters")

@@ -1,12 +1,14 @@
 """Opening a user's file as text, in the encoding that is given or detected."""
 
 import codecs
+import gzip
 import io
 import mimetypes
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO, cast
 
 from supervisor.errors import InputError
 from supervisor.text import printable
@@ -34,16 +36,23 @@ def open_text(
     warn: Warn | None = None,
     max_bytes: int | None = None,
 ) -> Iterator[TextIO]:
-    """Open a regular file for reading. Bytes that can't be decoded are read as U+FFFD.
+    """Open a regular file, or a `.gz`, for reading. Bytes that can't be decoded are U+FFFD.
 
     Without `encoding` it is detected, and `warn` is told if the result is only a guess. An
     InputError or OSError, from here or from the block, leaves as an InputError that names the file.
     """
     with regular_file(path, max_bytes) as path:
-        if path.suffix in mimetypes.encodings_map:
-            raise InputError("the file is compressed; unpack it")
-        with _open(path, encoding or _detect(path, warn)) as text:
-            yield text
+        if path.suffix in mimetypes.encodings_map and not _is_gzip(path):
+            raise InputError("the file is compressed; unpack it, or use gzip")
+        try:
+            if max_bytes is not None and _is_gzip(path):
+                _check_unpacked_size(path, max_bytes)
+            with _open(path, encoding or _detect(path, warn)) as text:
+                yield text
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            if not _is_gzip(path):
+                raise
+            raise InputError(f"the gzip file is damaged or cut short ({error})") from None
 
 
 @contextmanager
@@ -68,7 +77,21 @@ def _open(path: Path, encoding: str) -> TextIO:
         check_encoding(encoding)
     except ValueError as error:
         raise InputError(str(error)) from None
-    return path.open(encoding=encoding, errors="replace")
+    return io.TextIOWrapper(_open_bytes(path), encoding=encoding, errors="replace")
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _open_bytes(path: Path) -> BinaryIO:
+    return cast(BinaryIO, gzip.open(path)) if _is_gzip(path) else path.open("rb")
+
+
+def _check_unpacked_size(path: Path, max_bytes: int) -> None:
+    with _open_bytes(path) as file:
+        if file.seek(max_bytes + 1) > max_bytes:
+            raise InputError(f"the file unpacks to more than the limit of {max_bytes:,} bytes")
 
 
 def _detect(path: Path, warn: Warn | None) -> str:
@@ -98,7 +121,7 @@ def _sample(path: Path) -> bytes:
 
     Given the whole file, chardet reads Cyrillic that starts far into it as Western European.
     """
-    with path.open("rb") as file:
+    with _open_bytes(path) as file:
         block = file.read(SAMPLE_BYTES)
         if b"\0" in block:  # UTF-16, UTF-32 or no text, which its first bytes tell.
             return block

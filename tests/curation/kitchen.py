@@ -13,9 +13,9 @@ from supervisor import connect, load_config
 from tests.curation.mock_model import answer_for
 
 
-def load_spec(schema=None):
+def load_spec(schema=None, **keys):
     defaults = {"default_prompt": DEFAULT_PROMPT, "default_schema": DEFAULT_SCHEMA}
-    return load_prompt_spec(None, schema, **defaults)
+    return load_prompt_spec(None, schema, **defaults, **keys)
 
 
 def words(count):

@@ -69,6 +69,8 @@ class Request:
     body: dict
     authorization: str | None
     at: float
+    headers: dict = field(default_factory=dict)
+    path: str = ""
 
     @property
     def terms(self):
@@ -107,10 +109,12 @@ class MockModel:
     def asked(self):
         return [term for request in self.requests for term in request.terms]
 
-    def respond(self, body, authorization, arrived):
+    def respond(self, body, headers, path, arrived):
         rows = json.loads(body["messages"][-1]["content"])
         with self._lock:
-            request = Request(len(self.requests) + 1, rows, body, authorization, arrived)
+            request = Request(
+                len(self.requests) + 1, rows, body, headers["Authorization"], arrived, headers, path
+            )
             self.requests.append(request)
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
@@ -148,12 +152,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         arrived, model = time.monotonic(), self.server.model
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
-        request, response = model.respond(body, self.headers["Authorization"], arrived)
+        request, response = model.respond(body, self.headers, self.path, arrived)
         if response is HANG:
             self.rfile.read(1)
             model.hung_up.put(request)
             return
-        self.send_response(response.status if self.path == "/v1/chat/completions" else 404)
+        is_endpoint = self.path.partition("?")[0] == "/v1/chat/completions"
+        self.send_response(response.status if is_endpoint else 404)
         for name, value in {"Content-Length": len(response.body), **response.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()

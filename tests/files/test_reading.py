@@ -131,10 +131,21 @@ def test_a_file_that_cannot_be_read_says_why(read, content, options, message):
         read(content, **options)
 
 
-def test_a_compressed_file_is_refused_however_short(tmp_path):
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"salt\n", mtime=0))
+def test_gzip_is_read_within_the_limit_and_other_compression_is_refused(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content)
+        rows = read_table(tmp_path / name, COLUMNS, plain="term", **options)
+        return [row.values["term"] for row in rows]
+
+    packed = gzip.compress("crème fraîche\n".encode("cp1252") * 1000)
+    assert read("t.csv.GZ", packed) == ["crème fraîche"] * 1000
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read("t.csv.gz", packed, max_bytes=5000)
+    for damaged in (packed[:-9], b"salt\n", packed[:20] + b"\xff" * 50):
+        with pytest.raises(InputError, match="damaged or cut short"):
+            read("t.csv.gz", damaged)
     with pytest.raises(InputError, match="compressed"):
-        list(read_table(tmp_path / "t.csv.gz", COLUMNS, plain="term"))
+        read("t.csv.xz", b"salt\n")
 
 
 @pytest.mark.parametrize(
