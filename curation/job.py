@@ -1,18 +1,17 @@
 """`DrainJob`, which drains a backlog through a model, and the `curate` kind, which has terms."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import click
 
 from curation.drain.settings import CurateSettings, DrainSettings
-from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA
+from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA, is_about_food
 from curation.model.clocks import ModelClocks, fit_clocks
 from curation.model.tasks import NEED, ModelTaskFactory, RowToAsk
 from curation.prompt.spec import PromptSpec, load_prompt_spec
-from supervisor import ConfigError, Finding, Job, Rung, Verdict
+from supervisor import Finding, Job, Rung, Verdict
 
 if TYPE_CHECKING:
     from curation.backlog.base import Backlog
@@ -66,24 +65,18 @@ class DrainJob(Job[S]):
         return ModelTaskFactory(self.settings.model, spec, self.clocks(), self.settings.batch_size)
 
     def secrets(self) -> Iterable[str]:
-        return [os.environ.get(self.settings.model.api_key_env or "", "")]
+        return self.settings.model.secrets()
 
     def check(self) -> list[str]:
         self.prompt_spec()
         warnings = [finding.detail for finding in self.diagnose() if not finding.ok]
         requested = self.settings.concurrency
-        if (allowed := self._allowed_concurrency(requested)) < requested:
+        if (allowed := self.allowed_concurrency(requested)) < requested:
             warnings.append(f"concurrency {requested} is held to {allowed} by [limits]")
         return warnings
 
     def diagnose(self) -> list[Finding]:
-        if not (name := self.settings.model.api_key_env):
-            return []
-        try:
-            self.settings.model.key()
-        except ConfigError as error:
-            return [Finding("API key", False, str(error), "set it where the supervisor starts")]
-        return [Finding("API key", True, f"${name} is set")]
+        return self.settings.model.diagnose()
 
     def describe_run(self, waiting: Iterable[RowToAsk], options: Mapping[str, Any]) -> str:
         """The first request, and the likely tokens and cost of this run and of the whole job."""
@@ -94,7 +87,7 @@ class DrainJob(Job[S]):
             self.settings,
             self.task_factory(self.prompt_spec()),
             max_rows=self._max_rows(options),
-            at_once=self._allowed_concurrency(self._requested_concurrency(options)),
+            at_once=self.allowed_concurrency(self._requested_concurrency(options)),
         )
 
     async def run(self, run: "Run") -> Verdict:
@@ -105,9 +98,9 @@ class DrainJob(Job[S]):
         from curation.drain.gateway import ModelGateway
         from curation.drain.loop import Drain
 
-        self.settings.model.key()  # A missing key fails the run before it takes a row.
+        self.settings.model.require_variables()  # The run fails before it takes a row.
         requested = self._requested_concurrency(run.options)
-        allowed = self._allowed_concurrency(requested)
+        allowed = self.allowed_concurrency(requested)
         concurrency = ConcurrencyLimit(allowed, self.clocks().client.timeout)
         note = f" ({requested} is held to that by [limits])" if allowed < requested else ""
         run.log.info("concurrency starts at {}, up to {}{}", concurrency.limit, allowed, note)
@@ -117,7 +110,7 @@ class DrainJob(Job[S]):
     def _requested_concurrency(self, options: Mapping[str, Any]) -> int:
         return int(options.get("concurrency") or self.settings.concurrency)
 
-    def _allowed_concurrency(self, requested: int) -> int:
+    def allowed_concurrency(self, requested: int) -> int:
         """As much of `requested` as the caps in [limits] have room for."""
         limits, own = self.config.limits, self.settings
         by_processes = limits.all_processes // (own.processes or NEED.processes)
@@ -153,7 +146,22 @@ class CurateJob(DrainJob[CurateSettings]):
             self.settings.schema,
             default_prompt=DEFAULT_PROMPT,
             default_schema=DEFAULT_SCHEMA,
+            output=self.settings.model.output,
         )
+
+    def splits_labels(self) -> bool:
+        """Whether a label is an ingredient list to split, or else one term."""
+        if self.settings.split is not None:
+            return self.settings.split
+        if not self.settings.schema or self._is_mined():
+            return True
+        spec = self.prompt_spec()
+        return is_about_food(f"{spec.prompt} {spec.schema}")
+
+    def _is_mined(self) -> bool:
+        tables = self.config.job_tables.values()
+        mines = [table for table in tables if str(table.get("kind")).strip().lower() == "mine"]
+        return any(table.get("into", self.name) == self.name for table in mines)
 
     def backlog(self) -> "TermBacklog":
         from curation.backlog.overlay import TermBacklog

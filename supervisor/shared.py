@@ -27,6 +27,7 @@ _HOMES = {
     "runs.news": "Digest DigestLine",
     "service.notifications.channels": "news_channels",
     "runs.run": "send_digest report_work_done",
+    "processes.executor.runner": "TaskRunner",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
     "http.client": "HttpClient HttpRequest HttpResponse",
@@ -93,6 +94,7 @@ if TYPE_CHECKING:
     from supervisor.passwords import passwords_in as passwords_in
     from supervisor.passwords import without_logins as without_logins
     from supervisor.processes.child.reporting import at_warm_end as at_warm_end
+    from supervisor.processes.executor.runner import TaskRunner as TaskRunner
     from supervisor.runs.news import Digest as Digest
     from supervisor.runs.news import DigestLine as DigestLine
     from supervisor.runs.run import report_work_done as report_work_done

@@ -12,14 +12,18 @@ from supervisor import Config, load_job, pass_config, print_table
 @click.command()
 @job_argument
 @click.argument("label")
+@click.option("--language", help="The label's language, such as fr.")
+@click.option("--wait", help="The most time to give the model, such as 2s. With 0 it is not asked.")
 @json_flag
 @pass_config
-def resolve(config: Config, job: str, label: str, as_json: bool) -> None:
+def resolve(
+    config: Config, job: str, label: str, language: str | None, wait: str | None, as_json: bool
+) -> None:
     """Name the terms of one label, with at most one model call. The rest wait in the backlog."""
     from curation.api import resolve_for
 
     require_decoded(label)
-    answers = resolve_for(load_job(config, job, CurateJob), label)
+    answers = resolve_for(load_job(config, job, CurateJob), label, language=language, wait=wait)
     if as_json:
         click.echo(json.dumps(answers))
     else:

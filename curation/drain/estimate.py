@@ -54,7 +54,7 @@ def describe_run(
     if not first:
         return "No row is open, so there is nothing to send."
     lines = [
-        f"POST {model.url}",
+        f"POST {model.shown_url}",
         *json.dumps(tasks.body(first), ensure_ascii=False, indent=2).split("\n"),
         f"This run would take {this_run.rows:,} of {whole_job.rows:,} open rows, "
         f"in {this_run.describe_batches()}, up to {at_once} at once.",

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
+from typing import Any, Protocol
 
 from curation.backlog.base import BacklogRow
 from curation.drain.concurrency import CallTicket, ConcurrencyLimit
@@ -13,11 +14,22 @@ from curation.drain.tally import DrainAborted
 from curation.drain.usage import UsageMeter
 from curation.model.messages import ModelFault, ModelReply
 from curation.model.tasks import ModelTaskFactory
-from supervisor import ChildCrashed, Item, Run, StepTimeout
+from supervisor import ChildCrashed, StepTimeout, Task
 
 # The first request goes alone for this share of the client's timeout, so that a refused setting
 # costs one request. A refusal comes quickly, so a slow answer need not hold the others back.
 FIRST_ALONE_FOR = 1 / 30
+
+
+class HasLog(Protocol):
+    @property
+    def log(self) -> Any: ...
+
+
+class Caller(HasLog, Protocol):
+    """What runs a task in a child: a run's item, or what stands in for one in `eval`."""
+
+    async def call(self, task: Task, /) -> Any: ...
 
 
 class ModelGateway:
@@ -29,7 +41,7 @@ class ModelGateway:
 
     def __init__(
         self,
-        run: Run,
+        run: HasLog,
         settings: DrainSettings,
         tasks: ModelTaskFactory,
         concurrency: ConcurrencyLimit,
@@ -47,7 +59,7 @@ class ModelGateway:
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
 
-    async def ask(self, item: Item, rows: list[BacklogRow]) -> ModelReply:
+    async def ask(self, item: Caller, rows: list[BacklogRow]) -> ModelReply:
         """Send the rows from a child. Raises DrainAborted if no later request could do better."""
         estimate = await self._admit(rows)
         ticket = self.concurrency.begin()

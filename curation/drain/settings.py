@@ -32,3 +32,5 @@ class DrainSettings(JobSettings, frozen=True, kw_only=True):
 
 class CurateSettings(DrainSettings, frozen=True, kw_only=True):
     """A `[jobs.NAME]` section with `kind = "curate"`."""
+
+    split: bool | None = None  # see CurateJob.splits_labels

@@ -11,9 +11,6 @@ from curation.ingredients.amounts import ONLY_UNITS, without_amounts
 from curation.ingredients.statements import Break, Clause, without_statements
 from curation.ingredients.wordings import CAPTIONS, CONTAINS, HEADINGS
 
-# No real label is longer. The limit also bounds the time that one row can take.
-MAX_LABEL_LENGTH = 50_000
-
 _LINE_BREAKING_TAGS = "br, p, li, div"
 # Footnote and trademark signs, as in milk*.
 _MARKS = re.compile(r"[*†‡¹²³®™]")

@@ -73,6 +73,7 @@ class LabelJob(DrainJob[LabelSettings]):
             default_prompt=schema,  # Never read: with no prompt, the schema is the prompt.
             default_schema=schema,
             echoes_term=False,
+            output=self.settings.model.output,
         )
         if shared.fold_header(self.key_column) in map(shared.fold_header, spec.fields):
             raise ConfigError(f'{schema} has a field "{self.key_column}", which is the job\'s key')

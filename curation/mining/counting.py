@@ -1,12 +1,12 @@
 """The child's entry point: splits every label into terms, and counts the labels that hold each."""
 
 import pickle
-import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from curation.backlog.normalize import NewTerm, clean_language
-from curation.ingredients.splitter import MAX_LABEL_LENGTH, split_label
+from curation.backlog.normalize import NewTerm, clean_language, parse_term
+from curation.ingredients import MAX_LABEL_LENGTH
+from curation.ingredients.splitter import split_label
 from curation.mining import files, query
 from curation.mining.messages import MiningResult, Product, ProductSource
 from supervisor import InputError, log
@@ -18,34 +18,59 @@ MOST_PROBLEMS_LOGGED = 10
 def count_terms(source: ProductSource, min_count: int) -> MiningResult:
     """One streaming pass. Memory grows with the distinct terms, not with the products."""
     result = MiningResult()
-    counts: Counter[str] = Counter()
+    counts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)  # by language, then key
     spellings: dict[str, str] = {}  # only where the term is not its own key
-    languages: dict[str, str] = {}
     for product in _read_products(source, result.warnings.append):
         try:
-            terms = split_label(_label_text(product))
+            terms = _terms_of(product, source.splits)
         except ValueError as error:
             _skip(result, f"{product.place}: {error}")
             continue
         if terms:
             result.labels += 1
-        for key in [key for key in terms if key not in counts]:
-            if terms[key] != key:
-                spellings[key] = terms[key]
-            if isinstance(product.language, str) and (language := clean_language(product.language)):
-                languages[key] = sys.intern(language)
-        counts.update(terms.keys())
+        language = clean_language(product.language) if isinstance(product.language, str) else None
+        for key, term in terms.items():
+            if term != key and key not in counts[language]:
+                spellings.setdefault(key, term)
+        counts[language].update(terms.keys())
     if result.skipped and not result.labels:
         raise InputError(f"no row could be read; the first is {result.first_problem}")
-    kept = sorted((key for key in counts if counts[key] >= min_count), key=lambda key: -counts[key])
+    kept = _by_frequency(counts, min_count)
     result.terms = len(kept)
     for start in range(0, len(kept), TERMS_IN_A_PAGE):
         page = [
-            NewTerm(key, spellings.get(key, key), languages.get(key), counts[key])
-            for key in kept[start : start + TERMS_IN_A_PAGE]
+            NewTerm(key, spellings.get(key, key), language, counts[language][key])
+            for key, language in kept[start : start + TERMS_IN_A_PAGE]
         ]
         result.pages.append(pickle.dumps(page))
     return result
+
+
+def _by_frequency(
+    counts: dict[str | None, Counter[str]], min_count: int
+) -> list[tuple[str, str | None]]:
+    """The key and language of each term that enough labels hold, in any of its languages.
+
+    Labels with no language count for the term's commonest one, whose row is the one they look up.
+    """
+    totals: Counter[str] = Counter()
+    for in_language in counts.values():
+        totals.update(in_language)
+    found = [
+        (key, language)
+        for language, in_language in counts.items()
+        for key in in_language
+        if totals[key] >= min_count
+    ]
+
+    def rarity(term: tuple[str, str | None]) -> int:
+        return -counts[term[1]][term[0]]
+
+    unnamed = counts.get(None, Counter())
+    for key, language in sorted(found, key=rarity):
+        if language and key in unnamed:
+            counts[language][key] += unnamed.pop(key)
+    return sorted(filter(rarity, found), key=rarity)
 
 
 def _read_products(source: ProductSource, warn: Callable[[str], None]) -> Iterator[Product]:
@@ -55,18 +80,19 @@ def _read_products(source: ProductSource, warn: Callable[[str], None]) -> Iterat
     return query.read_products(source.query, source)
 
 
-def _label_text(product: Product) -> str:
-    """The product's label. Raises ValueError with the reason if the row must be skipped."""
+def _terms_of(product: Product, splits: bool) -> dict[str, str]:
+    """The terms of a product, by key. Raises ValueError with the reason if the row must be skipped."""
     if product.problem:
         raise ValueError(product.problem)
     label = "" if product.label is None else product.label
-    if isinstance(label, list) and all(isinstance(part, str) for part in label):
-        label = "; ".join(label)
-    if not isinstance(label, str):
+    parts = label if isinstance(label, list) else [label]
+    if not all(isinstance(part, str) for part in parts):
         raise ValueError("the label is neither text nor a list of texts")
-    if len(label) > MAX_LABEL_LENGTH:
+    if len(text := "; ".join(parts)) > MAX_LABEL_LENGTH:
         raise ValueError(f"the label is longer than {MAX_LABEL_LENGTH:,} characters")
-    return label
+    if splits:
+        return split_label(text)
+    return {term.key: term.term for term in map(parse_term, filter(str.strip, parts))}
 
 
 def _skip(result: MiningResult, problem: str) -> None:

@@ -144,6 +144,7 @@ class MineJob(Job[MineSettings]):
             query=self._query(),
             column=settings.column,
             seconds=seconds,
+            splits=self.config.job_tables[self._into].get("split") is not False,
         )
         target = "curation.mining.counting:count_terms"
         return Task(

@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from curation.ingredients import LABEL_COLUMNS
 from supervisor.shared import Query
-
-# The headers that the label's column may have, the preferred one first.
-LABEL_COLUMNS = ("ingredients_text", "ingredients", "ingredient_list", "ingredients_list", "label")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +18,7 @@ class ProductSource:
     query: Query | None = None
     column: str | None = None
     seconds: float  # the mining clock
+    splits: bool = True  # or else a label, or each text in a list, is one term
 
     @property
     def label_columns(self) -> tuple[str, ...]:

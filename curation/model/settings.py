@@ -93,6 +93,11 @@ class ModelSettings(Settings, frozen=True, kw_only=True):
             for header, variable in self.headers_env.items()
         }
 
+    def require_variables(self) -> None:
+        """Raise ConfigError unless the key and the headers can be read from the environment."""
+        self.key()
+        self.headers()
+
     def diagnose(self) -> list[Finding]:
         """Whether each variable that the settings name is set."""
         named = {"API key": self.api_key_env} | {

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import pickle
 import sqlite3
@@ -44,6 +45,22 @@ def test_the_three_sources_agree(shop):
     assert (
         harvest(shop, query="SELECT * FROM products", column="TEXT", min_count=2)[0] == COUNTS[:2]
     )
+
+
+def test_gzip_files_are_mined(tmp_path):
+    lines = "\n".join(json.dumps({"label": label}) for label in LABELS)
+    for name, text in (("p.csv.gz", CSV), ("p.jsonl.gz", lines)):
+        (tmp_path / name).write_bytes(gzip.compress(text.encode()))
+        assert harvest(tmp_path, name)[0] == COUNTS
+
+
+def test_each_language_is_counted_apart_and_a_label_may_be_left_whole(tmp_path):
+    rows = ["prune,en", "prune,fr", "prune,FR", "prune,", '"Cotton, organic",']
+    (tmp_path / "p.csv").write_text("\n".join(["label,language", *rows]))
+    [page] = harvest(tmp_path, "p.csv", splits=False)[1].pages
+    found = [(term.term, term.language, term.frequency) for term in pickle.loads(page)]
+    assert found == [("prune", "fr", 3), ("prune", "en", 1), ("Cotton, organic", None, 1)]
+    assert harvest(tmp_path, "p.csv", min_count=4)[0] == [("prune", 3), ("prune", 1)]
 
 
 def test_bad_lines_are_counted_and_the_rest_are_read(tmp_path):

@@ -1,0 +1,1 @@
+"""`eval`: asks the model about rows whose answers are known, and compares. It stores nothing."""

@@ -1,0 +1,26 @@
+"""`TaskRunner`: `run_task` for a caller that has several tasks, or may give up on one."""
+
+from concurrent.futures import Future
+from typing import Any
+
+from supervisor.clocks.limits import DEFAULT_GRACE
+from supervisor.processes.executor.client import ExecutorClient
+from supervisor.processes.protocol.task import Need, Task, request_for
+from supervisor.processes.protocol.weight import Weight
+
+
+class TaskRunner:
+    """Runs up to `at_once` tasks of the given `need`, each in a fresh child, with no database."""
+
+    def __init__(self, at_once: int, need: Need) -> None:
+        limits = Weight(at_once, at_once, at_once * need.processes, at_once * need.threads)
+        self._client = ExecutorClient(limits)
+
+    def submit(self, task: Task) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._client.submit(future, request_for(task, DEFAULT_GRACE)._replace(reuse=1))
+        return future
+
+    def close(self) -> None:
+        """Kill the tasks that have not ended, and wait until nothing of them is left."""
+        self._client.close(wait=True, abort=True)
