@@ -12,7 +12,7 @@ from curation.backlog.base import Backlog
 from curation.backlog.cells import parse_cell
 from curation.backlog.tables import RowState
 from curation.prompt.spec import PromptSpec
-from curation.prompt.strict import DEFINITIONS
+from curation.prompt.subschemas import DEFINITIONS
 from curation.prompt.validation import AnswerValidator
 from supervisor import InputError
 

@@ -3,6 +3,7 @@
 import heapq
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from supervisor import InputError, shared
 
 PROBLEMS_NAMED = 10
 LONGEST_NAME = 60
+CACHED_CELLS = 10_000
 
 
 class KnownRow(NamedTuple):
@@ -41,6 +43,9 @@ class KnownRowReader:
         self._job = job
         self._warn = warn
         self._validator = AnswerValidator(spec.schema)
+        # Most rows repeat the header and the values of others.
+        self._parse = lru_cache(CACHED_CELLS)(partial(parse_cell, self._validator))
+        self._find = lru_cache(CACHED_CELLS)(find_columns)
         self._inputs = list(job.settings.input) if isinstance(job, LabelJob) else ["term"]
         # A column that the model is shown can't also hold what it should answer.
         shown = set(map(shared.fold_header, self._inputs))
@@ -81,7 +86,8 @@ class KnownRowReader:
             raise ValueError(problem)
 
         def pick(names: Iterable[str]) -> dict[str, Any]:
-            return {name: values[column] for name, column in find_columns(values, names).items()}
+            columns = self._find(tuple(values), tuple(names))
+            return {name: values[column] for name, column in columns.items()}
 
         shown, known = pick(self._inputs), self._known(line, pick(self._fields))
         if isinstance(self._job, CurateJob):
@@ -99,7 +105,7 @@ class KnownRowReader:
             try:
                 if cell == "":
                     continue
-                value = parse_cell(self._validator, name, cell) if isinstance(cell, str) else cell
+                value = self._parse(name, cell) if isinstance(cell, str) else cell
                 if not (error := self._validator.field_error(name, value)):
                     known[name] = value
                 elif value is not None:  # In JSON, null is also how "not known" is written.

@@ -95,7 +95,7 @@ def _count_entries(tally: FieldScore, known: list[Any], answered: Any, is_answer
 
 
 def _comparable(value: Any) -> str:
-    """The value as JSON, without what makes no difference: case, spacing and the order of a list."""
+    """The value as JSON, without what makes no difference: case, spacing and a list's order."""
     if isinstance(value, list):
         return f"[{', '.join(sorted(set(map(_comparable, value))))}]"
     if isinstance(value, dict):

@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from curation.backlog.normalize import NewTerm, clean_language, parse_term
 from curation.ingredients import MAX_LABEL_LENGTH
@@ -81,11 +82,11 @@ def _read_products(source: ProductSource, warn: Callable[[str], None]) -> Iterat
 
 
 def _terms_of(product: Product, splits: bool) -> dict[str, str]:
-    """The terms of a product, by key. Raises ValueError with the reason if the row must be skipped."""
+    """The terms of a product, by key. Raises ValueError with the reason to skip its row."""
     if product.problem:
         raise ValueError(product.problem)
     label = "" if product.label is None else product.label
-    parts = label if isinstance(label, list) else [label]
+    parts: list[Any] = label if isinstance(label, list) else [label]
     if not all(isinstance(part, str) for part in parts):
         raise ValueError("the label is neither text nor a list of texts")
     if len(text := "; ".join(parts)) > MAX_LABEL_LENGTH:
