@@ -18,7 +18,7 @@ def temp():
 
 @pytest.fixture
 def project(tmp_path, temp):
-    project = Project(tmp_path, temp)
+    project = Project(tmp_path, temp, forks_commands=True)
     yield project
     project.close()
 

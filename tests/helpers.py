@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests import fork_server
 from tests.survivors import Mark
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,9 +60,13 @@ def blocks(page):
 
 
 class Project:
-    """A folder with a stepclock.toml, driven through the installed command."""
+    """A folder with a stepclock.toml, driven through the installed command.
 
-    def __init__(self, path, temp):
+    With `forks_commands`, `cli` saves time by way of `fork_server`. A benchmark must not set it.
+    """
+
+    def __init__(self, path, temp, *, forks_commands=False):
+        self.forks_commands = forks_commands
         self.path = path
         self.temp = temp
         self.database = None
@@ -114,8 +119,11 @@ class Project:
 
     def cli(self, *args, timeout=120, **options):
         """Run a command to its end."""
+        argv, is_plain = [STEPCLOCK, *map(str, args)], len(self.mark.prefix) == 2 and not options
+        if self.forks_commands and is_plain and fork_server.can_run(self.env):
+            return fork_server.run(argv, self.path, self.env, self.mark, timeout)
         return subprocess.run(
-            [*self.mark.prefix, STEPCLOCK, *map(str, args)],
+            [*self.mark.prefix, *argv],
             cwd=self.path,
             env=self.env,
             capture_output=True,

@@ -60,7 +60,7 @@ class Scraping:
         """One real run of `urls` by name, answered by the site. Postings are as exported."""
         self.behind_proxy()
         self.project.env["NO_PROXY"] = "127.0.0.1"
-        self.prepare(urls, head, job)
+        self.prepare(urls, head or "[limits]\nchildren = 2", job)  # Each keeper is slow to start.
         items, postings, companies = self.run(), self.postings(), self.companies()
         return {
             name: SimpleNamespace(
