@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from supervisor.records import ItemProgress, RunProgress, RunSummary
@@ -9,8 +10,9 @@ FRESH = VitalSigns(since_tick=1, since_write=1)
 
 
 def blank(kind, **fields):
-    """A record whose other fields are None."""
-    return kind(**dict.fromkeys(kind.__struct_fields__) | fields)
+    """A record whose other required fields are None."""
+    required = (field.name for field in msgspec.structs.fields(kind) if field.required)
+    return kind(**dict.fromkeys(required) | fields)
 
 
 def run(status, success=None, **counts):

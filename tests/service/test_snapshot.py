@@ -16,12 +16,21 @@ from tests.store.history import past_the_guards
 RELEASED = ROOT / "tests/release/released/live"
 
 
+def holds(new, old):
+    """Whether `new` has all that `old` has, at any depth."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_the_released_form_is_read_whole():
     for name in ("status.json", "run_owners.snapshot"):
         text = (RELEASED / name).read_text()
         snapshot = read_snapshot(text)
         assert snapshot.version == 1
-        assert json.loads(text).items() <= json.loads(to_json(snapshot)).items()
+        assert holds(json.loads(to_json(snapshot)), json.loads(text))
 
 
 def test_status_shows_a_running_supervisor_of_the_release_and_asks_for_its_restart(project):

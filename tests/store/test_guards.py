@@ -18,7 +18,7 @@ from tests.postgres import sql
 
 WAITS = {"site": ["waits_for", "go", "ready"]}
 COLUMNS = "id, job, kind, 'failed', '', success, counts, options, redo, slot, owner_id, "
-COLUMNS += "started_at, NULL"
+COLUMNS += "started_at, NULL, NULL"
 ON_BOTH = [
     "UPDATE runs SET status = 'failed'",
     "UPDATE runs SET status = 'interrupted'",
