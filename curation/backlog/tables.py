@@ -14,7 +14,6 @@ class RowState(StrEnum):
     PARKED = "parked"  # not sent again until it is reopened, or its input changes
 
 
-TermState = RowState
 # The state of a labelled row that has left its source. No command shows such a row.
 GONE = "gone"
 
