@@ -1,6 +1,8 @@
 """Digests of real runs, to mocks of five services."""
 
 import html
+import sqlite3
+from contextlib import closing
 
 from tests.helpers import wait_until
 from tests.notifications.conftest import far, smtp  # noqa: F401
@@ -48,7 +50,7 @@ def test_each_service_gets_the_news_once_and_as_text(project, far, smtp):  # noq
     project.env["NEWS"] = " ".join([*ADDRESSES, f"{smtp.url}&to=me@acme.example"])
     project.write("companies.csv", "name,url\nAcme,https://jobs.lever.co/acme\n")
     project.configure(CONFIG)
-    project.serve()
+    service = project.serve()
 
     titles = ["Backend One", "Backend Two", "Cook"]
     first = run(titles)
@@ -58,6 +60,11 @@ def test_each_service_gets_the_news_once_and_as_text(project, far, smtp):  # noq
     [fault] = wait_until(lambda: project.snapshot()["faults"])
     assert "news of job jobs" in fault and "not delivered to tgram ($NEWS, address 3)" in fault
 
+    service.terminate()
+    service.wait(60)
+    assert project.json("status")["notes"] == [f"when it last ran, {fault}"]
+
+    project.serve()
     far.routes |= ACCEPTED
     titles += [HOSTILE, "Baker", *(f"Backend Developer {n}" for n in range(90))]
     second = run(titles)
@@ -69,9 +76,14 @@ def test_each_service_gets_the_news_once_and_as_text(project, far, smtp):  # noq
     assert len(far.asked(DISCORD)[0].json["content"]) <= 2000
     assert "91 new, 2 in the first read of 1 company" in second["telegram"][0]
     assert "first read" not in second["discord"][0]
-    wait_until(lambda: not project.snapshot()["faults"])
 
     assert run([*titles, "Chef"]) == {}
+
+    # As after two runs that timed out: the news goes out before any company is read.
+    with closing(sqlite3.connect(project.path / "state/stepclock.db", timeout=30)) as db, db:
+        db.execute("UPDATE posting_feeds SET unreported = 2")
+        db.execute("UPDATE posting_digests SET cursor = 0 WHERE channel LIKE 'ntfy%'")
+    assert list(run([*titles, "Chef"])) == ["ntfy"] and far.seen[0].url == NTFY
     stored = b"".join(path.read_bytes() for path in project.path.glob("state/stepclock.db*"))
     assert "S3cret" not in project.log() and b"S3cret" not in stored
 
