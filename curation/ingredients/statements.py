@@ -58,6 +58,8 @@ def _any_of(spaced: Sequence[str], unspaced: Sequence[str] = ()) -> str:
 _SUBJECT = f"(?:(?:{'|'.join(wordings.SUBJECTS)}) ?)?".translate(_NO_ACCENTS)
 _ONLY_A_SUBJECT = re.compile(_SUBJECT)
 _WARNING = re.compile(_any_of(wordings.WARNINGS, wordings.UNSPACED_WARNINGS))
+_PLACE = re.compile(_any_of(wordings.PLACES, wordings.UNSPACED_PLACES))
+_DENIAL = re.compile(_any_of(wordings.DENIALS))
 _ENDING = re.compile("|".join(wordings.ENDINGS).translate(_NO_ACCENTS))
 _CLAIM = re.compile(_any_of(wordings.CLAIMS))
 _AT_THE_START = {
@@ -84,6 +86,8 @@ def without_statements(clauses: Sequence[Clause]) -> list[str]:
         is_plain = is_plain and previous in (Break.SENTENCE, Break.COMMA)
         begins_later_sentence = previous is Break.SENTENCE and earlier > 0
         cue = _cue_in(text[:MAX_TERM_LENGTH])
+        if cue is None and begins_later_sentence and _is_remark(text[:MAX_TERM_LENGTH]):
+            cue = _Cue(_Kind.WARNING)
         if cue is None:
             if text and text not in wordings.HEADINGS:
                 kept.append(text)
@@ -111,6 +115,12 @@ def _cue_in(text: str) -> _Cue | None:
     if _ENDING.search(plain):
         return _Cue(_Kind.ENDING)
     return _Cue(_Kind.CLAIM) if _CLAIM.fullmatch(plain) else None
+
+
+def _is_remark(text: str) -> bool:
+    """Whether a clause says where the product is made, or denies something, after any subject."""
+    plain = text.translate(_NO_ACCENTS)
+    return bool(_PLACE.search(plain) or _DENIAL.search(plain))
 
 
 def _runs_on(cue: _Cue, end: Break, previous: Break, begins_later_sentence: bool) -> bool:

@@ -35,13 +35,25 @@ WARNINGS = (
     r"(?:μπορεί|πιθανόν?|ενδέχεται) να περιέχει|ίχνη|(?:παράγεται|παρασκευάζεται|συσκευάζεται) σε"
     r" (?:εγκατ|χώρ|εργοστ|γραμμ|μονάδ)\w+",
     r"nyomokban",
-    r"(?:može|mogu) sadrža(?:va)?ti|tragove|proizvedeno u (?:pogonu|tvornici)",
+    r"(?:može|mogu) sadrža(?:va)?ti|tragove|moguća prisutnost|proizvedeno u (?:pogonu|tvornici)",
     r"(?:قد|يمكن أن|ربما) [يت]حتوي|آثار من|(?:تم \w+|صنع|أنتج|مصنع|ينتج) في (?:مصنع|منشأة)",
 )
 UNSPACED_WARNINGS = (
     r"本(?:製)?品の?製造(?:工場|ライン|設備)|本(?:製)?品は.{0,20}(?:工場|設備|ライン)",
     r"可能(?:会|會)?含有?|(?:此|该|本|同一)(?:条)?(?:生产线|生产设备|工厂)",
 )
+
+# The place of making. A sentence after the ingredients that names one is a warning, in any words.
+PLACES = (
+    r"facility|facilities|factory|equipment|premises|production line|alongside",
+    r"ateliers?|usines?|ligne de production|betriebs?|fabrik\w*|produktions\w+|anlagen?",
+    r"fábricas?|instalaci\w+|equipos|stabilimento|impianti|bedrijf|fabriek|productielijn",
+    r"zakład\w*|anläggning\w*|instalaç\w+|equipamentos?|virksomhed\w*|miljø",
+    r"tiloissa|\w*linjalla|tehtaassa|závod\w*|provoz\w*",
+    r"производстве|предприятии|оборудовании|εγκαταστ\w+|εργοστάσι\w+|\w*üzem\w*|pogon\w*",
+    r"tvornic\w+|مصنع|منشأة|خط (?:ال)?إنتاج",
+)
+UNSPACED_PLACES = (r"工場|製造ライン|製造設備|生产线|生产设备|工厂|车间",)
 
 # Words that begin a warning or advice only if they begin a clause.
 ADVICE = (
@@ -76,7 +88,7 @@ UNSPACED_ADVICE = (
 ENDINGS = (
     r"\bmay be present$|\w (?:and|&|or) \w+[ -]free$",
     r"\b(?:lagern|aufbewahren|bewaren)$|\bkan (?:förekomma|forekomme)$",
-    r"\b(?:tartalmazhat|nem tartalmaz|tárolandó)\b|\büzemben\b|\w mentes$",
+    r"\b(?:tartalmazhat|nem tartalmaz|tárolandó)\b|\büzemben\b|\w mentes$|^hozzáadott \w+ nélkül$",
     r"可能性があり|(?:使用|含まれ|含んで)(?:して)?(?:い|おり)ません|不使用$|無添加$|保存して"
     r"|(?:共通|同じ|同一)の?(?:設備|ライン|工場)|製品を(?:生産|製造)して",
 )
@@ -94,9 +106,9 @@ UNSPACED_DENIALS = (r"不含有?|[不未无]添加",)
 WITHOUT = (
     r"free (?:from|of)|without|no (?:artificial|preservatives?|additives|gluten|dairy|nuts|gmos?)"
     r"|no added \w+$",
-    r"sans|exempte? de|ohne|frei von|sin|libre de|exento de|senza|priv[oa] di|zonder|vrij van",
+    r"(?:garantie? )?sans|exempte? de|ohne|frei von|sin|libre de|exento de|senza|priv[oa] di|zonder|vrij van",
     r"bez(?! (?:czarn|čern))|woln[ye] od",  # "Bez czarny" is the elderberry.
-    r"utan|fritt? från|fri från|sem|isento de|livre de|uden|fri for|ilman|без|χωρίς",
+    r"utan|fritt? från|fri från|sem|isento de|livre de|uden|fri for|ilman|ei lisättyä|без|χωρίς",
     r"خال\S{0,2} من|بدون",
 )
 

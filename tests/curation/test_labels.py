@@ -94,7 +94,7 @@ def test_real_terms_are_stored_as_they_are_and_nearly_all_survive_a_label():
 def test_no_real_term_is_taken_for_a_statement():
     with shared("curation/terms.csv").open(encoding="utf-8") as file:
         terms = [row["term"].lower() for row in csv.DictReader(file)]
-    clauses = [Clause(term, Break.COMMA) for term in terms if term not in HEADINGS]
+    clauses = [Clause(term, Break.SENTENCE) for term in terms if term not in HEADINGS]
     assert without_statements(clauses) == [clause.text for clause in clauses]
 
 
@@ -104,7 +104,8 @@ def test_amounts_warnings_and_free_from_statements_are_no_ingredients():
 
 
 def test_labels_in_nineteen_languages_lose_no_ingredient_and_few_keep_a_word_too_many():
-    lines = (Path(__file__).parent / "data/labels.txt").read_text().splitlines()
+    files = sorted((Path(__file__).parent / "data").glob("*labels.txt"))
+    lines = [line for file in files for line in file.read_text().splitlines()]
     cases = [line.split(" | ") for line in lines if not line.startswith("#")]
     assert len({language for language, _, _ in cases}) == 19
     extra = []

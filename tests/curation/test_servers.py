@@ -270,7 +270,7 @@ def test_a_request_that_timed_out_counts_against_the_budget(kitchen):
     kitchen.model.behave = lambda r: (
         HANG if r.number == 2 else completion(items_for(r.rows), usage=(1, 999))
     )
-    keys = "batch_size = 1\nconcurrency = 1\ntokens_per_run = 2900"
+    keys = "batch_size = 1\nconcurrency = 1\ntokens_per_run = 3900"
     kitchen.configure(keys, 'timeout = "3s"\nmax_retries = 0', fill=words(9))
     assert "tokens_per_run" in kitchen.run()["reason"]
     assert len(kitchen.model.requests) == 2
