@@ -106,7 +106,8 @@ UNSPACED_DENIALS = (r"不含有?|[不未无]添加",)
 WITHOUT = (
     r"free (?:from|of)|without|no (?:artificial|preservatives?|additives|gluten|dairy|nuts|gmos?)"
     r"|no added \w+$",
-    r"(?:garantie? )?sans|exempte? de|ohne|frei von|sin|libre de|exento de|senza|priv[oa] di|zonder|vrij van",
+    r"(?:garantie? )?sans|exempte? de|ohne|frei von|sin|libre de|exento de",
+    r"senza|priv[oa] di|zonder|vrij van",
     r"bez(?! (?:czarn|čern))|woln[ye] od",  # "Bez czarny" is the elderberry.
     r"utan|fritt? från|fri från|sem|isento de|livre de|uden|fri for|ilman|ei lisättyä|без|χωρίς",
     r"خال\S{0,2} من|بدون",
