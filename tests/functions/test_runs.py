@@ -86,6 +86,7 @@ def test_each_item_has_its_own_ending_and_a_redo_runs_the_edited_code(project):
     assert "sys.exit(0)" in items["exits"]["detail"]
     assert "type set" in items["set"]["detail"] and "limit is" in items["huge"]["detail"]
     assert 'item="keeps" wrote it' in project.log()
+    assert 'item="secret" its value holds a secret' in project.log()
     assert (project.path / "state/files/w/1/keeps/shot.txt").read_text() == "kept"
     assert not (project.path / "state/files/w/1/plain").exists()
 

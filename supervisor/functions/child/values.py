@@ -3,6 +3,7 @@
 import json
 
 from supervisor.errors import InputError
+from supervisor.processes.child.reporting import log
 from supervisor.runs.secrets import Secrets
 
 LARGEST_VALUE = 1 << 20  # bytes of JSON
@@ -15,7 +16,10 @@ def encode_value(value: object, secrets: Secrets) -> str:
         _check_size(text)
         plain = json.loads(text)
         hidden = _hide(plain, secrets)
-        return text if hidden == plain else _dump(hidden)
+        if hidden == plain:
+            return text
+        log("its value holds a secret, which is stored as ***", "WARNING")
+        return _dump(hidden)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(
             f"the function's value is not JSON ({error}); "
