@@ -94,7 +94,7 @@ def _header_by_shape(filled: list[TextLine], separators: str) -> TableHeader:
 
 def _is_title(row: TableHeader, text: str, below: list[TableHeader], lines: list[TextLine]) -> bool:
     """Whether a line is narrower than the table below it, or is prose or a comment above it."""
-    if text.lower().startswith(("# ", "sep=")):
+    if text.lower().startswith(("# ", "sep=", "```")):
         return True
     widest = max(sum(map(bool, other.names)) for other in below)
     is_table = widest > 1 and _has_columns([line.text for line in lines[-2:]])

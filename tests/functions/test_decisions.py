@@ -187,3 +187,8 @@ def test_kept_files_stay_in_their_folder_and_go_when_old(tmp_path):
         os.utime(tmp_path / name, (0, 0))
     assert remove_old_runs(str(tmp_path), 3600) == 1
     assert sorted(os.listdir(tmp_path)) == ["2", "notes"]
+
+
+def test_a_table_pasted_with_its_markdown_fence(tmp_path):
+    items, _ = listed(tmp_path / "t.csv", "```csv\nname,url\nAcme,a\nBolt,b\n```\n")
+    assert [item.name for item in items] == ["Acme", "Bolt"]
