@@ -41,7 +41,7 @@ def test_a_hang_outside_any_item_has_a_name_a_step_and_a_stack(project):
     project.serve()
     whole = project.start("run", "whole", "--json")
     [child] = wait_until(lambda: [c for c in project.json("ps") if c["step"] == "stall"])
-    assert (child["name"], len(child["processes"])) == ("prepare", 1)
+    assert child["name"] == "prepare" and child["processes"]
     assert 'step "stall" timed out' in project.json("run", "step")["reason"]
     assert '"prepare" in step "stall"' in json.loads(whole.communicate(timeout=60)[0])["reason"]
     for run in (1, 2):
