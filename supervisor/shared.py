@@ -17,6 +17,7 @@ _HOMES = {
     "files.header": "fold_header",
     "files.query": "Query check_source_keys database_passwords query_from_keys run_query",
     "files.reading": "open_table read_all_columns",
+    "files.spool": "SpoolAddress new_spool",
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
     "processes.child.reporting": "at_warm_end",
@@ -67,6 +68,8 @@ if TYPE_CHECKING:
     from supervisor.files.query import run_query as run_query
     from supervisor.files.reading import open_table as open_table
     from supervisor.files.reading import read_all_columns as read_all_columns
+    from supervisor.files.spool import SpoolAddress as SpoolAddress
+    from supervisor.files.spool import new_spool as new_spool
     from supervisor.files.workbook import is_workbook as is_workbook
     from supervisor.files.writing import csv_cell as csv_cell
     from supervisor.http.addresses import host_of as host_of

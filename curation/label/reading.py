@@ -1,18 +1,17 @@
 """Reads a `label` job's source a page at a time: to store it in a run, or for a dry run."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 from curation.backlog.tables import RowState
 from curation.label import sync
 from curation.label.inputs import FittedInput
 from curation.label.report import SourceReport
 from curation.label.rows import Page, RowParser, SourceRow
-from curation.label.source import RowSource, SpoolAddress, read_spool
-from supervisor import Config, InputError, Job, Run, Task, connect, run_task
+from curation.label.source import RowSource
+from supervisor import Config, InputError, Job, Run, Task, connect, run_task, shared
 
 # A file or a query, which a child reads, or a job that offers its rows.
 Source = RowSource | Job[Any]
@@ -27,11 +26,10 @@ async def store_source(run: Run, config: Config, source: Source, parser: RowPars
 
     after: int | None = 0
     if isinstance(source, RowSource):
-        # Not in TMPDIR, which is often memory.
-        with tempfile.TemporaryFile(dir=config.state_dir) as spool:
-            for warning in await run.call(_task(source, spool)):
+        with shared.new_spool(config.state_dir) as spool:
+            for warning in await run.call(_task(source, spool.address)):
                 report.add_warning(warning)
-            for page in read_spool(spool):
+            for page in spool.pages():
                 await store(page)
     else:
         while after is not None:
@@ -52,11 +50,11 @@ def waiting_rows(
 ) -> Iterator[FittedInput]:
     """The input of each row that a run would find open. Nothing is written.
 
-    `tell` gets a line about the rows that a run would skip, park or cut.
+    `tell` gets the source's warnings, and a line about the rows that a run would skip, park or cut.
     """
     keys: set[str] = set()
     skipped = parked = cut = 0
-    for page in _read_pages(config, source, parser):
+    for page in _read_pages(config, source, parser, tell):
         with connect(config) as connection:
             stored = sync.stored_rows(connection, job, page)
         for row in page:
@@ -73,11 +71,14 @@ def waiting_rows(
         tell(f"Of the source's rows, {skipped:,} would be skipped, {parked:,} parked, {cut:,} cut.")
 
 
-def _read_pages(config: Config, source: Source, parser: RowParser) -> Iterator[Page]:
+def _read_pages(
+    config: Config, source: Source, parser: RowParser, warn: Callable[[str], None]
+) -> Iterator[Page]:
     if isinstance(source, RowSource):
-        with tempfile.TemporaryFile() as spool:
-            run_task(_task(source, spool))
-            yield from read_spool(spool)
+        with shared.new_spool() as spool:
+            for warning in run_task(_task(source, spool.address)):
+                warn(warning)
+            yield from spool.pages()
         return
     after: int | None = 0
     while after is not None:
@@ -86,10 +87,9 @@ def _read_pages(config: Config, source: Source, parser: RowParser) -> Iterator[P
         yield _parse_offered(parser, rows, 0)
 
 
-def _task(source: RowSource, spool: IO[bytes]) -> Task:
-    args = (source, SpoolAddress.of(spool))
+def _task(source: RowSource, spool: shared.SpoolAddress) -> Task:
     target = "curation.label.source:spool_rows"
-    return Task(target=target, args=args, name="source", timeout=source.seconds)
+    return Task(target=target, args=(source, spool), name="source", timeout=source.seconds)
 
 
 def _parse_offered(parser: RowParser, rows: list[dict[str, Any]], before: int) -> Page:

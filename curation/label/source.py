@@ -1,15 +1,9 @@
-"""The child's entry point: reads a job's file or query, and writes its rows to a spool.
+"""The child's entry point: reads a job's file or query, and writes its rows to a spool."""
 
-The spool is a file of pickled pages, so neither process holds the rows. The supervisor opens it
-with no name, so that it goes however the run ends, and the child reaches it through /proc.
-"""
-
-import os
-import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from curation.label.rows import Page, RowParser, SkippedRow, SourceRow
 from curation.mining.files import is_json_lines, json_objects
@@ -34,26 +28,13 @@ class RowSource:
     seconds: float  # the source clock
 
 
-@dataclass(frozen=True)
-class SpoolAddress:
-    path: str
-    identity: tuple[int, int]  # device and inode, in case the supervisor's pid has been reused
-
-    @classmethod
-    def of(cls, spool: IO[bytes]) -> "SpoolAddress":
-        return cls(f"/proc/{os.getpid()}/fd/{spool.fileno()}", _identity(spool))
-
-
-def spool_rows(source: RowSource, address: SpoolAddress) -> list[str]:
+def spool_rows(source: RowSource, address: shared.SpoolAddress) -> list[str]:
     """Write the whole source to the spool. Returns warnings, such as of a guessed encoding."""
     warnings: list[str] = []
     try:
-        with open(address.path, "r+b") as spool:
-            if _identity(spool) != address.identity:
-                raise HostError("the supervisor has gone", retry=False)
-            spool.truncate()  # This may be a second try.
+        with address.open() as spool:
             for page in _pages(_read(source, warnings)):
-                pickle.dump(page, spool)
+                spool.append(page)
     except OSError as error:
         raise HostError(f"can't write a copy of the rows: {error.strerror}", retry=False) from None
     source.parser.require_columns()
@@ -67,17 +48,6 @@ def check_header(path: Path, parser: RowParser, encoding: str | None, sheet: str
             path, parser.wanted, max_bytes=None, encoding=encoding, sheet=sheet
         )
         next(rows, None)
-
-
-def read_spool(spool: IO[bytes]) -> Iterator[Page]:
-    end = os.fstat(spool.fileno()).st_size
-    while spool.tell() < end:
-        yield pickle.load(spool)
-
-
-def _identity(file: IO[bytes]) -> tuple[int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_dev, status.st_ino
 
 
 def _pages(rows: Iterable[SourceRow | SkippedRow]) -> Iterator[Page]:

@@ -8,9 +8,9 @@ from supervisor.browser.settings import diagnose_browser
 from supervisor.config.file import Config
 from supervisor.config.sections import Limits
 from supervisor.errors import ChildCrashed, InputError, OverLimit, StepclockError, StepTimeout
+from supervisor.files.spool import new_spool
 from supervisor.functions.protocol import ChildUnfit, Listing
 from supervisor.functions.settings import PythonSettings
-from supervisor.functions.spool import new_spool
 from supervisor.functions.tasks import TaskFactory
 from supervisor.processes.executor.api import run_task
 from supervisor.processes.protocol.task import Task

@@ -8,13 +8,13 @@ from itertools import chain
 from pathlib import Path
 
 from supervisor.errors import StepclockError
+from supervisor.files.spool import new_spool
 from supervisor.functions.attempts import Attempt, attempt
 from supervisor.functions.breaker import Breaker
 from supervisor.functions.ladder import LONGEST_BACKOFF
 from supervisor.functions.planning import plan_items
 from supervisor.functions.protocol import ListedItem
 from supervisor.functions.settings import PythonSettings
-from supervisor.functions.spool import new_spool
 from supervisor.functions.tasks import TaskFactory
 from supervisor.http.retries import backoff
 from supervisor.outcomes import Outcome, RunStatus, Verdict

@@ -5,9 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from supervisor.errors import StepclockError
+from supervisor.files.spool import Spool, new_spool
 from supervisor.functions.protocol import ChildUnfit, ListedItem, Listing, Program
 from supervisor.functions.selection import start_selection
-from supervisor.functions.spool import Spool, new_spool
 from supervisor.functions.tasks import TaskFactory
 from supervisor.runs.params import without_secrets
 from supervisor.runs.run import Run
@@ -26,7 +26,9 @@ def only_item(program: Program) -> ListedItem:
     return ListedItem(program.function.partition(":")[2], pickle.dumps(None))
 
 
-async def plan_items(state: RunState, tasks: TaskFactory, chosen: Spool, *, resume: bool) -> Plan:
+async def plan_items(
+    state: RunState, tasks: TaskFactory, chosen: Spool[ListedItem], *, resume: bool
+) -> Plan:
     """Write the run's items to `chosen`, in the order of their positions in the run."""
     read_runs = partial(results.earlier_runs, job=state.job, before=state.id)
     earlier = await state.transact(read_runs, "history", writes=False, logged=False)
@@ -55,7 +57,7 @@ async def plan_items(state: RunState, tasks: TaskFactory, chosen: Spool, *, resu
     return Plan(total, selection.done, selection.is_redo)
 
 
-async def _list(state: RunState, tasks: TaskFactory, spool: Spool) -> int:
+async def _list(state: RunState, tasks: TaskFactory, spool: Spool[ListedItem]) -> int:
     if not tasks.program.has_items:
         spool.append([only_item(tasks.program)])
         return 1

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from supervisor.browser.settings import BROWSER_NEED, BrowserSettings
 from supervisor.config.file import Config
+from supervisor.files.spool import Spool
 from supervisor.functions.protocol import Clocks, ItemTable, ListedItem, Program
 from supervisor.functions.settings import PythonSettings, as_reference
-from supervisor.functions.spool import Spool
 from supervisor.processes.protocol.task import Need, Task
 from supervisor.runs.command import even_share
 
@@ -65,10 +65,10 @@ class TaskFactory:
             repeatable=False,  # Only `retries` may call the user's function twice.
         )
 
-    def listing(self, spool: Spool) -> Task:
+    def listing(self, spool: Spool[ListedItem]) -> Task:
         return Task(
             target=f"{_CHILD}.listing:list_items",
-            args=(self.program, self.table, spool.path),
+            args=(self.program, self.table, spool.address),
             name="list",
             timeout=self.program.clocks.listing,
             need=self._need,

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from supervisor import ConfigError, InputError
 from supervisor.clocks.ladder import Clock
+from supervisor.files.spool import new_spool
 from supervisor.functions.breaker import Breaker
 from supervisor.functions.child.kept_files import folder_name, remove_old_runs
 from supervisor.functions.child.listing import list_items
@@ -22,7 +23,6 @@ from supervisor.functions.ladder import fit_clocks
 from supervisor.functions.protocol import ChildUnfit, ItemTable, ListedItem, Program
 from supervisor.functions.selection import start_selection
 from supervisor.functions.settings import PythonSettings, as_reference
-from supervisor.functions.spool import new_spool
 from supervisor.runs.secrets import Secrets
 from supervisor.store.queries.results import EarlierRun, ItemHistory
 
@@ -96,7 +96,7 @@ def listed(path, text):
     path.write_text(text)
     program = Program(*[None] * len(Program._fields))._replace(env={}, params={})
     with new_spool() as spool:
-        listing = list_items(program, ItemTable(str(path), None, None), spool.path)
+        listing = list_items(program, ItemTable(str(path), None, None), spool.address)
         return [item for page in spool.pages() for item in page], listing.warnings
 
 

@@ -7,11 +7,11 @@ from collections.abc import AsyncIterable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from supervisor.errors import InputError
+from supervisor.files.spool import Spool, SpoolAddress
 from supervisor.functions.child import loading
 from supervisor.functions.child.failures import vital_step
 from supervisor.functions.child.naming import UniqueNames, own_name
 from supervisor.functions.protocol import IMPORT, ItemTable, ListedItem, Listing, Program
-from supervisor.functions.spool import Spool
 from supervisor.runs.secrets import Secrets, named_as_secrets
 
 MOST_ITEMS = 5_000_000
@@ -45,7 +45,7 @@ class _Warnings:
         return self._lines + [f"and {n:,} more {kind}" for kind, n in extra.items() if n > 0]
 
 
-def list_items(program: Program, table: ItemTable | None, spool_path: str) -> Listing:
+def list_items(program: Program, table: ItemTable | None, address: SpoolAddress) -> Listing:
     """The task that lists a job's items. The list is whole, or else it raises."""
     warnings, secrets = _Warnings(), Secrets()
     secrets.add([*named_as_secrets(program.env), *named_as_secrets(program.params)])
@@ -57,8 +57,8 @@ def list_items(program: Program, table: ItemTable | None, spool_path: str) -> Li
             loading.enter(program)
             function = loading.load_items_function(program.items_function, program)
         found, name = _values(function, program), function.reference
-    with vital_step(name, None), open(spool_path, "wb") as file:
-        total = _write(_named(found, UniqueNames(secrets), warnings), Spool(file))
+    with vital_step(name, None), address.open() as spool:
+        total = _write(_named(found, UniqueNames(secrets), warnings), spool)
     if not total:
         warnings.add("there are no items")
     return Listing(total, warnings.lines())
@@ -128,7 +128,7 @@ def _pickle(value: object) -> tuple[bytes, str | None]:
     return pickled, None
 
 
-def _write(items: Iterable[ListedItem], spool: Spool) -> int:
+def _write(items: Iterable[ListedItem], spool: Spool[ListedItem]) -> int:
     page: list[ListedItem] = []
     total = size = page_began = 0
     for item in items:
