@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import click
 
 from curation.drain.settings import CurateSettings, DrainSettings
-from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA, is_about_food
+from curation.ingredients import DEFAULT_PROMPT, DEFAULT_SCHEMA, FIRST_CANARY, is_about_food
 from curation.model.clocks import ModelClocks, fit_clocks
 from curation.model.tasks import NEED, ModelTaskFactory, RowToAsk
 from curation.prompt.spec import PromptSpec, load_prompt_spec
@@ -166,7 +166,7 @@ class CurateJob(DrainJob[CurateSettings]):
     def backlog(self) -> "TermBacklog":
         from curation.backlog.overlay import TermBacklog
 
-        return TermBacklog(self.name, self.prompt_spec())
+        return TermBacklog(self.name, self.prompt_spec(), FIRST_CANARY)
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from curation.backlog.tables import RowState

@@ -11,10 +11,10 @@ from curation.backlog.answers import Provenance, StoredRow, answer_of, correctio
 from curation.backlog.base import Backlog, BacklogRow
 from curation.backlog.normalize import NewTerm
 from curation.backlog.tables import RowState, terms
+from curation.prompt.spec import PromptSpec
 from supervisor import iso
 
 _c = terms.c
-_FIRST_CANARY = BacklogRow(0, "water", {"term": "water"}, input_hash=None, priority=0, tries=0)
 
 
 class TermRecord(NamedTuple):
@@ -43,6 +43,10 @@ class TermBacklog(Backlog):
     priority_column = "frequency"
     page_size = 400
 
+    def __init__(self, job: str, spec: PromptSpec, first_canary: str) -> None:
+        super().__init__(job, spec)
+        self._first_canary = BacklogRow(0, first_canary, {"term": first_canary}, None, 0, 0)
+
     def record(self, row: StoredRow) -> dict[str, Any]:
         return _record(row)._asdict()
 
@@ -55,7 +59,7 @@ class TermBacklog(Backlog):
 
     def pick_canary(self, connection: sa.Connection, suspects: Collection[int]) -> BacklogRow:
         answered = (_c.state == RowState.CLOSED.value, ~_c.manual)
-        return self._random_row(connection, *answered) or _FIRST_CANARY
+        return self._random_row(connection, *answered) or self._first_canary
 
     def correction_columns(
         self, row: StoredRow, corrections: Answer, input_hash: str | None, now: float

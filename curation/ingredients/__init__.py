@@ -5,6 +5,8 @@ from pathlib import Path
 
 DEFAULT_PROMPT = Path(__file__).with_name("prompt.txt")
 DEFAULT_SCHEMA = Path(__file__).with_name("fields.json")
+# A term that any model can label, to tell bad rows from an outage before any row is closed.
+FIRST_CANARY = "water"
 # No real label is longer. The limit also bounds the time that one row can take.
 MAX_LABEL_LENGTH = 50_000
 # The headers that the label's column may have, the preferred one first.
