@@ -46,12 +46,13 @@ def is_stale(row: StoredRow) -> bool:
     return bool(row.answer) and row.state != RowState.CLOSED
 
 
-def with_corrections(answer: str, corrections: Mapping[str, Any]) -> str:
-    """A model's answer, with each of its fields that has a correction replaced."""
+def with_corrections(answer: str, corrections: Mapping[str, Any], fields: Sequence[str]) -> str:
+    """A model's answer under its corrections, which also fill in `fields` that it left out."""
     if not corrections:
         return answer
-    fields = json.loads(answer)
-    return to_json({name: corrections.get(name, value) for name, value in fields.items()})
+    given = json.loads(answer)
+    known = {**given, **corrections}
+    return to_json({name: known[name] for name in (*fields, *given) if name in known})
 
 
 def served_answers(row: StoredRow) -> list[str]:
@@ -75,11 +76,12 @@ def close_rows(
     job: str,
     answers: Sequence[NewAnswer],
     provenance: Provenance,
+    fields: Sequence[str] = (),
 ) -> None:
     """Store the answers under any corrections, and close their rows.
 
     A row that is not open is skipped, so a duplicate answer changes nothing. So is a row whose
-    input is no longer the one that was answered.
+    input is no longer the one that was answered. `fields` are those of the schema.
     """
     if not answers:
         return
@@ -92,7 +94,7 @@ def close_rows(
     for row in connection.execute(query.with_for_update()).all():
         new = by_key[row.key]
         if row.state == RowState.OPEN and row.input_hash == new.input_hash:
-            answer = with_corrections(new.answer, corrections_of(row))
+            answer = with_corrections(new.answer, corrections_of(row), fields)
             answered = {"answered_hash": new.input_hash} if new.input_hash else {}
             updates.append({"of_id": row.id, **answer_columns(row, answer), **answered})
     if updates:

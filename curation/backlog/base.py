@@ -39,6 +39,11 @@ class BacklogRow(NamedTuple):
     priority: int
     tries: int
 
+    @property
+    def is_deferred(self) -> bool:
+        """Whether an earlier run's request for the row failed. See `Backlog.defer`."""
+        return self.priority < 0
+
 
 class RowFailure(NamedTuple):
     """A row that was sent alone and got no usable answer. `tries` is its new total."""
@@ -135,7 +140,7 @@ class Backlog(ABC):
     def close(
         self, connection: sa.Connection, answers: Sequence[NewAnswer], provenance: Provenance
     ) -> None:
-        close_rows(connection, self.table, self.job, answers, provenance)
+        close_rows(connection, self.table, self.job, answers, provenance, self.spec.fields)
 
     def record_failures(self, connection: sa.Connection, failures: Iterable[RowFailure]) -> None:
         """Store each open row's tries and reason, and park those that have used up their tries."""

@@ -24,6 +24,10 @@ class BatchBisector:
     An outage can look like bad rows, as when every request gets a 400. So a suspect loses no try
     until the model has answered a canary, a row that it is known to handle. The suspect is then
     sent again, and parked after its last try.
+
+    A timeout or a 5xx is taken for an outage, unless it meets a deferred row that was sent alone.
+    If the model then answers a canary, that row loses one try. It is not sent again in this batch,
+    since each hang takes a whole timeout.
     """
 
     def __init__(self, rows: Sequence[BacklogRow]) -> None:
@@ -36,6 +40,7 @@ class BatchBisector:
         self._suspects: dict[str, RowFailure] = {}  # by key
         self._unconfirmed = 0  # suspects found since the model last answered a canary
         self._failed_canaries = 0
+        self._server_fault: Outcome | None = None  # of the only row, which awaits its canary
 
     def next_group(self) -> list[BacklogRow]:
         """The rows of the next request, `[CANARY]`, or an empty list once the batch is over."""
@@ -55,9 +60,7 @@ class BatchBisector:
         group = self.next_group()
         self.requests += 1
         if reply.fault not in (None, ModelFault.CONTENT):
-            # An outage says nothing about the rows, so they are not split and lose no try.
-            timed_out = reply.fault is ModelFault.TIMEOUT
-            self.abandon(Outcome.TIMED_OUT if timed_out else Outcome.FAILED, reply.detail)
+            self._record_server_fault(reply)
             return {}
         if group == [CANARY]:
             self._record_canary(reply)
@@ -80,6 +83,10 @@ class BatchBisector:
         """The failures to store once the batch is over. None while a suspect is unconfirmed."""
         return [] if self._unconfirmed else list(self._suspects.values())
 
+    def rows_blamed(self) -> int:
+        """The rows that a canary has shown to be at fault, and that the batch has given up on."""
+        return sum(failure.parked or bool(self._server_fault) for failure in self.failures())
+
     def result(self) -> tuple[Outcome, str]:
         """The outcome and the detail of the batch's item."""
         parked = sum(failure.parked for failure in self.failures())
@@ -93,10 +100,25 @@ class BatchBisector:
         outcome = Outcome.INCOMPLETE if self.answered else self.abandoned_as or Outcome.FAILED
         return outcome, f"{self.last_error} ({detail})"
 
+    def _record_server_fault(self, reply: ModelReply) -> None:
+        outcome = Outcome.TIMED_OUT if reply.fault is ModelFault.TIMEOUT else Outcome.FAILED
+        row, is_first_request = self.rows[0], self.requests == 1
+        may_be_the_row = reply.fault in (ModelFault.SERVER, ModelFault.TIMEOUT) and row.is_deferred
+        if may_be_the_row and is_first_request and len(self.rows) == 1:
+            self._server_fault, self.last_error = outcome, reply.detail
+            self._suspect(self._groups.pop()[0])
+        else:
+            # An outage says nothing about the rows, so they are not split and lose no try.
+            self.abandon(outcome, reply.detail)
+
     def _record_canary(self, reply: ModelReply) -> None:
         if not reply.fault:
             self._failed_canaries = 0
             self._unconfirmed = 0
+            if self._server_fault:
+                [(key, failure)] = self._suspects.items()
+                self._suspects[key] = failure._replace(parked=failure.tries >= TRIES_BEFORE_PARKING)
+                self.abandon(self._server_fault, self.last_error)
             return
         self._failed_canaries += 1
         if self._failed_canaries >= CANARIES_BEFORE_GIVING_UP:

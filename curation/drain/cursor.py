@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import partial
+from itertools import islice
 
 from curation.backlog.base import Backlog, BacklogRow
 from supervisor import Run
@@ -23,10 +24,13 @@ class BacklogCursor:
         self._held: set[int] = set()  # ids in the buffer, or taken and not yet released
 
     async def take(self, count: int) -> list[BacklogRow]:
-        """The next `count` rows, or fewer at the end of the pass."""
+        """The next `count` rows, or fewer at the end of the pass. A deferred row goes alone."""
         while len(self._buffer) < count and not self._exhausted:
             await self._read_page()
-        return [self._buffer.popleft() for _ in range(min(count, len(self._buffer)))]
+        together = sum(not row.is_deferred for row in islice(self._buffer, count))
+        # Deferred rows come last, so those that may go together are at the front.
+        size = min(together or 1, count, len(self._buffer))
+        return [self._buffer.popleft() for _ in range(size)]
 
     def release(self, rows: list[BacklogRow]) -> None:
         """Forget rows whose batch has ended."""

@@ -192,7 +192,7 @@ class Drain:
         if not closed and len(self._failed_rows) < MOST_ROWS_DEFERRED:
             self._failed_rows.update(row.id for row in rows)
         try:
-            self._tally.batch_ended(closed, item.detail, parked)
+            self._tally.batch_ended(closed, item.detail, bisector.rows_blamed())
         except DrainAborted as reason:
             self._abort(reason)
 

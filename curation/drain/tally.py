@@ -4,7 +4,7 @@ from supervisor import RunStatus, Verdict
 
 FAILED_BATCHES_IN_A_ROW = 3
 # With one row in a batch, three bad rows may well be neighbours. This many blame the prompt.
-PARKED_ROWS_IN_A_ROW = 20
+BLAMED_ROWS_IN_A_ROW = 20
 
 
 class DrainAborted(Exception):
@@ -19,25 +19,25 @@ class DrainTally:
         self.parked = 0
         self.failed_batches = 0
         self._failed_in_a_row = 0
-        self._fruitless_in_a_row = 0  # of those, the batches that parked no row either
-        self._parked_in_a_row = 0
+        self._fruitless_in_a_row = 0  # of those, the batches that blamed no row either
+        self._blamed_in_a_row = 0
         self._last_failure = ""
 
-    def batch_ended(self, closed: int, detail: str, parked: int = 0) -> None:
+    def batch_ended(self, closed: int, detail: str, blamed: int = 0) -> None:
         """Count a batch. Raises DrainAborted after too many failed ones in a row.
 
         A batch has failed if it closed no row, whether for an error, a timeout or a failed write.
-        One that parked a row has seen the model answer a canary, so it is no sign of an outage.
+        One that blamed a row has seen the model answer a canary, so it is no sign of an outage.
         """
         if closed:
-            self._failed_in_a_row = self._fruitless_in_a_row = self._parked_in_a_row = 0
+            self._failed_in_a_row = self._fruitless_in_a_row = self._blamed_in_a_row = 0
             return
         self.failed_batches += 1
         self._failed_in_a_row += 1
         self._last_failure = detail
-        self._fruitless_in_a_row += not parked
-        self._parked_in_a_row += parked
-        all_bad = self._parked_in_a_row >= PARKED_ROWS_IN_A_ROW
+        self._fruitless_in_a_row += not blamed
+        self._blamed_in_a_row += blamed
+        all_bad = self._blamed_in_a_row >= BLAMED_ROWS_IN_A_ROW
         counted = self._failed_in_a_row if all_bad else self._fruitless_in_a_row
         if counted >= FAILED_BATCHES_IN_A_ROW:
             count = self._failed_in_a_row

@@ -16,6 +16,7 @@ class SourceReport:
         self.rows = 0
         self.gone = 0
         self.is_whole = True  # no row was unreadable, so a stored row that is absent has left
+        self._still_parked = 0
         self._warn = warn
         self._counts: Counter[str] = Counter()
         self._warnings: list[str] = []  # about the whole source
@@ -35,6 +36,7 @@ class SourceReport:
 
     def add(self, rows: int, page: PageOutcome) -> None:
         self.rows += rows
+        self._still_parked += page.still_parked
         self._counts.update(new=page.new, edited=page.edited, repeated=page.repeats)
         for skipped in page.skipped:
             self.is_whole &= not skipped.may_be_stored
@@ -57,10 +59,14 @@ class SourceReport:
         if counts["parked"]:
             first = self._first["parked"]
             reasons.append(f"rows parked unsent: {counts['parked']:,}, the first {first}")
+        if self._still_parked:
+            reasons.append(f"rows still parked from earlier runs: {self._still_parked:,}")
         if counts["cut"]:
             reasons.append(f"rows cut to max_input: {counts['cut']:,}")
         if not self.rows:
             reasons.append("the source has no rows")
+        if self.gone > self.rows:
+            reasons.append(f"rows that have left the source: {self.gone:,}")
         left_out = drained.status is RunStatus.SUCCEEDED and self.usable < self.rows
         status = RunStatus.PARTIAL if left_out else drained.status
         return Verdict(status, "; ".join(filter(None, [*reasons, *self._warnings])))

@@ -29,7 +29,8 @@ class PageOutcome:
     new: int = 0
     edited: int = 0  # stored rows whose input has changed
     repeats: int = 0  # rows with the key and the input of an earlier one
-    cut: list[str] = field(default_factory=list)  # the keys of those of both that are cut
+    still_parked: int = 0  # rows that an earlier run parked
+    cut: list[str] = field(default_factory=list)  # the keys of new and edited rows that are cut
     parked: list[SourceRow] = field(default_factory=list)
     skipped: list[SkippedRow] = field(default_factory=list)
 
@@ -124,8 +125,10 @@ class SourceSync:
                 outcome.parked.append(row)
             elif row.cut and state is RowState.OPEN:
                 outcome.cut.append(row.key)
-        elif (old.data_hash, old.sendable) == (data_hash, not row.refusal):
-            return {}
+        else:
+            outcome.still_parked += state is RowState.PARKED
+            if (old.data_hash, old.sendable) == (data_hash, not row.refusal):
+                return {}
         return values | {
             "input_hash": row.input_hash,
             "cut": row.cut,

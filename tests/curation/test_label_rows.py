@@ -102,6 +102,16 @@ def test_a_correction_outlives_a_new_input_and_a_new_field(any_agency):
         agency.labels("set", "a0", "years=many")
 
 
+def test_a_correction_stays_when_the_model_leaves_its_optional_field_out(agency):
+    agency.configure(model='output = "json_object"')
+    schema = {"type": "object", "properties": FIELDS, "required": ["sponsors"]}
+    agency.project.write("fields.json", json.dumps(schema))
+    agency.store([ad(0)])
+    agency.labels("set", "a0", "proof=mine")
+    agency.answer(lambda row: {"sponsors": True})
+    assert agency.show("a0")["answer"] == {"sponsors": True, "proof": "mine"}
+
+
 def test_pages_have_each_row_once(any_agency):
     agency = any_agency
     agency.configure()
@@ -118,9 +128,9 @@ def test_pages_have_each_row_once(any_agency):
 def test_rows_that_are_parked_one_by_one_end_a_run_only_when_they_are_many():
     tally = DrainTally()
     for _ in range(19):
-        tally.batch_ended(0, "refused", parked=1)
+        tally.batch_ended(0, "refused", blamed=1)
     with pytest.raises(DrainAborted, match="20 batches failed in a row"):
-        tally.batch_ended(0, "refused", parked=1)
+        tally.batch_ended(0, "refused", blamed=1)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def test_a_file_is_labelled_and_then_only_what_has_changed(any_agency):
     agency.write([{**row, "note": "no input"} for row in reversed(edited)])
     run, asked = agency.run()
     assert (run["status"], asked) == ("succeeded", ["Job 0", "Job 1", "Job 10"])
+    assert run["reason"] == "rows still parked from earlier runs: 2"
     expected = {
         r["code"]: {**r, "note": "no input", **label_for(r), "_stale": False} for r in edited
     }
@@ -95,6 +96,25 @@ def test_a_damaged_source_erases_nothing_and_failing_rows_do_not_block_the_next_
     assert (run["status"], asked) == ("failed", [])
     assert 'no column "text"; they have code, title, body' in run["reason"]
     assert list(agency.export()) == ["a9"]
+
+
+def test_rows_that_keep_breaking_the_server_are_parked_but_not_for_an_outage(agency):
+    keys = "batch_size = 4\nconcurrency = 1\nbatches_per_child = 50"
+    agency.configure(keys, model="max_retries = 0")
+    ads = [ad(number) for number in range(5)]
+    agency.write(ads)
+    agency.store(ads[:1])
+    agency.answer()
+    agency.model.behave = lambda r: error(500)
+    assert agency.run("--until-done")[0]["status"] == "failed"
+    assert {(row.is_deferred, row.tries) for row in agency.open_rows()} == {(True, 0)}
+    agency.model.behave = lambda r: (
+        completion(labelled(r.rows)) if r.rows[0]["title"] in ("Job 0", "Job 4") else error(500)
+    )
+    run, _ = agency.run("--until-done")
+    assert (run["status"], list(agency.export())) == ("partial", ["a0", "a4"]), run["reason"]
+    parked = agency.export("--state", "parked").values()
+    assert [(row["_tries"], "HTTP 500" in row["_reason"]) for row in parked] == [(3, True)] * 3
 
 
 def test_the_results_of_a_python_job_are_labelled(agency):

@@ -70,6 +70,21 @@ def test_an_outage_charges_not_even_a_lone_row_on_its_last_try(fault):
     assert (bisector.next_group(), bisector.failures()) == ([], [])
 
 
+@pytest.mark.parametrize("fault", [ModelFault.SERVER, ModelFault.TIMEOUT])
+@pytest.mark.parametrize("priority", [0, -1])
+@pytest.mark.parametrize("is_outage", [False, True])
+def test_a_server_fault_costs_a_try_only_of_a_deferred_row_if_a_canary_is_answered(
+    fault, priority, is_outage
+):
+    bisector = BatchBisector([row._replace(priority=priority) for row in rows(1)])
+    while group := bisector.next_group():
+        answered = group == [CANARY] and not is_outage
+        bisector.record(ModelReply(answers={0: "{}"}) if answered else ModelReply(fault=fault))
+    expected = [(1, False)] if priority and not is_outage else []
+    assert [(failure.tries, failure.parked) for failure in bisector.failures()] == expected
+    assert (bisector.rows_blamed(), bisector.requests) == (len(expected), 2 if priority else 1)
+
+
 def test_only_failures_in_a_row_end_a_run():
     tally = DrainTally()
     for closed in (0, 0, 1, 0, 0):
