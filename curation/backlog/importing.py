@@ -14,19 +14,20 @@ from curation.backlog.columns import find_columns
 from curation.backlog.exporting import PROVENANCE, UNANSWERED_COLUMNS
 from curation.backlog.normalize import LANGUAGE_COLUMNS, NewTerm, parse_term
 from curation.backlog.overlay import TermBacklog
-from curation.backlog.review import Review, ReviewCounts
-from curation.backlog.stamps import STAMP_COLUMN
+from curation.backlog.review import Review, ReviewCounts, field_columns, stamp_column
 from supervisor import Config, InputError, Row, connect, printable, shared
 
 TERM_COLUMNS = ("term", "terms")
 # One transaction each, so that a live run's writes get their turn during a large import.
 ROWS_AT_ONCE = 10_000
 LINES_JUDGED = 50
+_TERM: dict[str, tuple[str, ...]] = {"term": TERM_COLUMNS}
 _COLUMN_NAMES = {
     *LANGUAGE_COLUMNS,
     *("id", "name", "names", "word", "words", "label", "labels", "title", "text", "value"),
     *("ingredient", "ingredients", "description", "keyword", "keywords"),
 }
+_SEPARATOR = re.compile(r"[,;|\t]")
 # Not the comma of "salt, iodised" or of "1,2-propanediol".
 _CELL_BORDER = re.compile(r"[\t|]|;\S|(?<!\d),\S")
 
@@ -44,7 +45,7 @@ class TermImport:
     """One `terms import`. `say` gets each correction, and `warn` all that is skipped or assumed.
 
     `corrections` says whether cells of the answer's fields are read. If it is None, they are read
-    for the answered terms of a file that has the columns of an export.
+    for the answered terms of a file that is an export.
     """
 
     config: Config
@@ -56,14 +57,36 @@ class TermImport:
     warn: Callable[[str], None]
 
     def run(self) -> ImportCounts:
-        counts, fields = ImportCounts(), self.backlog.spec.fields
-        columns = {"term": TERM_COLUMNS, STAMP_COLUMN: ()} | {
-            name: (name,) for name in self._language_columns
-        }
+        fields = self.backlog.spec.fields
+        with shared.open_table(
+            self.path, _TERM, ["term"], plain="term", encoding=self.encoding
+        ) as table:
+            header = table.ignored
+        is_review = _is_export(header, fields) if self.corrections is None else self.corrections
+        # In a review, a column "language" is the answer's, if the schema has such a field.
+        languages = [name for name in LANGUAGE_COLUMNS if not (is_review and name in fields)]
+        counts = self._add_terms(languages, stamp_column(header))
+        unread = [name for name in fields if name not in languages]
+        if not (edited := ", ".join(field_columns(header, unread).values())):
+            if self.corrections:
+                self.warn(f"no correction is applied: the header has none of {', '.join(fields)}")
+        elif is_review:
+            with shared.open_table(
+                self.path, _TERM, ["term"], encoding=self.encoding, all_columns=True
+            ) as table:
+                rows = (row for row in table.rows if not row.problem)
+                counts.review = self._review(rows, languages)
+        elif self.corrections is None:
+            self.warn(f"not applied: the columns {edited}; to make corrections, add --corrections")
+        return counts
+
+    def _add_terms(self, languages: list[str], stamp: str | None) -> ImportCounts:
+        counts = ImportCounts()
+        columns = _TERM | {name: (name,) for name in (*languages, stamp) if name}
         with shared.open_table(
             self.path, columns, ["term"], plain="term", encoding=self.encoding, warn=self.warn
         ) as table:
-            terms = self._read_terms(table.rows, counts)
+            terms = self._read_terms(table.rows, counts, languages, stamp)
             while page := list(islice(terms, ROWS_AT_ONCE)):
                 with connect(self.config, write=True) as connection:
                     added = store.add(connection, self.backlog.job, page)
@@ -72,25 +95,11 @@ class TermImport:
             if not (counts.added or counts.known):
                 why = "no row could be imported" if counts.skipped else "the file holds no terms"
                 raise InputError(why)
-        if self.corrections is not False and find_columns(table.ignored, fields):
-            with shared.open_table(
-                self.path,
-                {"term": TERM_COLUMNS},
-                ["term"],
-                encoding=self.encoding,
-                all_columns=True,
-            ) as table:
-                counts.review = self._review(row for row in table.rows if not row.problem)
-        elif self.corrections:
-            self.warn(f"no correction is applied: the header has none of {', '.join(fields)}")
         return counts
 
-    @property
-    def _language_columns(self) -> list[str]:
-        """A column "language" is the answer's, if the schema has such a field."""
-        return [name for name in LANGUAGE_COLUMNS if name not in self.backlog.spec.fields]
-
-    def _read_terms(self, rows: Iterator[Row], counts: ImportCounts) -> Iterator[NewTerm]:
+    def _read_terms(
+        self, rows: Iterator[Row], counts: ImportCounts, languages: list[str], stamp: str | None
+    ) -> Iterator[NewTerm]:
         top = list(islice(rows, LINES_JUDGED))
         if top and top[0].line == 1 and _begins_with_a_header([row.values["term"] for row in top]):
             first = printable(shared.shorten(top[0].values["term"], 120))
@@ -102,27 +111,21 @@ class TermImport:
             try:
                 if row.problem:
                     raise ValueError(row.problem)
-                if row.values[STAMP_COLUMN]:
+                if stamp and row.values[stamp]:
                     counts.known += 1  # It is no new term, however a spreadsheet has spelt it.
                 else:
-                    yield _term_in(row, "term", self._language_columns)
+                    yield _term_in(row, "term", languages)
             except ValueError as error:
                 counts.skipped += 1
                 self.warn(f"skipped line {row.line}: {error}")
 
-    def _review(self, rows: Iterator[Row]) -> ReviewCounts | None:
+    def _review(self, rows: Iterator[Row], language_names: list[str]) -> ReviewCounts | None:
         if (first := next(rows, None)) is None:
             return None
         header = list(first.values)
         review = Review(self.backlog, header, self.say, self.warn)
-        fields = ", ".join(review.columns.values())
-        exported = [*TERM_COLUMNS, *self.backlog.spec.fields, *PROVENANCE, *UNANSWERED_COLUMNS]
-        is_export = len(find_columns(header, dict.fromkeys(exported))) == len(header)
-        if not (self.corrections or review.stamp_column or is_export):
-            self.warn(f"not applied: the columns {fields}; to make corrections, add --corrections")
-            return None
         term_column = next(iter(find_columns(header, TERM_COLUMNS).values()))
-        languages = list(find_columns(header, self._language_columns).values())
+        languages = list(find_columns(header, language_names).values())
         with connect(self.config) as connection:
             ambiguous = set() if languages else self.backlog.keys_in_several_languages(connection)
 
@@ -140,9 +143,22 @@ class TermImport:
         return review.counts
 
 
+def _is_export(header: list[str], fields: list[str]) -> bool:
+    """Whether the columns beside `term` are an export's.
+
+    A list of terms may have a column that is named like a field, and must not overrule the model.
+    """
+    found, wanted = set(map(shared.fold_header, header)), set(map(shared.fold_header, fields))
+    further = set(map(shared.fold_header, (*PROVENANCE, *UNANSWERED_COLUMNS)))
+    return bool(stamp_column(header)) or wanted <= found <= wanted | further
+
+
 def _begins_with_a_header(lines: list[str]) -> bool:
     """Whether what was read as plain lines is a table, whose header would become a term."""
-    if _COLUMN_NAMES.intersection(map(shared.fold_header, re.split("[,;|\t]", lines[0]))):
+    names = [shared.fold_header(name) for name in _SEPARATOR.split(lines[0])]
+    # "Paper, label" above terms with no comma is a term.
+    is_table = len(names) == 1 or 2 * sum(map(bool, map(_SEPARATOR.search, lines))) > len(lines)
+    if is_table and _COLUMN_NAMES.intersection(names):
         return True
     with_cells = [bool(_CELL_BORDER.search(line)) for line in lines]
     return with_cells[0] and 2 * sum(with_cells) > max(len(lines), 2)

@@ -1,7 +1,7 @@
 """Turns the cells that a person changed in an export into corrections."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -46,6 +46,17 @@ class ReviewCounts:
         )
 
 
+def field_columns(header: Collection[str], fields: Collection[str]) -> dict[str, str]:
+    """The column of each field that has one. An export's own `_reason` is not a field `reason`."""
+    return find_columns((name for name in header if name in fields or name[0] != "_"), fields)
+
+
+def stamp_column(header: Collection[str]) -> str | None:
+    """Its underscore counts, since `review_id` may be a column of the user's."""
+    ours = (name for name in header if name[0] == "_")
+    return find_columns(ours, [STAMP_COLUMN]).get(STAMP_COLUMN)
+
+
 class Review:
     """One import of an edited export. `say` gets a line for each cell applied, `warn` the rest.
 
@@ -56,13 +67,13 @@ class Review:
     def __init__(
         self,
         backlog: Backlog,
-        header: Iterable[str],
+        header: Collection[str],
         say: Callable[[str], None],
         warn: Callable[[str], None],
     ) -> None:
         self.counts = ReviewCounts()
-        self.columns = find_columns(header, [*backlog.spec.fields, STAMP_COLUMN])
-        self.stamp_column = self.columns.pop(STAMP_COLUMN, None)
+        self.columns = field_columns(header, backlog.spec.fields)
+        self.stamp_column = stamp_column(header)
         self._backlog = backlog
         self._validator = AnswerValidator(backlog.spec.schema)
         self._say = say

@@ -58,10 +58,11 @@ def own_column_names(
 ) -> dict[str, str]:
     """The export's name for each of the source's columns.
 
-    One that an import could take for a field of the answer, or for our own, gets `source_` first.
+    One that an import could take for a field, or that has the name of one of ours, gets
+    `source_` first.
     """
     names, ours = list(names), set(ours)
-    taken = {*map(shared.fold_header, fields), shared.fold_header(STAMP_COLUMN)}
+    taken = set(map(shared.fold_header, fields))
     renamed = {}
     for name in names:
         new = name

@@ -73,9 +73,16 @@ def _as_header(line: TextLine, separator: str, columns: Columns) -> TableHeader:
     cells = [fold_header(cell) for cell in written]
     positions = {}
     for key, names in columns.items():
-        if found := [name for name in map(fold_header, (*names, key)) if name in cells]:
-            positions[key] = cells.index(found[0])
+        if found := [name for name in (*names, key) if fold_header(name) in cells]:
+            positions[key] = _positions_of(found[0], written, cells)[0]
     return TableHeader(line.number, separator, written, cells, positions)
+
+
+def _positions_of(name: str, written: list[str], cells: list[str]) -> list[int]:
+    """The columns that go by `name`. An export may have both `reason` and its own `_reason`."""
+    folded = fold_header(name)
+    found = [position for position, cell in enumerate(cells) if cell == folded]
+    return [at for at in found if written[at].startswith("_") == name.startswith("_")] or found
 
 
 def _header_by_shape(filled: list[TextLine], separators: str) -> TableHeader:
@@ -118,7 +125,8 @@ def _describe(key: str, names: Sequence[str]) -> str:
 def _check_header(header: TableHeader, top: list[TextLine], plain: str | None) -> None:
     """Refuse a header that is ambiguous."""
     for position in header.positions.values():
-        if header.cells.count(name := header.cells[position]) > 1:
+        if len(_positions_of(header.names[position], header.names, header.cells)) > 1:
+            name = header.cells[position]
             raise InputError(f"line {header.line} has two columns called '{name}'; rename one")
     above = top[header.line - 2].text if header.line > 1 else ""
     set_apart = _is_blank(above) or above.lower().startswith(("#", "sep="))

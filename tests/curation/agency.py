@@ -90,7 +90,7 @@ class Agency:
 
     def store(self, rows, now=0):
         """What a run does with its source, with no process."""
-        parser, sync = RowParser("code", self.job.input_rule), SourceSync("visa")
+        parser, sync = RowParser(self.job.key_column, self.job.input_rule), SourceSync("visa")
         with self.connect(write=True) as connection:
             outcome = sync.store_page(connection, [parser.parse("a row", row) for row in rows])
             sync.sweep(connection, 0, now)

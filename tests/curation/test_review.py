@@ -124,6 +124,20 @@ def test_parked_rows_can_be_filled_in_and_an_edit_closes_no_newer_input(agency):
         agency.labels("import", agency.project.write("other.csv", as_csv([ad(0)])))
 
 
+def test_the_exports_own_columns_are_not_taken_for_the_users_of_the_same_name(agency):
+    fields = {"reason": {"type": "string"}, "model": {"type": "string"}}
+    agency.configure("max_input = 100", 'rows = "ads.csv"\nkey = "review_id"', fields)
+    agency.store([ad(0, "x" * 200) | {"review_id": "r1"}])
+    export = agency.labels("export", "--format", "csv", "--state", "parked", "--provenance")
+    [row] = rows_of(export)
+    row = dict(reversed((row | {"model": "mine"}).items()))
+    for left_out, applied in ((None, 1), ("_review_id", 0), ("reason", 0)):
+        row.pop(left_out, None)
+        result = agency.labels("import", agency.project.write("review.csv", as_csv([row])))
+        assert f"{applied} corrections applied, 0 not applied" in result.stdout
+    assert (row["review_id"], agency.show("r1")["corrected"]) == ("r1", ["model"])
+
+
 def answer(kitchen, answers):
     encoded = {parse_term(*term.split(",")): json.dumps(value) for term, value in answers.items()}
     with kitchen.connect(write=True) as connection:
@@ -163,12 +177,24 @@ def test_the_export_stays_whole_while_more_than_a_page_of_terms_is_reopened(kitc
 def test_a_file_that_is_no_export_corrects_nothing_unless_it_is_told_to(kitchen):
     kitchen.configure(fill=["salt"])
     answer(kitchen, {"salt": answer_for("salt") | {"vegan": "yes"}})
-    file = kitchen.project.write("shop.csv", "term,vegan,price\nsalt,no,1\noil,no,2\n")
-    assert "add --corrections" in terms(kitchen, "import", file).stderr
+    for more in (",note,note", ""):
+        cells = ",x" * more.count(",")
+        text = f"term,vegan{more}\nsalt,no{cells}\noil,no{cells}\n"
+        file = kitchen.project.write("shop.csv", text)
+        assert "add --corrections" in terms(kitchen, "import", file).stderr
     assert answers(kitchen)["salt"]["vegan"] == "yes"
     terms(kitchen, "import", file, "--corrections")
     answer(kitchen, {"oil": answer_for("oil") | {"vegan": "yes"}})
     assert [fields["vegan"] for fields in answers(kitchen).values()] == ["no", "no"]
+
+
+def test_a_list_of_terms_is_imported_as_it_is_whatever_words_it_has(kitchen):
+    kitchen.project.write("fields.json", schema_of({"language": {"type": "string"}, **FIELDS}))
+    kitchen.configure('schema = "fields.json"')
+    for text in ("Paper, label\nwool\n", "term,review_id\nsilk,7\n", "term,language\nlin,fr\n"):
+        result = terms(kitchen, "import", kitchen.project.write("t.csv", text))
+        assert "0 known already" in result.stdout and not result.stderr
+    assert kitchen.rows()["lin"].language == "fr"
 
 
 @pytest.mark.parametrize("how", ["--outdated", "salt"])
@@ -200,7 +226,7 @@ def test_each_language_of_a_term_has_its_own_answer(any_kitchen):
     sheet[1]["canonical"] = "plum"
     terms(kitchen, "import", kitchen.project.write("review.csv", as_csv(sheet)))
     unnamed = kitchen.project.write("unnamed.csv", "term,canonical\nprune,which\n")
-    assert "in several languages" in terms(kitchen, "import", unnamed).stderr
+    assert "in several languages" in terms(kitchen, "import", unnamed, "--corrections").stderr
     with kitchen.connect() as connection:
         found = [overlay.look_up(connection, "food", ["prune"], it) for it in (None, "fr", "de")]
     names = [record.answer["canonical"] for records in found for record in records.values()]
