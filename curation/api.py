@@ -49,7 +49,7 @@ def resolve_for(
 ) -> Answers:
     """`resolve`, for a job that is already loaded. `wait` counts from `started` (monotonic)."""
     started = started or time.monotonic()
-    seconds = None if wait is None else _seconds(wait)
+    seconds = None if wait is None else wait_seconds(wait)
     language = clean_language(language or "")
     terms = _terms_of(job, label)
     with connect(job.config) as connection:
@@ -65,7 +65,8 @@ def resolve_for(
     return {term.lower(): known.get(key) for key, term in terms.items()}
 
 
-def _seconds(wait: float | str) -> float:
+def wait_seconds(wait: float | str) -> float:
+    """The seconds that a `wait` means. Raises InputError."""
     try:
         is_number = isinstance(wait, int | float) and not isinstance(wait, bool)
         seconds = float(wait if is_number else parse_duration(wait, any_length=True))

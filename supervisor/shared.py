@@ -41,6 +41,7 @@ _HOMES = {
     "passwords": "passwords_in without_logins",
     "http.tls": "preload_tls",
     "http.warmup": "warm_up_http",
+    "web.download": "download",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -106,6 +107,7 @@ if TYPE_CHECKING:
     from supervisor.store.connect import connect_as_it_is as connect_as_it_is
     from supervisor.store.queries.job_state import has_live_run as has_live_run
     from supervisor.text import shorten as shorten
+    from supervisor.web.download import download as download
 else:
 
     def __getattr__(name):

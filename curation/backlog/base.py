@@ -123,18 +123,25 @@ class Backlog(ABC):
     def open_rows(
         self, connection: sa.Connection, after: BacklogRow | None, limit: int
     ) -> list[BacklogRow]:
-        """The next page of open rows, by keyset pagination. Each query is one range of an index."""
-        query = self.in_turn(self._c.state == RowState.OPEN.value)
+        """The next page of open rows."""
+        position = (after.priority, after.id) if after else None
+        return list(map(self.to_ask, self.rows_in_turn(connection, RowState.OPEN, position, limit)))
+
+    def rows_in_turn(
+        self, connection: sa.Connection, state: RowState, after: tuple[int, int] | None, limit: int
+    ) -> list[StoredRow]:
+        """The rows that follow a priority and an id. Each query is one range of an index."""
+        query = self.in_turn(self._c.state == state.value)
         ranges, priority = [query], self._c[self.priority_column]
         if after:
             ranges = [
-                query.where(priority == after.priority, self._c.id > after.id),
-                query.where(priority < after.priority),
+                query.where(priority == after[0], self._c.id > after[1]),
+                query.where(priority < after[0]),
             ]
-        rows: list[BacklogRow] = []
+        rows: list[StoredRow] = []
         for part in ranges:
             if len(rows) < limit:
-                rows += map(self.to_ask, connection.execute(part.limit(limit - len(rows))))
+                rows += connection.execute(part.limit(limit - len(rows)))
         return rows
 
     def close(

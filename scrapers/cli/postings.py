@@ -21,6 +21,7 @@ from scrapers.cli.common import (
     scrape_job,
 )
 from scrapers.cli.details import details
+from scrapers.postings.since import parse_since
 from supervisor import Config, InputError, pass_config
 from supervisor.shared import parse_duration, print_json_list, shorten
 
@@ -148,17 +149,3 @@ def _found(
     chosen = PostingFilter(company, text or "", start, closed, unwanted or closed)
     with supervisor.connect(config) as connection:
         yield ((rules[name], row) for name, row in find_postings(connection, rules, chosen))
-
-
-def parse_since(text: str, now: float) -> float:
-    """The instant that a date or an age names. A date with no zone is in UTC."""
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text.strip().upper())
-        return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0.0)
-    # In the file a bare number is seconds, but here 2026 or 7 would be meant otherwise.
-    if text.strip()[-1:].isalpha():
-        with suppress(ValueError):
-            return max(now - parse_duration(text, any_length=True), 0.0)
-    raise InputError(
-        f'--since: "{text}" is neither an age, like 1h30m or 7d, nor a date, like 2026-03-01'
-    )

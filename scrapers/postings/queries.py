@@ -20,6 +20,7 @@ from supervisor import InputError
 
 ROWS_PER_PAGE = 500
 WINDOWS_PER_PAGE = 20  # of ROWS_PER_PAGE ids each, where other rows lie between those asked for
+WHOLE_COMPANIES = sa.select(*(column for column in companies.c if column.name != "memory"))
 
 _Row = sa.Row[*tuple[Any, ...]]
 _Query = sa.Select[*tuple[Any, ...]]
@@ -63,13 +64,13 @@ def find_postings(
     if not chosen.closed:
         owners = owners.where(companies.c.listed)
     of_company = sa.select(postings).where(postings.c.company_id == sa.bindparam("company"))
-    pager = _Pager(connection, of_company.where(*_conditions(chosen)), postings.c.id)
+    pager = Pager(connection, of_company.where(*_conditions(chosen)), postings.c.id)
     return (
         (company.job, record)
         for company in _of_jobs(connection, list(jobs), owners, companies.c.name)
         if is_named(company.name)
         for row in pager.rows(company=company.id)
-        if (record := _if_chosen(row, company.name, company.country, jobs[company.job], chosen))
+        if (record := if_chosen(row, company.name, company.country, jobs[company.job], chosen))
     )
 
 
@@ -101,7 +102,7 @@ def page_of_postings(
         rows = connection.execute(query.order_by(postings.c.id)).all()
         for row in rows:
             is_named = any(part in row.name.casefold() for part in parts)
-            if is_named and (record := _if_chosen(row, row.name, row.country, keep, chosen)):
+            if is_named and (record := if_chosen(row, row.name, row.country, keep, chosen)):
                 if len(records) == limit:
                     return records, records[-1].id
                 records.append(record)
@@ -127,7 +128,7 @@ def _conditions(chosen: PostingFilter) -> list[sa.ColumnElement[bool]]:
     return conditions
 
 
-def _if_chosen(
+def if_chosen(
     row: _Row, company: str, country: str, keep: Keep, chosen: PostingFilter
 ) -> PostingRecord | None:
     wanted, words = keep.wants(row), chosen.text.casefold().split()
@@ -140,14 +141,13 @@ def find_companies(
     connection: sa.Connection, jobs: Sequence[str], failing: bool = False
 ) -> Iterator[CompanyRecord]:
     """The companies that are in the jobs' catalogs, in the order that they were added."""
-    query = sa.select(*(column for column in companies.c if column.name != "memory"))
-    query = query.where(companies.c.listed)
+    query = WHOLE_COMPANIES.where(companies.c.listed)
     if failing:
         query = query.where(companies.c.failure_streak > 0)
-    return map(_company, _of_jobs(connection, jobs, query, companies.c.id))
+    return map(company_record, _of_jobs(connection, jobs, query, companies.c.id))
 
 
-class _Pager:
+class Pager:
     """Runs a query page by page, in the order of a column that is unique among its rows."""
 
     def __init__(self, connection: sa.Connection, query: _Query, key: sa.ColumnClause[Any]) -> None:
@@ -157,7 +157,12 @@ class _Pager:
         self._later = self._first.where(key > sa.bindparam("after"))
 
     def rows(self, **parameters: object) -> Iterator[_Row]:
-        query = self._first
+        return self._rows(self._first, parameters)
+
+    def rows_after(self, key: object, **parameters: object) -> Iterator[_Row]:
+        return self._rows(self._later, parameters | {"after": key})
+
+    def _rows(self, query: _Query, parameters: dict[str, object]) -> Iterator[_Row]:
         while True:
             page = self._connection.execute(query, parameters).all()
             self._connection.commit()
@@ -170,7 +175,7 @@ class _Pager:
 def _of_jobs(
     connection: sa.Connection, jobs: Sequence[str], query: _Query, key: sa.ColumnClause[Any]
 ) -> Iterator[_Row]:
-    pager = _Pager(connection, query.where(companies.c.job == sa.bindparam("job")), key)
+    pager = Pager(connection, query.where(companies.c.job == sa.bindparam("job")), key)
     return chain.from_iterable(pager.rows(job=job) for job in sorted(jobs))
 
 
@@ -199,7 +204,7 @@ def _mentions(row: _Row, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _company(row: _Row) -> CompanyRecord:
+def company_record(row: _Row) -> CompanyRecord:
     return CompanyRecord(
         job=row.job,
         name=row.name,

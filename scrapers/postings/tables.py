@@ -14,6 +14,8 @@ PostingRow = sa.Row[*tuple[Any, ...]]
 
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 _CLOSED = sa.text("closed_at IS NOT NULL")
+# A literal, or SQLite would not see that a query may use the partial index.
+IN_TROUBLE = sa.text("last_outcome <> 'ok'")
 _LATEST = sa.text("snapshot IS NULL")
 _SUPERSEDED = sa.text("snapshot IS NOT NULL")
 
@@ -45,6 +47,14 @@ companies = sa.Table(
     sa.Column("selector", sa.Text, nullable=False, server_default=""),
     sa.UniqueConstraint("job", "name", name="companies_job_name"),
     sa.Index("companies_job_id", "job", "id"),
+    sa.Index(
+        "companies_in_trouble",
+        "job",
+        sa.desc("failure_streak"),
+        "name",
+        sqlite_where=IN_TROUBLE,
+        postgresql_where=IN_TROUBLE,
+    ),
 )
 
 catalog_steps = sa.Table(

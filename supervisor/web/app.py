@@ -20,11 +20,11 @@ from supervisor.web.context import RequestContext, Site
 from supervisor.web.errors import NotFound, refusal_for
 from supervisor.web.guard import ASSETS, Guard
 from supervisor.web.openapi import describe_api
-from supervisor.web.pages import actions, job, overview, run, sign_in
+from supervisor.web.pages import actions, job, overview, results, run, sign_in
 from supervisor.web.plugin import WebPlugin
 from supervisor.web.rendering import API, Renderer, is_api, json_response
 
-_CORE = [module.routes for module in (api, overview, job, run, actions, sign_in)]
+_CORE = [module.routes for module in (api, overview, job, run, results, actions, sign_in)]
 # An asset's address holds a hash of its content.
 _KEEP = {"cache-control": "max-age=31536000, immutable"}
 

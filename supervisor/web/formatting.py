@@ -1,5 +1,6 @@
 """The filters that templates use to show times, numbers and links."""
 
+import json
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -67,6 +68,11 @@ def visible(text: str) -> str:
     return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
+def as_text(value: object, indent: int | None = None) -> str:
+    """A JSON value for people: text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
+
+
 def tone(word: str | None) -> str:
     """The CSS class that gives a verdict, a status or an outcome its colour."""
     return next((name for name, known in _TONES.items() if word in known.split()), "idle")
@@ -79,6 +85,6 @@ def run_tone(run: RunSummary) -> str:
 
 _FILTERS: list[Callable[..., Any]] = [
     *(relative, absolute, duration, number, words, percent, http_url, shorten),
-    *(tone, run_tone, item_end, own_frames),
+    *(as_text, tone, run_tone, item_end, own_frames),
 ]
 FILTERS = {function.__name__: function for function in _FILTERS}

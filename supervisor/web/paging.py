@@ -1,7 +1,8 @@
 """Paging by cursor, for the API's lists and the panel's tables."""
 
 import base64
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 K = TypeVar("K")
 DEFAULT_PAGE, LARGEST_PAGE = 100, 1000
 LONGEST_CURSOR = 8000
+SCAN_LIMIT = 1.0  # seconds
 
 
 class Page(msgspec.Struct, Generic[T], frozen=True):
@@ -55,6 +57,23 @@ class PageRequest:
         """Make a page of up to `limit + 1` rows. The extra row only shows that there are more."""
         shown = list(rows[: self.limit])
         return Page(shown, _cursor(key(shown[-1])) if len(rows) > self.limit else None)
+
+    def scan(self, rows: Iterable[tuple[object, T | None]]) -> Page[T]:
+        """Make a page for a filter that no index serves. It looks for `SCAN_LIMIT` at most.
+
+        `rows` has the key of each row looked at, with its item, or None if the filter refuses it.
+        When the time is up, the page may be short or empty and still have a `next`.
+        """
+        items: list[T] = []
+        deadline, reached = time.monotonic() + SCAN_LIMIT, None
+        for key, item in rows:
+            is_full = item is not None and len(items) == self.limit
+            if is_full or (reached is not None and time.monotonic() > deadline):
+                return Page(items, _cursor(reached))
+            if item is not None:
+                items.append(item)
+            reached = key
+        return Page(items, None)
 
 
 Paging = Annotated[PageRequest, Depends()]

@@ -84,17 +84,24 @@ def result_page(
             break
         last, room = number, room - (size or 0)
     query = sa.select(results).where(*_past(job, after), results.c.id <= last).order_by("id")
-    page = [
-        ResultRecord(
-            item=row.item,
-            value=json.loads(row.value),
-            run=row.run_id,
-            stored_at=iso(row.stored_at),
-            last_outcome=row.last_outcome,
-        )
-        for row in connection.execute(query.where(results.c.run_id.is_not(None)))
-    ]
+    page = list(map(_record, connection.execute(query.where(results.c.run_id.is_not(None)))))
     return page, last if sizes and sizes[-1].id > last else None
+
+
+def result_of(connection: sa.Connection, job: str, item: str) -> ResultRecord | None:
+    query = sa.select(results).where(results.c.job == job, results.c.item == item)
+    row = connection.execute(query.where(results.c.run_id.is_not(None))).first()
+    return _record(row) if row else None
+
+
+def _record(row: sa.Row[*tuple[Any, ...]]) -> ResultRecord:
+    return ResultRecord(
+        item=row.item,
+        value=json.loads(row.value),
+        run=row.run_id,
+        stored_at=iso(row.stored_at),
+        last_outcome=row.last_outcome,
+    )
 
 
 def has_results(connection: sa.Connection, job: str) -> bool:

@@ -1,0 +1,1 @@
+"""The API routes and the views of scrape jobs, for `stepclock web`."""
