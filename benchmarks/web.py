@@ -14,11 +14,14 @@ import click
 import requests
 
 from benchmarks import harness
+from scrapers.postings.scans import NOT_IN_TROUBLE
 from supervisor import load_config
 from supervisor.service.operations import Operations
+from supervisor.web.paging import cursor_of
 from tests.helpers import wait_until
 from tests.postgres import Postgres
 from tests.store.history import add_old_runs, rows
+from tests.web import stock
 from tests.web.history import add_large_run
 from tests.web.panel import TOKEN, Panel
 
@@ -47,15 +50,41 @@ PATHS = [
     *("/api/v1/status", "/api/v1/runs", "/api/v1/runs?job=big&after=150"),
     *("/api/v1/runs/{run}", "/api/v1/runs/{run}?after={late}"),
 ]
+# These lists are each a view and a route. The other values in braces are cursors near their ends.
+LISTS = [
+    *("jobs/postings", "jobs/postings?after={posting}", "jobs/postings?company={company}"),
+    *("jobs/changes", "jobs/changes?after={late}", "jobs/companies"),
+    *("prices/results", "prices/results?after={late}"),
+    *("visa/labels", "visa/labels?after={row}", "visa/labels?state=parked"),
+    *("food/terms", "food/terms?state=parked", "food/terms?state=open&after={row}"),
+]
+PATHS += [f"{root}/jobs/{path}" for path in LISTS for root in ("", "/api/v1")]
+PATHS += [
+    *("/jobs/jobs/postings/{late}", "/jobs/jobs/companies?after={healthy}"),
+    *("/api/v1/jobs/jobs/companies?failing=true", "/jobs/prices/results?item=item+{late}"),
+    *("/jobs/visa/labels/{late}", "/jobs/visa/labels?edit=2", "/jobs/food/terms/{late}"),
+]
+POSTS = {
+    "/api/v1/jobs/visa/labels/{late}/corrections": {"fields": {"sponsors": False}},
+    "/api/v1/jobs/food/terms/{late}/corrections": {"fields": {"vegan": "no"}},
+    "/api/v1/jobs/food/resolve": {"label": "term 1, term 2", "wait": 0},
+}
 
 
 def fill(project, size):
-    """One run of `size` items, and a tenth as many runs of one. Returns the values for PATHS."""
-    project.configure(CONFIG)
+    """One run of `size` items, a tenth as many runs of one, and `size` rows for each plug-in.
+
+    Returns the values for PATHS.
+    """
+    project.configure(CONFIG + stock.jobs(project))
     assert project.cli("run", "big").returncode == 0
     now = "(SELECT ended_at FROM runs WHERE id = 1)"
     add_old_runs(project, size // 10, job="'big'", started_at=now, ended_at=now)
-    return {"run": add_large_run(project, "big", size), "hung": size // 2 + 1, "late": size - 500}
+    stock.add_stock(project, size)
+    company, late = f"Company {1_000_000 + size // stock.PER_COMPANY - 450}", size - 500
+    cursors = {"posting": (company, 0), "healthy": (NOT_IN_TROUBLE, company), "row": (2, late)}
+    values = {"run": add_large_run(project, "big", size), "hung": size // 2 + 1, "late": late}
+    return values | {"company": company} | {name: cursor_of(key) for name, key in cursors.items()}
 
 
 @contextlib.contextmanager
@@ -67,9 +96,9 @@ def deployment(server, size):
         yield project, Panel(project), values
 
 
-def milliseconds(panel, method, path, status=200):
+def milliseconds(panel, method, path, status=200, **options):
     began = time.perf_counter()
-    response = panel.request(method, path)
+    response = panel.request(method, path, **options)
     assert response.status_code == status, response.text
     return 1000 * (time.perf_counter() - began)
 
@@ -85,6 +114,8 @@ def time_actions(project, panel):
 
 def time_everything(project, panel, values):
     times = {path: milliseconds(panel, "GET", path.format(**values)) for path in PATHS}
+    for path, body in POSTS.items():
+        times[path] = milliseconds(panel, "POST", path.format(**values), json=body)
     return times | time_actions(project, panel)
 
 
@@ -94,7 +125,7 @@ def compare(small, large, rounds):
     missed = []
     for name in samples[0][0]:
         before, after = (median(pair[side][name] for pair in samples) for side in (0, 1))
-        print(f"  {name:44} {before:7.1f} ms {after:7.1f} ms {after / before:5.2f} x", flush=True)
+        print(f"  {name:52} {before:7.1f} ms {after:7.1f} ms {after / before:5.2f} x", flush=True)
         missed += [name] if after > MOST_RATIO * before else []
     return missed
 

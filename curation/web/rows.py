@@ -53,7 +53,7 @@ class JobRows:
 
     def page(self, paging: Paging, state: RowState | None, text: str) -> Page[Record]:
         """The rows that have each word of `text` in their name, input, answer or reason."""
-        words, after = text.casefold().split(), paging.key(scans.Position)
+        words, after = text.casefold().split(), paging.key(tuple[int, int])
 
         def if_chosen(row: StoredRow) -> Record | None:
             if row.state == GONE:

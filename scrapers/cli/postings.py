@@ -3,8 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +21,8 @@ from scrapers.cli.common import (
 )
 from scrapers.cli.details import details
 from scrapers.postings.since import parse_since
-from supervisor import Config, InputError, pass_config
-from supervisor.shared import parse_duration, print_json_list, shorten
+from supervisor import Config, pass_config
+from supervisor.shared import print_json_list, shorten
 
 if TYPE_CHECKING:
     from scrapers.keep import Keep

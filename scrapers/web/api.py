@@ -24,7 +24,9 @@ plugin = WebPlugin(kinds=["scrape"])
 
 # The commands' records as JSON objects, so that the OpenAPI description can't drift from them.
 if TYPE_CHECKING:
-    Posting = Company = PostingChange = dict[str, Any]
+    Posting = dict[str, Any]
+    Company = dict[str, Any]
+    PostingChange = dict[str, Any]
 else:
     Posting = TypedDict("Posting", PostingRecord.__annotations__)
     Company = TypedDict("Company", CompanyRecord.__annotations__)
@@ -62,7 +64,7 @@ def keep_of(context: Context, job: str) -> Keep:
 def read_postings(
     context: Context, job: str, paging: Paging, chosen: PostingFilter
 ) -> Page[PostingRecord]:
-    keep, after = keep_of(context, job), paging.key(scans.PostingPosition)
+    keep, after = keep_of(context, job), paging.key(tuple[str, int])
     with context.read() as connection:
         return paging.scan(scans.scan_postings(connection, job, keep, chosen, after))
 
@@ -83,8 +85,9 @@ def list_companies(
     """The catalog's companies. With `failing`, those with a failure streak, the longest first."""
     with context.read() as connection:
         if failing:
-            worst = scans.scan_worst_first(connection, job, "", paging.key(scans.CompanyPosition))
-            page = paging.scan(takewhile(lambda found: found[0][0] > 0, worst))
+            worst = scans.scan_worst_first(connection, job, "", paging.key(tuple[int, str]))
+            with_a_streak = takewhile(lambda found: found[0][0] > 0, worst)
+            page = paging.scan(with_a_streak)
         else:
             page = paging.scan(scans.scan_companies(connection, job, paging.key(int) or 0))
     return Page([record._asdict() for record in page.items], page.next)

@@ -82,7 +82,7 @@ def changes_page(context: Context, job: str, paging: Paging, all: bool = False) 
 
 @plugin.page("/jobs/{job}/companies", tab="Companies")
 def companies_page(context: Context, job: str, paging: Paging, name: str = "") -> Response:
-    after = paging.key(scans.CompanyPosition)
+    after = paging.key(tuple[int, str])
     with context.read() as connection:
         page = paging.scan(scans.scan_worst_first(connection, job, name.strip(), after))
     return context.render("companies.html", page=page, name=name)

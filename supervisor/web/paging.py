@@ -56,7 +56,7 @@ class PageRequest:
     def page(self, rows: Sequence[T], key: Callable[[T], object]) -> Page[T]:
         """Make a page of up to `limit + 1` rows. The extra row only shows that there are more."""
         shown = list(rows[: self.limit])
-        return Page(shown, _cursor(key(shown[-1])) if len(rows) > self.limit else None)
+        return Page(shown, cursor_of(key(shown[-1])) if len(rows) > self.limit else None)
 
     def scan(self, rows: Iterable[tuple[object, T | None]]) -> Page[T]:
         """Make a page for a filter that no index serves. It looks for `SCAN_LIMIT` at most.
@@ -69,7 +69,7 @@ class PageRequest:
         for key, item in rows:
             is_full = item is not None and len(items) == self.limit
             if is_full or (reached is not None and time.monotonic() > deadline):
-                return Page(items, _cursor(reached))
+                return Page(items, cursor_of(reached))
             if item is not None:
                 items.append(item)
             reached = key
@@ -79,7 +79,7 @@ class PageRequest:
 Paging = Annotated[PageRequest, Depends()]
 
 
-def _cursor(key: object) -> str:
+def cursor_of(key: object) -> str:
     if isinstance(key, int):
         return str(key)
     return base64.urlsafe_b64encode(msgspec.json.encode(key)).decode().rstrip("=")

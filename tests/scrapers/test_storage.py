@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 import supervisor
 from scrapers.catalog.packing import ROWS_PER_PIECE
-from scrapers.postings.since import parse_since
 from scrapers.postings.companies import ROWS_PER_STEP
 from scrapers.postings.queries import ROWS_PER_PAGE
 from scrapers.postings.retention import DELETED_PER_STEP
+from scrapers.postings.since import parse_since
 from scrapers.postings.tables import companies, postings
 from tests.scrapers.sites import listing, page
 
