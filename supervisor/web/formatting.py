@@ -1,6 +1,7 @@
 """The filters that templates use to show times, numbers and links."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -12,6 +13,7 @@ from supervisor.records import RunSummary
 from supervisor.runs.diagnosis import item_end, own_frames
 from supervisor.text import printable, shorten
 
+_WORD = re.compile(r"[\w-]+")
 _TONES = {
     "good": "healthy succeeded ok",
     "warn": "degraded partial incomplete blocked host_error interrupted unknown",
@@ -73,6 +75,13 @@ def as_text(value: object, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def as_words(value: object) -> str:
+    """Like `as_text`, but a list of single words has only commas between them."""
+    if isinstance(value, list) and all(isinstance(v, str) and _WORD.fullmatch(v) for v in value):
+        return ", ".join(value)
+    return as_text(value)
+
+
 def tone(word: str | None) -> str:
     """The CSS class that gives a verdict, a status or an outcome its colour."""
     return next((name for name, known in _TONES.items() if word in known.split()), "idle")
@@ -85,6 +94,6 @@ def run_tone(run: RunSummary) -> str:
 
 _FILTERS: list[Callable[..., Any]] = [
     *(relative, absolute, duration, number, words, percent, http_url, shorten),
-    *(as_text, tone, run_tone, item_end, own_frames),
+    *(as_text, as_words, tone, run_tone, item_end, own_frames),
 ]
 FILTERS = {function.__name__: function for function in _FILTERS}
