@@ -12,7 +12,7 @@ import sysconfig
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,8 @@ def demo(keep: Path | None, web: bool) -> int:
     with tempfile.TemporaryDirectory(prefix="demo") as scratch, site.serving() as address:
         folder, temp = keep or Path(scratch, "project"), Path(scratch, "t")
         _lay_out(folder, address)
+        if web:
+            panel.add_jobs(folder, address)
         temp.mkdir()
         env = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
         env |= {"STEPCLOCK_CONFIG": str(folder.absolute() / "stepclock.toml"), "TMPDIR": str(temp)}
@@ -76,7 +78,7 @@ def demo(keep: Path | None, web: bool) -> int:
         try:
             watching = panel.serving(PROGRAM, env) if web else contextlib.nullcontext()
             with watching as panel_address, _service(folder, env) as service:
-                as_meant = _tour(folder, env)
+                as_meant = _tour(folder, env, panel.MORE_JOBS if web else ())
                 if panel_address:
                     panel.stay(folder, panel_address, service)
                 click.echo("\nThe service is stopped with SIGTERM.")
@@ -116,7 +118,7 @@ def _service(folder: Path, env: dict[str, str]) -> Iterator["subprocess.Popen[by
         service.wait(COMMAND_LIMIT)
 
 
-def _tour(folder: Path, env: dict[str, str]) -> bool:
+def _tour(folder: Path, env: dict[str, str], more_jobs: Sequence[str]) -> bool:
     """Returns whether every step ended as it is meant to."""
 
     def do(*words: str) -> None:
@@ -145,12 +147,14 @@ def _tour(folder: Path, env: dict[str, str]) -> bool:
     )
     do("terms", "import", "ingredients", "terms.csv")
     do("run", "ingredients", "--until-done")
+    for job in more_jobs:
+        do("run", job, "--quiet")
     do("status")
     runs = {run["id"]: run for run in ask("runs")}
     return (
         runs.get(1, {}).get("counts") == {"ok": 97, "timed_out": 1}
         and news == {"new": 2, "edited": 2, "closed": 2}
-        and runs.get(3, {}).get("status") == "succeeded"
+        and all(runs.get(n, {}).get("status") == "succeeded" for n in range(3, 4 + len(more_jobs)))
     )
 
 

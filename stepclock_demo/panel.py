@@ -1,6 +1,7 @@
 """`demo --web`: the panel, open from before the tour until Ctrl-C."""
 
 import contextlib
+import json
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -11,6 +12,46 @@ import click
 from supervisor import StepclockError
 
 STOP_LIMIT = 30
+MORE_JOBS = ("sizes", "levels")
+_CONFIG = """
+[jobs.sizes]
+kind = "python"
+function = "sizes:measure"
+items = "companies.csv"
+
+[jobs.levels]
+kind = "label"
+from_job = "germany"
+input = ["title"]
+schema = "levels.json"
+batch_size = 50
+model = {{ base_url = "{address}/v1", name = "stand-in" }}
+"""
+_FUNCTION = """\
+from urllib.request import urlopen
+
+
+def measure(item):
+    page = urlopen(item["url"]).read()
+    return {"bytes": len(page), "has_scripts": b"<script" in page}
+"""
+_LEVELS = {
+    "type": "object",
+    "properties": {
+        "level": {"type": "string", "enum": ["junior", "middle", "senior"]},
+        "technical": {"type": "boolean"},
+    },
+    "required": ["level", "technical"],
+    "additionalProperties": False,
+}
+
+
+def add_jobs(folder: Path, address: str) -> None:
+    """Add MORE_JOBS, so that the views of results and labels have something to show."""
+    (folder / "sizes.py").write_text(_FUNCTION)
+    (folder / "levels.json").write_text(json.dumps(_LEVELS, indent=2))
+    with (folder / "stepclock.toml").open("a") as config:
+        config.write(_CONFIG.format(address=address))
 
 
 @contextlib.contextmanager

@@ -56,15 +56,20 @@ def page(number: int, *, is_next_day: bool = False) -> str:
     return f"<!doctype html><title>Careers at {COMPANIES[number]}</title><body>{body}</body>"
 
 
+def _answer(row: dict[str, Any]) -> dict[str, Any]:
+    """The stand-in knows no more than the table above, and three words of job titles."""
+    if title := row.get("title"):
+        level = "senior" if "Senior" in title else "middle"
+        return {"level": level, "technical": "Engineer" in title or "Analyst" in title}
+    food = row["term"].partition(" ")[2]
+    allergens = _ALLERGENS.get(food, [])
+    vegan = "no" if {"milk", "eggs"} & {*allergens} else "yes"
+    return {"term": row["term"], "canonical": food, "allergens": allergens, "vegan": vegan}
+
+
 def completion(request: dict[str, Any]) -> dict[str, Any]:
-    """The stand-in knows no more than the table above."""
-    items = []
-    for row in json.loads(request["messages"][-1]["content"]):
-        food = row["term"].partition(" ")[2]
-        allergens = _ALLERGENS.get(food, [])
-        vegan = "no" if {"milk", "eggs"} & {*allergens} else "yes"
-        answer = {"canonical": food, "allergens": allergens, "vegan": vegan}
-        items.append({"id": row["id"], "term": row["term"], **answer})
+    rows = json.loads(request["messages"][-1]["content"])
+    items = [{"id": row["id"], **_answer(row)} for row in rows]
     message = {"role": "assistant", "content": json.dumps({"items": items})}
     return {"model": "stand-in", "choices": [{"message": message, "finish_reason": "stop"}]}
 

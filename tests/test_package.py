@@ -39,6 +39,15 @@ def test_the_demo_and_the_unit_work_from_a_wheel(project):
             shown = "".join(takewhile(lambda line: "Ctrl-C ends" not in line, demo.stdout))
             client.trust_env, panel = False, shown.splitlines()[0].split()[-1]
             assert "Fjord Foods GmbH" in client.get(f"{panel}runs/1", timeout=60).text
+            for view, text in {
+                "germany/companies": "Read again: Fjord Foods GmbH",
+                "germany/postings": "Senior Backend Engineer",
+                "germany/changes": "Platform Engineer",
+                "sizes/results": "has_scripts",
+                "levels/labels": "technical",
+                "ingredients/terms": "dried milk",
+            }.items():
+                assert text in client.get(f"{panel}jobs/{view}", timeout=60).text
             assert client.get(f"{panel}assets/panel.css", timeout=60).status_code == 200
         finally:
             demo.terminate()

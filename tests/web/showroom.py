@@ -82,6 +82,8 @@ def _scrape(connection):
 
 
 def _store_results(connection):
+    failure = results.NewResult("prices", "Never", 2, 1, Outcome.TIMED_OUT, None)
+    results.save(connection, failure)
     values = {
         "Kettle": {"price": "19.99", "stock": 3},
         HOSTILE: {HOSTILE: [HOSTILE]},
@@ -90,8 +92,7 @@ def _store_results(connection):
     for item, value in values.items():
         new = results.NewResult("prices", item, 1, time.time(), Outcome.OK, json.dumps(value))
         results.save(connection, new)
-    for item in ("Kettle", "Never"):
-        results.save(connection, results.NewResult("prices", item, 2, 1, Outcome.TIMED_OUT, None))
+    results.save(connection, failure._replace(item="Kettle"))
 
 
 def _label(connection, job):

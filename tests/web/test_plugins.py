@@ -69,8 +69,8 @@ def test_the_routes_give_what_the_commands_print(room):
         "company=labs": ["--company", "labs"],
         "text=KÖLN": ["--text", "KÖLN"],
     }.items():
-        assert all_of(f"/jobs/jobs/postings?{query}") == room.json(postings, "list", "jobs", *flags)
-        assert all_of(f"/jobs/jobs/postings?{query}")
+        found = all_of(f"/jobs/jobs/postings?{query}", limit=4)
+        assert found and found == room.json(postings, "list", "jobs", *flags)
     assert all_of("/jobs/jobs/companies") == room.json(companies, "jobs")
     assert all_of("/jobs/jobs/companies?failing=true") == room.json(companies, "jobs", "--failing")
     assert all_of("/jobs/jobs/changes?all=true") == room.json(postings, "changes", "jobs", "--all")
@@ -153,7 +153,8 @@ def test_results(room, new_tab):
     assert "the value is older" in tab.press("Results", "link")
     assert titles(tab) == ["Kettle", HOSTILE, "Sum"]
     assert json.dumps(HOSTILE) in tab.press(HOSTILE, "link")
-    tab.open("/jobs/prices/results")
+    assert "there is more to look through" in tab.open("/jobs/prices/results?limit=1")
+    assert "Kettle" in tab.press("Keep looking", "link")
     tab.page.get_by_label("name").fill("Kettle ")
     assert "may be out of date" in tab.press("Find")
     exported = room.panel.request("GET", "/jobs/prices/results/export?format=csv").text
@@ -237,7 +238,9 @@ def test_slow_resolves_starve_nothing(room):
     slow, more = {"label": "salt, leek", "language": "en"}, 45 - MOST_WAITING_RESOLVES
     with ThreadPoolExecutor(45) as pool:  # more than the server has threads
         try:
-            asked = [pool.submit(panel.request, "POST", path, json=slow) for _ in range(45)]
+            asked = [
+                pool.submit(panel.request, "POST", f"/api/v1{path}", json=slow) for _ in range(45)
+            ]
             wait_until(lambda: sum(request.done() for request in asked) == more, 60)
             assert panel.api("GET", "/jobs/food/terms?text=leek")["items"][0]["language"] == "en"
             assert panel.api("POST", path, json={"label": "salt"}) == known

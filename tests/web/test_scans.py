@@ -1,5 +1,8 @@
 """A page of a plug-in's list costs the same however long the list, and pages miss nothing."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from curation.backlog.scans import count_up_to, scan_rows
@@ -8,7 +11,8 @@ from scrapers.postings import scans
 from scrapers.postings.queries import PostingFilter
 from supervisor import connect, load_config, load_job
 from supervisor.web import paging
-from supervisor.web.paging import PageRequest
+from supervisor.web.download import download
+from supervisor.web.paging import Page, PageRequest
 from tests.helpers import Project
 from tests.web import stock
 
@@ -96,3 +100,16 @@ def test_a_longer_list_costs_no_more(tmp_path, temp, monkeypatch):
             assert count_up_to(connection, terms, RowState.CLOSED, 1001) == 1001
             costs["count", size] = len(ticks)
     assert [name for name, _ in costs if costs[name, 16_000] > 1.2 * costs[name, 4000]] == []
+
+
+def test_an_export_of_several_pages_has_one_header_and_never_ends_early_in_silence():
+    pages = {None: Page([], "1"), "1": Page([{"n": "n"}], "2"), "2": Page([{"n": "=2"}], None)}
+
+    async def body():
+        response = download("rows", "csv", ["n"], lambda request: pages[request.after])
+        return "".join([piece async for piece in response.body_iterator])
+
+    with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop in this one.
+        assert thread.submit(asyncio.run, body()).result() == "n\nn\n'=2\n"
+        del pages["2"]
+        assert isinstance(thread.submit(asyncio.run, body()).exception(), KeyError)
