@@ -108,6 +108,37 @@ def test_each_call_of_a_decorated_coroutine_has_its_own_clock(executor):
     assert (relay.result(), hung.exception().step) == (12, "nap")
 
 
+def test_a_decorated_generator_has_a_clock_that_stops_at_each_yield(executor):
+    @step("pages", 0.5)
+    def pages(pause):
+        while True:
+            try:
+                time.sleep((yield "page") or pause)
+            except KeyError:
+                return "caught"
+
+    @step("stream", 0.5)
+    async def stream():
+        while True:
+            yield await asyncio.sleep(0.1)
+
+    async def reads_for_ever():
+        async for _ in stream():
+            pass
+
+    def reads_slowly():
+        next(source := pages(600))
+        time.sleep(0.6)
+        second = source.send(0.001)
+        with pytest.raises(StopIteration, match="caught"):
+            source.throw(KeyError)
+        return second
+
+    endless = [executor.submit(lambda: list(pages(0.1))), executor.submit(reads_for_ever)]
+    assert [future.exception().step for future in endless] == ["pages", "stream"]
+    assert executor.submit(reads_slowly).result() == "page"
+
+
 def test_a_timeout_names_the_step_inside_it_and_not_one_that_only_overlaps():
     steps = OpenSteps(TaskRequest(b"", "call", 60, 1, 1, 1), 0)
     for began in [(1, "outer", 0, 5), (2, "inner", 1, None, 1), (3, "beside", 2, None)]:
@@ -175,7 +206,7 @@ def test_a_call_that_is_given_up_on_is_killed_and_frees_its_worker(tmp_path):
         waiting, done = executor.submit(time.sleep, 600), executor.submit(int, "1")
         wait_until((tmp_path / "ready").exists)
         assert not running.cancel()
-        assert (executor.kill(waiting), executor.kill(running)) == (True, True)
+        assert [executor.kill(one) for one in (waiting, running, waiting)] == [True, True, False]
         error = running.exception(30)
         assert (type(error), waiting.cancelled()) == (concurrent.futures.CancelledError, True)
         assert "in daemon_then_hangs" in str(error.__cause__)

@@ -26,7 +26,7 @@ class Tasks(Job[JobSettings]):
         async with run.item(name) as item:
             task = Task(name="call", need=Need(**need), timeout=timeout, args=tuple(args), **fields)
             try:
-                await item.finish(Outcome.OK, json.dumps(await item.call(task)))
+                await item.finish(Outcome.OK, json.dumps(await item.call(task), default=str))
             except LookupError as error:
                 await item.finish(Outcome.OK, json.dumps([error.type_name, error.code]))
 '''
@@ -169,6 +169,15 @@ def test_a_fork_of_a_template_is_contained_like_any_child(site):
     assert site.project.leftovers() == []
 
 
+def test_a_template_has_its_own_place_under_the_caps(site):
+    site.configure("[limits]\nchildren = 3\nprocesses = 8")
+    site.module("two", TWO_FUNCTIONS)
+    task = {"target": "two:browses", "need": {"processes": 4}}
+    whole_cap = {"target": "two:forks", "need": {"processes": 8}, "args": [7]}
+    *spans, _ = site.values(task, task, task, whole_cap, together=True)
+    assert max(sum(a <= began < b for a, b in spans) for began, _ in spans) == 1
+
+
 def test_what_an_import_opens_is_never_shared_between_tasks(site):
     site.module(
         "opens", "file = open(__file__, 'rb', 0)\ndef f(): return len(file.read(6)), file.tell()"
@@ -194,8 +203,8 @@ TWO_FUNCTIONS = """
 def plain():
     return os.getpid()
 
-def forks():
-    for process in [subprocess.Popen(["sleep", "0.5"]) for _ in range(4)]:
+def forks(count=4):
+    for process in [subprocess.Popen(["sleep", "0.5"]) for _ in range(count)]:
         process.wait()
 
 def browses():
@@ -243,7 +252,8 @@ class Missing(LookupError):
     def __init__(self, *, code):
         self.code = code
 
-class Price: ...
+class Price:
+    def __str__(self): return 'costs 3'
 
 def raises(): raise Missing(code=7)
 def returns(): return Price()
@@ -251,8 +261,12 @@ def returns(): return Price()
 
 
 def test_the_supervisor_imports_no_users_module_to_read_a_result(site):
-    site.module("classes", OWN_CLASSES)
-    raised, returned = site.run("classes:raises", "classes:returns")
+    (site.project.path / "elsewhere").mkdir()
+    site.project.write("elsewhere/classes.py", HEAD + OWN_CLASSES)
+    site.project.env["PYTHONPATH"] += f":{site.project.path / 'elsewhere'}"
+    site.module("beside", OWN_CLASSES)  # part of the plug-in, as in an editable install
+    raised, returned, own = site.run("classes:raises", "classes:returns", "beside:returns")
+    assert own["detail"] == '"costs 3"'
     assert json.loads(raised["detail"]) == ["classes.Missing", 7]
     assert returned["outcome"] == "failed"
     assert "returned a classes.Price" in returned["detail"]

@@ -32,9 +32,10 @@ _raised: deque[tuple[BaseException, str]] = deque(maxlen=16)
 def step(name: str, timeout: float | str | None = None) -> "Step":
     """Name a part of a child's work, and kill the child's tree if it takes over `timeout`.
 
-    Use it in `with` or `async with`, or as a decorator of a `def` or an `async def`. `timeout` is
-    in seconds, or a duration as in the configuration file, such as "5s" or "1m30s". Outside a
-    child there is no keeper to hold the clock, and the block simply runs.
+    Use it in `with` or `async with`, or as a decorator of a `def` or an `async def`. A generator's
+    clock stops at each `yield`. `timeout` is in seconds, or a duration as in the configuration
+    file, such as "5s" or "1m30s". Outside a child there is no keeper to hold the clock, and the
+    block simply runs.
     """
     if isinstance(timeout, str):
         timeout = parse_duration(timeout)
@@ -70,6 +71,8 @@ class Step:
     def __call__(self, function: F) -> F:
         import inspect
 
+        from supervisor.processes.child import generators
+
         new_block = self._new_block  # The wrappers must pickle, and `self` does not.
 
         async def timed_coroutine(*args: Any, **kwargs: Any) -> Any:
@@ -80,7 +83,13 @@ class Step:
             with new_block():
                 return function(*args, **kwargs)
 
-        wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
+        wrapper: Callable[..., Any] = timed
+        if inspect.iscoroutinefunction(function):
+            wrapper = timed_coroutine
+        elif inspect.isgeneratorfunction(function):
+            wrapper = generators.timed(function, new_block)
+        elif inspect.isasyncgenfunction(function):
+            wrapper = generators.timed_async(function, new_block)
         return cast(F, functools.wraps(function)(wrapper))
 
 
@@ -90,9 +99,12 @@ def import_step(module: str) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def _timed_block(name: str, timeout: float | None, *, quiet: bool = False) -> Iterator[None]:
+def _timed_block(
+    name: str, timeout: float | None, *, quiet: bool = False, spent: float = 0.0
+) -> Iterator[None]:
+    """A `quiet` step is recorded only if it fails. `spent` seconds of its clock have gone."""
     number = os.getpid() << 40 | next(_step_ids)  # unique among the processes of a command
-    began, ok = StepBegan(number, name, uptime(), timeout, _enclosing.get(), quiet), False
+    began, ok = StepBegan(number, name, uptime() - spent, timeout, _enclosing.get(), quiet), False
     _enclosing.set(number)
     if timeout and (task := _asyncio_task()):
         _task_clocks[number] = task, began.at + timeout
@@ -100,6 +112,9 @@ def _timed_block(name: str, timeout: float | None, *, quiet: bool = False) -> It
     try:
         yield
         ok = True
+    except GeneratorExit:  # Its consumer has had enough, which is no failure.
+        ok = True
+        raise
     except Exception as error:
         if in_child() and step_that_raised(error) is None:
             _raised.append((error, name))

@@ -68,6 +68,16 @@ def _become_fork(template: int, folder: str) -> None:
     tmpdir.use(folder)
     reporting.attach()
     reporting.report(Forked(os.getpid()))
+    _reseed_numpy()
+
+
+def _reseed_numpy() -> None:
+    """Or each call would draw the same numbers. Python's own `random` reseeds itself at a fork."""
+    if random := sys.modules.get("numpy.random"):
+        with contextlib.suppress(AttributeError):  # NumPy before 1.25
+            if random.get_bit_generator().seed_seq is None:
+                return  # The user's module has set a seed.
+        random.seed()
 
 
 def _wait_for(fork: int) -> int:

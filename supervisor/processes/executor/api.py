@@ -65,7 +65,8 @@ class Executor(concurrent.futures.Executor):
                 raise ValueError(f"{name} must be a positive number, not {value!r}")
         if memory and memory < 1 << 20:
             raise ValueError(f"memory is in bytes, and no child fits in {memory}")
-        self._limits = Weight(workers, workers, workers * processes, workers * threads)
+        # Each worker has room for a call's allowance, and for a template.
+        self._limits = Weight(workers, workers, workers * (processes + 1), workers * (threads + 1))
         self._request = TaskRequest(
             b"", "", timeout, grace, processes, threads, memory, from_executor=True, capture=False
         )
@@ -112,6 +113,8 @@ class Executor(concurrent.futures.Executor):
         This does not wait. Once the call's tree is empty, the future ends with `CancelledError`,
         or with the call's own result if that came first.
         """
+        if future.done():
+            return False
         return Future.cancel(future) or bool(self._client and self._client.kill(future))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

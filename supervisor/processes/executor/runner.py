@@ -13,8 +13,10 @@ class TaskRunner:
     """Runs up to `at_once` tasks of the given `need`, each in a fresh child, with no database."""
 
     def __init__(self, at_once: int, need: Need) -> None:
-        limits = Weight(at_once, at_once, at_once * need.processes, at_once * need.threads)
-        self._client = ExecutorClient(limits)
+        processes, threads = need.processes + 1, need.threads + 1  # with a template
+        self._client = ExecutorClient(
+            Weight(at_once, at_once, at_once * processes, at_once * threads)
+        )
 
     def submit(self, task: Task) -> Future[Any]:
         future: Future[Any] = Future()

@@ -39,7 +39,7 @@ class Census:
         if usage != self._reported and not self._supervisor.unsent:
             self._supervisor.send(usage)
             self._reported = usage
-        if child.fork:  # Its template only waits, and is no more the task's than its keeper is.
+        if child.fork:  # Its template has a place of its own under the caps, beside the allowance.
             usage = usage._replace(processes=usage.processes - 1, threads=usage.threads - 1)
         return _excess(usage, child.request)
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 from collections.abc import Collection, Iterable
 
 from supervisor.processes.child.main import Pipes, child_main, close_all
@@ -71,6 +72,11 @@ class ChildHandle:
         assert self._requests
         self._begin_task(request, began)
         self._requests.send(request)
+
+    def wake(self) -> None:
+        """Undo a SIGSTOP that came while it was idle, which is no fault of its next task's."""
+        if self.exit_code is None:  # It is unreaped, so the pid is still its own.
+            os.kill(self.pid, signal.SIGCONT)
 
     def has_finished(self) -> bool:
         """Whether the task has a result, and a template's fork, if there was one, has gone."""

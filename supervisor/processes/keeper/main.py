@@ -5,6 +5,7 @@ Read `Keeper.run_task` and `Keeper.watch` first, and then `kill.py`.
 
 import contextlib
 import gc
+import math
 import signal
 
 from supervisor.blame import is_shortage
@@ -128,6 +129,7 @@ class Keeper:
     def start_child(self, request: TaskRequest, began: float) -> ChildHandle:
         """Give the request to the warm child, or else fork a new one."""
         if self.child:
+            self.child.wake()
             self.child.reuse_for(request, began)
         else:
             fds = [*self.events.descriptors(), self.stacks.fd]
@@ -137,20 +139,24 @@ class Keeper:
     def watch(self, child: ChildHandle) -> TaskResult:
         """Wait for whatever ends the task first. This is where every deadline is enforced."""
         events, census_at = self.events, child.steps.whole.at + FIRST_CENSUS
+        tidy_by = math.inf  # for a template, once its fork has sent the result
         while True:
-            events.wait(child, min(child.steps.deadline(), events.lease, census_at))
+            events.wait(child, min(child.steps.deadline(), events.lease, census_at, tidy_by))
             now = uptime()
-            if child.result and child.has_finished():
-                return child.result
+            if child.result:
+                # The result stands even if the template is frozen. That one then does not stay.
+                if child.has_finished() or now >= min(tidy_by, child.steps.deadline()):
+                    return child.result
+                tidy_by = min(tidy_by, now + child.request.grace)
             if child.exit_code is not None:
                 child.read_reports()  # Its result may still be in the pipe.
                 return child.result or TaskResult("exited", exit_code=child.exit_code)
             if now >= child.steps.deadline():
                 return child.steps.timed_out()
             if now >= events.lease:
-                return LEASE_ENDED
+                return child.result or LEASE_ENDED
             if events.stop_requested or events.exiting:
-                return TaskResult("stopped")
+                return child.result or TaskResult("stopped")
             if now >= census_at:
                 if excess := self.census.take(child):
                     return excess

@@ -86,7 +86,7 @@ class Pool:
     def resize(self, limits: Weight) -> None:
         """Set new caps. Running tasks keep what they hold."""
         self._caps = HostCaps(limits)
-        self._measure_host()
+        self._refresh_caps()
         self._admit()
 
     def stop_admitting(self) -> None:
@@ -170,6 +170,8 @@ class Pool:
     async def _attempt(
         self, request: TaskRequest, group: Hashable, observer: TaskObserver
     ) -> TaskResult:
+        self._refresh_caps()
+        request = semaphore.fit_template(request, self._caps.in_force)
         task = PendingTask(request, group, observer)
         self._waiting.add(task)
         self._admit()
@@ -194,8 +196,8 @@ class Pool:
 
     def _admit(self) -> None:
         """Start as many waiting tasks as fit. Called after anything that could make room."""
-        if self._waiting and self._caps.is_stale(uptime()):
-            self._measure_host()
+        if self._waiting:
+            self._refresh_caps()
         while self._waiting and self._admitting and uptime() < self._keepers.lease:
             warm = self._keepers.in_state(SlotState.WARM)
             children = sum(slot.held is not None for slot in self._keepers)
@@ -240,5 +242,6 @@ class Pool:
         else:
             slot.begin(task, slot.held or semaphore.weigh(task.request, self._caps.in_force))
 
-    def _measure_host(self) -> None:
-        self._caps.measure(uptime(), ours=len(self._keepers) + self.usage().threads)
+    def _refresh_caps(self) -> None:
+        if self._caps.is_stale(now := uptime()):
+            self._caps.measure(now, ours=len(self._keepers) + self.usage().threads)

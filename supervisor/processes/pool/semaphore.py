@@ -28,9 +28,15 @@ def total(weights: Iterable[Weight]) -> Weight:
 
 def weigh(request: TaskRequest, caps: Weight) -> Weight:
     """What a task holds. One that asks for more than the caps gets the caps, and so can start."""
-    threads = min(request.threads, caps.threads)
-    processes = min(request.processes, caps.processes, threads)
-    return Weight(1, int(request.browser), processes, threads)
+    wanted = request.weight
+    threads = min(wanted.threads, caps.threads)
+    return Weight(1, wanted.browsers, min(wanted.processes, caps.processes, threads), threads)
+
+
+def fit_template(request: TaskRequest, caps: Weight) -> TaskRequest:
+    """A task whose allowance takes all of a cap keeps that, and goes without a template."""
+    is_full = request.processes >= caps.processes or request.threads >= caps.threads
+    return request._replace(template=False) if request.template and is_full else request
 
 
 def fits(request: TaskRequest, held: Weight, caps: Weight) -> bool:
@@ -128,9 +134,7 @@ class WaitQueue(Generic[W]):
 
 
 def _place(waiter: Waiter) -> tuple[Weight, tuple[Hashable, Hashable]]:
-    request = waiter.request
-    size = Weight(1, request.browser, request.processes, request.threads)
-    return size, (waiter.group, request.child_key)
+    return waiter.request.weight, (waiter.group, waiter.request.child_key)
 
 
 def _first_if_in_time(lane: _Lane[W], now: float) -> W | None:

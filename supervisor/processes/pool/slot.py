@@ -122,13 +122,12 @@ class Slot:
     # Commands from the pool.
 
     def begin(self, task: PendingTask, weight: Weight) -> None:
-        """IDLE or WARM to STARTING. The tree's allowance is `weight`."""
+        """IDLE or WARM to STARTING. The tree may use `weight`."""
         self._enter(SlotState.STARTING)
         self.task = self._last_task = task
         self.held, task.admitted_at = weight, self.state_since
         self.preloaded.add(task.request.preload)
-        request = task.request._replace(processes=weight.processes, threads=weight.threads)
-        self._channel.send(request)
+        self._channel.send(task.request.within(weight))
 
     def stop(self) -> None:
         """Have the keeper kill the tree, if there is one."""

@@ -52,6 +52,18 @@ class TaskRequest(NamedTuple):
         return self.reuse > 1 or self.template
 
     @property
+    def weight(self) -> Weight:
+        """What it asks of the caps: its allowance, and one process and thread for a template."""
+        extra = int(self.template)
+        return Weight(1, int(self.browser), self.processes + extra, self.threads + extra)
+
+    def within(self, weight: Weight) -> "TaskRequest":
+        """This request, with the allowance that `weight` leaves beside its template."""
+        extra = int(self.template)
+        processes, threads = max(weight.processes - extra, 1), max(weight.threads - extra, 1)
+        return self._replace(processes=processes, threads=threads)
+
+    @property
     def child_key(self) -> tuple[object, ...]:
         """Tasks of one run may share a child if this is equal: its code and its allowance."""
         return self.module, self.template, self.browser, self.processes, self.threads, self.memory

@@ -62,6 +62,11 @@ def guards(module: str) -> bool:
     return module in _checksums or module.partition(".")[0] in _checksums
 
 
+def guarded_packages() -> list[str]:
+    """The top-level names of stepclock and of the installed plug-ins."""
+    return [module for module in _checksums if "." not in module]
+
+
 def find_after(
     finder: Any, name: str, path: Sequence[str] | None, target: ModuleType | None
 ) -> ModuleSpec | None:

@@ -17,9 +17,20 @@ def is_trusted(module: str) -> bool:
 
 
 def is_installed(module: str) -> bool:
-    """Whether it is trusted, a library or part of a plug-in, and not a loose file of a user's."""
-    package = module.partition(".")[0]
-    return is_trusted(module) or import_guard.guards(module) or is_library_file(_origin(package))
+    """Whether it is trusted, a library or part of a plug-in, and not a loose file of a user's.
+
+    A module beside a plug-in's is part of it: an editable install may have several at its top.
+    """
+    origin = _origin(module.partition(".")[0])
+    if is_trusted(module) or import_guard.guards(module) or is_library_file(origin):
+        return True
+    plug_ins = set(import_guard.guarded_packages()) - set(OWN_PACKAGES)
+    return bool(origin) and _folder(origin) in {_folder(_origin(name)) for name in plug_ins}
+
+
+def _folder(origin: str) -> str:
+    """The folder that holds a top-level module or package."""
+    return os.path.dirname(origin.removesuffix("/__init__.py"))
 
 
 def is_library_file(path: str) -> bool:
