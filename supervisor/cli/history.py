@@ -4,7 +4,7 @@ import math
 import shutil
 import sys
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -12,17 +12,18 @@ from itertools import chain, islice, takewhile
 import click
 
 from supervisor.cli.common import json_option, pass_lenient_config
-from supervisor.cli.output import print_json, print_json_list, print_table
+from supervisor.cli.output import print_json_list, print_json_with_items, print_table
 from supervisor.cli.run import NUMBER, result_line
+from supervisor.cli.run_reading import Sample, all_with_steps, read_sample
 from supervisor.cli.timeline import draw, stack_lines
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import InputError
 from supervisor.outcomes import describe_counts
-from supervisor.records import RunSummary
+from supervisor.records import RunSummary, RunWithSteps, extend
 from supervisor.service.monitoring import logs
 from supervisor.store.connect import connect
-from supervisor.store.queries import history
+from supervisor.store.queries import history, run_items
 from supervisor.text import printable
 
 RUNS_SHOWN, LINES_SHOWN = 20, 200
@@ -75,15 +76,19 @@ def _row(run: RunSummary) -> tuple[object, ...]:
 def show_command(config: Config, run: int, everything: bool, as_json: bool) -> None:
     """Draw the timeline of RUN, with the stack of whatever was killed."""
     with connect(config) as connection:
-        found = history.run_with_steps(connection, run, time.time())
+        found = history.summary(connection, run)
+        clock = run_items.run_clock(connection, run, time.time())
+        sample = None if as_json or everything else read_sample(connection, clock)
     if as_json:
-        print_json(found)
+        whole = extend(found, RunWithSteps, items=[], stack=clock.stack)
+        print_json_with_items(whole, all_with_steps(config, clock))
         return
+    sample = sample or Sample(list(all_with_steps(config, clock)), Counter())
     click.echo(result_line(found))
     click.echo(printable(f"started {found.started_at} by pid {found.pid} on {found.host}"))
     width = shutil.get_terminal_size((100, 24)).columns
-    click.echo("\n".join(draw(found.items, width, everything=everything)))
-    for line in stack_lines(found.stack or "", everything=everything):
+    click.echo("\n".join(draw(sample, width, everything=everything)))
+    for line in stack_lines(clock.stack or "", everything=everything):
         click.echo(line)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import click
+import msgspec
 
 from supervisor.records import to_json
 from supervisor.text import printable, shorten
@@ -50,6 +51,16 @@ def print_json_list(values: Iterable[object]) -> None:
     for number, value in enumerate(values):
         sys.stdout.write(f"{',' if number else ''}\n{to_json(value)}")
     sys.stdout.write("]\n")
+
+
+def print_json_with_items(record: msgspec.Struct, items: Iterable[object]) -> None:
+    """Print a record as one line of JSON, in flat memory, with `items` as its last field."""
+    fields = {key: value for key, value in msgspec.structs.asdict(record).items() if key != "items"}
+    sys.stdout.write(f'{to_json(fields).removesuffix("}")}, "items": [')
+    for number, item in enumerate(items):
+        sys.stdout.write(f"{', ' if number else ''}{to_json(item)}")
+    sys.stdout.write("]}\n")
+    sys.stdout.flush()
 
 
 def _lines(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from supervisor.cli.common import json_option, pass_config, pass_lenient_config
-from supervisor.cli.output import coloured, print_json
+from supervisor.cli.output import coloured, print_json, print_json_with_items
 from supervisor.cli.progress import display
 from supervisor.config.file import Config
 from supervisor.errors import InputError
 from supervisor.outcomes import RunStatus
 from supervisor.records import RunSummary, RunWithItems
 from supervisor.runs.params import split_params
-from supervisor.service.control.protocol import LARGEST_ID, Verbosity
+from supervisor.service.control.protocol import LARGEST_ID, MOST_ITEMS_IN_A_REPLY, Verbosity
 from supervisor.service.operations import Operations
 from supervisor.text import printable
 
@@ -93,7 +93,7 @@ def run_command(
     return operations.run(
         job,
         options,
-        partial(_report_run, as_json=as_json),
+        partial(_report_run, config, as_json=as_json),
         with_items=as_json,
         verbosity=Verbosity.STEPS if verbose else verbosity,
         display=partial(display, job),
@@ -108,8 +108,12 @@ def _given_options(flags: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _report_run(run: RunWithItems, *, as_json: bool) -> int:
-    if as_json:
+def _report_run(config: Config, run: RunWithItems, *, as_json: bool) -> int:
+    if as_json and sum(run.counts.values()) > MOST_ITEMS_IN_A_REPLY:
+        from supervisor.cli.run_reading import all_items  # SQLAlchemy is slow to import.
+
+        print_json_with_items(run, all_items(config, run.id))
+    elif as_json:
         print_json(run)
     else:
         click.echo(result_line(run))

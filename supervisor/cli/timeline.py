@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 
 from supervisor.cli.output import coloured
+from supervisor.cli.run_reading import Sample, state_of
 from supervisor.clocks.durations import roughly
 from supervisor.records import ItemWithSteps
 from supervisor.runs.diagnosis import group_equal_errors, item_end, own_frames
@@ -33,40 +34,38 @@ class _Scale(NamedTuple):
         return f"{label} │{bar}│ {seconds:7.2f}s {coloured(outcome)}".rstrip()
 
 
-def draw(items: Sequence[ItemWithSteps], width: int, *, everything: bool) -> Iterator[str]:
+def draw(sample: Sample, width: int, *, everything: bool) -> Iterator[str]:
+    items, left_out = sample
     if not items:
         return
     slowest_first = sorted(items, key=lambda item: (not _in_trouble(item), -item.seconds))
     troubles = list(filter(_in_trouble, slowest_first))
     count = len(items) if everything else min(max(len(troubles), MOST_ROWS), MOST_TROUBLES)
     shown, rest = slowest_first[:count], slowest_first[count:]
-    longest = max(cell_len(printable(item.name)) for item in shown)
+    labels = [item.name for item in shown] + [f"  {s.name}" for item in shown for s in item.steps]
+    longest = max(cell_len(printable(label)) for label in labels)
     names = min(max(longest, NARROWEST_NAME), WIDEST_NAME)
     scale = _Scale(names, max(width - names - 24, 10), max(*map(item_end, items), 0.001))
     yield ""
     yield " " * (names + 1) + "0" + roughly(scale.span).rjust(scale.bars + 1)
     for item in sorted(shown, key=lambda item: (item.start is None, item.start)):
-        yield scale.row(item.name, _cells(item, scale), item.seconds, _outcome(item))
+        yield scale.row(item.name, _cells(item, scale), item.seconds, state_of(item))
         if everything or _in_trouble(item) or len(items) <= MOST_STACKS:
             steps = sorted(item.steps, key=lambda step: (step.start, -step.seconds))
             for step in steps if everything else steps[-MOST_STEPS:]:
                 cells = dict.fromkeys(scale.cells(step.start, step.seconds), "░")
                 yield scale.row(f"  {step.name}", cells, step.seconds)
-    if rest:
-        counts = ", ".join(f"{n} {word}" for word, n in Counter(map(_outcome, rest)).items())
-        yield f"and {len(rest)} more ({counts}); --all shows them"
+    if not_shown := Counter(map(state_of, rest)) + left_out:
+        counts = ", ".join(f"{n} {word}" for word, n in not_shown.items())
+        yield f"and {not_shown.total()} more ({counts}); --all shows them"
     groups = [[item] for item in troubles] if everything else group_equal_errors(troubles)
     for number, group in enumerate(groups[:count]):
         in_full = everything or number < MOST_STACKS
         if in_full or number == MOST_STACKS:
             yield ""
-        yield _explain(group)
+        yield _explain(group, is_sample=group[0].outcome in left_out)
         if in_full:
             yield from stack_lines(group[0].stack or "", everything=everything)
-
-
-def _outcome(item: ItemWithSteps) -> str:
-    return item.outcome or ("waiting" if item.start is None else "running")
 
 
 def _in_trouble(item: ItemWithSteps) -> bool:
@@ -83,11 +82,11 @@ def _cells(item: ItemWithSteps, scale: _Scale) -> dict[int, str]:
     return dict.fromkeys(whole, "·" if busy else "█") | dict.fromkeys(busy, "█")
 
 
-def _explain(group: Sequence[ItemWithSteps]) -> str:
+def _explain(group: Sequence[ItemWithSteps], *, is_sample: bool) -> str:
     item, names = group[0], ", ".join(item.name for item in group[:MOST_NAMES])
     if len(group) > MOST_NAMES:
-        names += f" and {len(group) - MOST_NAMES:,} more"
-    detail, step = item.detail or _outcome(item), item.step
+        names += f" and {'at least ' if is_sample else ''}{len(group) - MOST_NAMES:,} more"
+    detail, step = item.detail or state_of(item), item.step
     where = f' (step "{step}")' if step and f'"{step}"' not in detail else ""
     return printable(f"{names}: {detail}{where}")
 

@@ -8,6 +8,8 @@ from typing import Protocol, TypeVar
 from supervisor.records import ItemWithSteps
 
 _LIBRARY_FOLDER = re.compile(r'(?<=File ")[^"]*/(?:site-packages|python3\.\d+)/')
+# The frames through which a `python` job calls its function, in faulthandler's format.
+_CALLER_OF_FUNCTION = re.compile(r'\n  File ".*/supervisor/functions/child/.*", line \d+ in .*')
 
 
 class Ending(Protocol):
@@ -39,4 +41,5 @@ def item_end(item: ItemWithSteps) -> float:
 def own_frames(stack: str) -> str:
     """A stack without those of the task's helper threads, and with libraries' paths cut short."""
     others = "Current thread 0x" if stack.startswith("Waiting greenlet") else "Thread 0x"
-    return _LIBRARY_FOLDER.sub("", stack.partition(f"\n{others}")[0])
+    stack = _CALLER_OF_FUNCTION.sub("", stack.partition(f"\n{others}")[0])
+    return _LIBRARY_FOLDER.sub("", stack)

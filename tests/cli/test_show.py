@@ -3,7 +3,12 @@
 import json
 import sys
 
+from supervisor.cli import run_reading
+from supervisor.config.file import load_config
+from supervisor.store.connect import connect
+from supervisor.store.queries import run_items
 from tests.helpers import wait_until
+from tests.web.history import add_large_run
 
 PROGRAM = """
 from supervisor import step
@@ -46,3 +51,18 @@ def test_a_hang_outside_any_item_has_a_name_a_step_and_a_stack(project):
     assert '"prepare" in step "stall"' in json.loads(whole.communicate(timeout=60)[0])["reason"]
     for run in (1, 2):
         assert " in sleeps" in project.cli("show", run).stdout
+
+
+def test_a_large_run_is_shown_from_a_sample_and_its_json_is_whole(project):
+    project.write("own.py", "def numbers(): return range(2100)\ndef f(item): 1 / 0")
+    project.configure('[jobs.big]\nkind = "python"\nfunction = "own:f"\nitems = "own:numbers"')
+    for run in (project.json("run", "big"), project.json("show", 1)):
+        assert [item["name"] for item in run["items"]] == [str(n) for n in range(2100)]
+
+    large = add_large_run(project, "big", 12_000)
+    with connect(load_config(project.path / "stepclock.toml")) as connection:
+        sample = run_reading.read_sample(connection, run_items.run_clock(connection, large, 0))
+    assert len(sample.items) <= 3 * run_reading.PAGE + 1
+    assert len(sample.items) + sample.left_out.total() == 12_000
+    shown = project.cli("show", large).stdout
+    assert all(text in shown for text in ("item 6001", "and 11970 more", "and at least "))

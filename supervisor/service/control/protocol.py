@@ -24,6 +24,7 @@ from supervisor.service import state_dir
 
 LARGEST_REQUEST = 64 << 10
 LARGEST_ID = 2**63 - 1  # that a database takes
+MOST_ITEMS_IN_A_REPLY = 2000  # The client reads a larger run's from the database.
 
 
 class Verbosity(IntEnum):

@@ -16,6 +16,7 @@ from supervisor.records import ItemRecord, RunSummary, RunWithItems, extend
 from supervisor.runs.log import LabelledLog
 from supervisor.runs.state import UnknownItem
 from supervisor.service.control.protocol import (
+    MOST_ITEMS_IN_A_REPLY,
     AcceptedReply,
     ControlRequest,
     ErrorReply,
@@ -38,7 +39,6 @@ from supervisor.text import suggest
 T = TypeVar("T")
 MOST_FOLLOWERS = 128  # `run` commands at once. Nothing else counts against it.
 PROGRESS_EVERY = 0.25
-ITEMS_AT_ONCE = 2000
 
 
 class RequestHandler:
@@ -163,21 +163,16 @@ class RequestHandler:
         return until.result()
 
     async def _read_items(self, run: RunSummary, requester: Requester) -> list[ItemRecord]:
-        """In pages, so that a large run holds up no other run's writes."""
-        items: list[ItemRecord] = []
-        position = -1
-        while True:
-            read = partial(history.item_page, run=run.id, after=position, limit=ITEMS_AT_ONCE)
-            try:
-                page = await self._transact(read, "read-run", requester)
-            except DatabaseError:
-                if run.status != RunStatus.FAILED:
-                    raise
-                return items  # It may have failed for this very reason, and must get to say so.
-            items += page.values()
-            if len(page) < ITEMS_AT_ONCE:
-                return items
-            position = max(page)
+        """None of a large run's, which would cost the supervisor memory and time."""
+        if sum(run.counts.values()) > MOST_ITEMS_IN_A_REPLY:
+            return []
+        read = partial(history.item_page, run=run.id, after=-1, limit=MOST_ITEMS_IN_A_REPLY)
+        try:
+            return list((await self._transact(read, "read-run", requester)).values())
+        except DatabaseError:
+            if run.status != RunStatus.FAILED:
+                raise
+            return []  # It may have failed for this very reason, and must get to say so.
 
     async def _transact(
         self,

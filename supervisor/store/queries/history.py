@@ -1,6 +1,5 @@
 """Reads runs, their items and their steps."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,11 +9,8 @@ from supervisor.errors import InputError
 from supervisor.outcomes import RunStatus
 from supervisor.records import (
     ItemRecord,
-    ItemWithSteps,
     LatestOutcomes,
     RunSummary,
-    RunWithSteps,
-    StepRecord,
     extend,
 )
 from supervisor.store.schema import (
@@ -24,7 +20,6 @@ from supervisor.store.schema import (
     items,
     owners,
     runs,
-    steps,
 )
 from supervisor.text import iso
 
@@ -122,24 +117,6 @@ def item_page(
     query = sa.select(items).where(items.c.run_id == run, items.c.position > after)
     rows = connection.execute(query.order_by(items.c.position).limit(limit)).mappings()
     return {row["position"]: ItemRecord(**{key: row[key] for key in fields}) for row in rows}
-
-
-def run_with_steps(connection: sa.Connection, run: int, now: float) -> RunWithSteps:
-    """A run with all its items and steps. A live item's seconds are those so far."""
-    found = summary(connection, run)
-    own = connection.execute(sa.select(runs).where(runs.c.id == run)).one()
-    age = now - own.started_at
-    by_position = defaultdict(list)
-    query = sa.select(steps).where(steps.c.run_id == run).order_by(*steps.primary_key)
-    for row in connection.execute(query):
-        by_position[row.position].append(StepRecord(row.name, row.start, row.seconds, row.ok))
-    with_steps = []
-    for position, item in item_page(connection, run, -1, None).items():
-        seconds = item.seconds
-        if found.status == RunStatus.RUNNING and item.outcome is None and item.start is not None:
-            seconds = round(max(age - item.start, 0), 1)
-        with_steps.append(extend(item, ItemWithSteps, seconds=seconds, steps=by_position[position]))
-    return extend(found, RunWithSteps, items=with_steps, stack=own.stack)
 
 
 def latest_outcomes(connection: sa.Connection, job: str, through: int) -> LatestOutcomes:

@@ -1,7 +1,7 @@
 """Reads a few of a run's items, at a cost that does not grow with the run."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -65,6 +65,17 @@ def slowest(
     # PostgreSQL walks the index for IS NULL only if the order names that column too.
     order = [column.desc() for column in (items.c.outcome, *key)]
     return list(map(ItemBrief._make, connection.execute(query.order_by(*order).limit(limit)).all()))
+
+
+def notable(
+    connection: sa.Connection, run: RunClock, outcomes: Iterable[str | None], most: int
+) -> dict[int, ItemWithSteps]:
+    """The `most` slowest items of each of these outcomes, and the first `most` of any."""
+    found = with_steps(connection, run, in_order(connection, run.id, -1, most))
+    for outcome in outcomes:
+        positions = {item.position for item in slowest(connection, run.id, outcome, most)}
+        found |= with_steps(connection, run, positions - found.keys())
+    return dict(sorted(found.items()))
 
 
 def with_steps(
