@@ -19,16 +19,17 @@ _SENTENCE_END = re.compile(r"(?<=\w{4}[.!?]) ")  # not after "Dr." or "Tel."
 _NAME = re.compile(r"(?:[A-ZÀ-Þ][\w.'’-]*,? ){1,4}[A-ZÀ-Þ][\w'’-]*")
 
 
-def without_contacts(text: str) -> str:
+def without_contacts(text: str, title: str) -> str:
     """The text without its contact section, and without what holds an address or a number.
 
-    The name and role above such a line go with it. A name in the running text stays.
+    The name and role above such a line go with it. A name in the running text stays. The job's
+    `title` begins no section, though it be "Technical Recruiter".
     """
     kept: list[str] = []
     section_left = 0
     for line in text.splitlines():
         is_short = len(line) <= _SHORT_LINE
-        if is_short and _HEADING.fullmatch(line):
+        if is_short and _HEADING.fullmatch(line) and line.casefold() not in title.casefold():
             section_left = 0 if re.search(r": *\w", line) else _LONGEST_SECTION
         elif section_left and is_short and not line.startswith("- "):
             section_left -= 1
