@@ -51,11 +51,14 @@ def _build_once(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_name("gazetteer.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.is_file():
+        if not os.access(path, os.R_OK):
             draft = path.with_name("gazetteer.draft")
             draft.unlink(missing_ok=True)
-            _write(draft)
-            os.replace(draft, path)
+            try:
+                _write(draft)
+                os.replace(draft, path)
+            finally:  # On a full disk, it has taken the last of the space.
+                draft.unlink(missing_ok=True)
     return path
 
 

@@ -4,6 +4,7 @@ Loading the libraries' data takes seconds and over 100 MB. Opening the index tak
 every child can afford it.
 """
 
+import os
 import sqlite3
 import unicodedata
 from enum import IntEnum
@@ -49,7 +50,8 @@ def index_paths(fallback: Path) -> list[Path]:
 
 
 def find_index(fallback: Path) -> Path | None:
-    return next((path for path in index_paths(fallback) if path.is_file()), None)
+    """One that root built for itself, in a shared install, is passed over."""
+    return next((path for path in index_paths(fallback) if os.access(path, os.R_OK)), None)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Gives a posting its `locations`, and its `countries` as ISO codes. Runs in a child."""
 
 import os
+import tempfile
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from scrapers.places.gazetteer import Gazetteer, Kind, find_index
 from scrapers.places.resolution import countries_of
 from scrapers.places.terms import find_terms
 from scrapers.posting import Posting, split_places
+from supervisor import HostError
 
 LONGEST_PLACE = 300  # A longer text is prose.
 MAX_PLACES = 500
@@ -48,7 +50,10 @@ def open_gazetteer(index: Path | None) -> Gazetteer:
         if (index := find_index(folder)) is None:
             from scrapers.places.building import ensure_index
 
-            index = ensure_index(folder)
+            try:
+                index = ensure_index(folder)
+            except HostError:  # A user with no home. The child's temp files go when it ends.
+                index = ensure_index(Path(tempfile.mkdtemp()))
     return Gazetteer(index)
 
 

@@ -1,10 +1,12 @@
 """The gazetteer: which countries a place's words show, and when they show none."""
 
+import os
 import sqlite3
+import tempfile
 
 import pytest
 
-from scrapers.places import building, gazetteer
+from scrapers.places import building, gazetteer, locating
 from scrapers.places.locating import located
 from scrapers.posting import Posting, Salary
 from supervisor import HostError
@@ -76,3 +78,29 @@ def test_a_read_only_install_keeps_its_index_in_the_fallback(tmp_path, monkeypat
     # This one has no table, like a damaged one.
     with pytest.raises(HostError, match="delete it"):
         located(Posting("k", "Welder", "https://a.example", "Wien"), index)
+
+
+def test_a_full_disk_is_left_no_draft(tmp_path, monkeypatch):
+    def fill(path):
+        path.write_bytes(b"half")
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(gazetteer, "_BESIDE_THE_CODE", tmp_path / "code")
+    monkeypatch.setattr(building, "_write", fill)
+    with pytest.raises(HostError, match="disk is full"):
+        building.ensure_index(tmp_path / "state")
+    assert {path.name for path in tmp_path.glob("*/*")} == {"gazetteer.lock"}
+
+
+def test_a_user_with_no_home_and_no_right_to_roots_index_builds_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(gazetteer, "_BESIDE_THE_CODE", tmp_path / "code")
+    monkeypatch.setattr(building, "_write", lambda path: path.touch())
+    roots = building.ensure_index(tmp_path)
+    # The tests may run as root, whom no file's mode stops.
+    (tmp_path / "code" / "gazetteer.lock").unlink()
+    (tmp_path / "code" / "gazetteer.lock").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode: path != roots and path.exists())
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    locating.open_gazetteer.__wrapped__(None)
+    assert len(list(tmp_path.glob(f"tmp*/{roots.name}"))) == 1
