@@ -241,8 +241,8 @@ class ScrapeJob(Job[ScrapeSettings]):
         fetching = await with_gazetteer(run, self.fetch_settings(), self.config.state_dir)
         lists = ScrapeRun(run, fetching, limits, settings.details)
         await lists.scrape_all(catalog.chosen())
-        note = await DetailRun(run, limits, self.keep).fetch_all(lists.reads) if lists.reads else ""
+        details = await DetailRun(run, limits, self.keep).fetch_all(lists.reads)
         await news.send()
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)
-        return lists.verdict(note)
+        return lists.verdict(details, settings.min_success)

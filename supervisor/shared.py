@@ -28,6 +28,7 @@ _HOMES = {
     "runs.news": "Digest DigestLine",
     "service.notifications.channels": "news_channels",
     "runs.run": "send_digest report_work_done",
+    "success": "WorkDone",
     "processes.executor.runner": "TaskRunner",
     "text": "shorten",
     "http.addresses": "host_of origin_of with_ascii_host",
@@ -106,6 +107,7 @@ if TYPE_CHECKING:
     from supervisor.service.notifications.channels import news_channels as news_channels
     from supervisor.store.connect import connect_as_it_is as connect_as_it_is
     from supervisor.store.queries.job_state import has_live_run as has_live_run
+    from supervisor.success import WorkDone as WorkDone
     from supervisor.text import shorten as shorten
     from supervisor.web.download import download as download
 else:

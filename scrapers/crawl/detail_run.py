@@ -5,17 +5,19 @@ room for is fetched by later runs.
 """
 
 import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
 from scrapers.crawl.detail_requests import ListRead, detail_request, page_of, shared_pages
+from scrapers.crawl.detail_tally import NEWEST_OF_COMPANY, CompanyDetails, DetailTally
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import OutOfTime, RunRunner
 from scrapers.details import deserves_detail
 from scrapers.keep import Keep
-from scrapers.postings.detail_rows import ROWS_PER_STEP, Unfetched, unfetched
-from scrapers.postings.detail_store import NO_DESCRIPTION, save_detail, save_failure
+from scrapers.postings.detail_rows import ROWS_PER_STEP, Unfetched, newest_fetched, unfetched
+from scrapers.postings.detail_store import NO_DESCRIPTION, save_cut_short, save_detail, save_failure
 from scrapers.protocol import FetchFailure, PageRequest, PageResult
 from supervisor import HostError, Run, StepclockError, StepTimeout
 
@@ -37,60 +39,43 @@ class DetailRun:
         self._limits = limits
         self._keep = keep
         self._reserve = min(RESERVE, run.time_left() / 2)
-        self._missing = self._fetched = self._failed = 0
+        self._tally = DetailTally()
         self._host_error: HostError | None = None
 
-    async def fetch_all(self, reads: list[ListRead]) -> str:
-        """Returns what to say of the details that are still missing, if any are.
-
-        Raises HostError if this machine could not fetch them. No site is blamed for that.
-        """
+    async def fetch_all(self, reads: list[ListRead]) -> DetailTally:
+        """Raises HostError if this machine could not fetch them. No site is blamed for that."""
         async with asyncio.TaskGroup() as group:
             for rank, read in enumerate(reads):
+                if self._host_error or self._run.time_left() <= self._reserve:
+                    self._tally.companies_left = len(reads) - rank
+                    break
                 await self._limits.begin(read.company.first_url)
                 group.create_task(self._for_company(read, rank))
-        waiting = self._missing - self._fetched - self._failed
-        summary = (
-            f"details: {self._fetched:,} fetched, {self._failed:,} failed, {waiting:,} put off"
-        )
-        self._run.log.info(summary)
+        if reads:
+            self._run.log.info("{}", self._tally)
         if self._host_error:
             raise self._host_error
-        if not (self._failed or waiting):
-            return ""
-        return f"{summary}; see `stepclock postings details {self._run.job}`"
+        return self._tally
 
     async def _for_company(self, read: ListRead, rank: int) -> None:
         try:
-            await self._fetch_due(read, rank)
+            wanted, shared = await self._load(read)
+            newest = partial(newest_fetched, company_id=read.company_id, limit=NEWEST_OF_COMPANY)
+            company = CompanyDetails(
+                fetched=await self._run.read(newest, "details"),
+                failed={one.id for one in wanted if one.failures},
+                untried={one.id for one in wanted if not one.failures},
+            )
+            async for posting, result in self._fetch_each(read, rank, self._due(wanted), shared):
+                company.note(posting.id, worked=await self._save(read, posting, result))
+            self._tally.add(company)
         except HostError as error:
             self._host_error = error
-        except OutOfTime:
-            pass
         finally:
             self._limits.end(read.company.first_url)
 
-    async def _fetch_due(self, read: ListRead, rank: int) -> None:
-        run, settings = self._run, read.request.settings
-        due, shared = await self._load(read)
-        runner = RunRunner(run, settings.company, self._reserve)
-        dispatcher = Dispatcher(runner, self._limits, rank, read.cookies)
-        refusals = 0
-        for posting in due:
-            if refusals == MAX_REFUSALS or self._host_error or runner.time_left() <= 0:
-                return
-            try:
-                result = await _fetch(dispatcher, detail_request(read, posting.entry), read, shared)
-            except HostError:
-                raise
-            except StepclockError as error:
-                is_timeout = isinstance(error, StepTimeout)
-                result = PageResult("", FetchFailure(str(error), transient=is_timeout))
-            await self._save(read, posting, result)
-            refusals = refusals + 1 if _is_refusal(result.failure) else 0
-
     async def _load(self, read: ListRead) -> tuple[list[Unfetched], set[str]]:
-        """The company's due postings, those with the fewest failures first, and `shared_pages`."""
+        """The company's postings that deserve a detail and lack it, and its `shared_pages`."""
         lacking: list[Unfetched] = []
         wanted: list[Unfetched] = []
         while len(lacking) % ROWS_PER_STEP == 0:
@@ -100,29 +85,58 @@ class DetailRun:
                 break
             lacking += page
             wanted += [one for one in page if deserves_detail(one.entry, self._keep)]
-        self._missing += len(wanted)
+        return wanted, shared_pages(read, (one.entry for one in lacking)) if wanted else set()
+
+    def _due(self, wanted: list[Unfetched]) -> list[Unfetched]:
+        """The untried first, and then the longest due, so that no page holds up the others."""
         # Whoever names a company wants it tried now.
         is_forced, now = self._run.options.get("only"), self._run.now()
         due = [one for one in wanted if is_forced or one.due_at <= now]
-        due.sort(key=lambda one: (one.failures, not self._keep.wants(one.entry)))
-        return due, shared_pages(read, (one.entry for one in lacking)) if due else set()
+        self._tally.due += len(due)
+        return sorted(due, key=lambda one: (one.due_at, not self._keep.wants(one.entry)))
 
-    async def _save(self, read: ListRead, posting: Unfetched, result: PageResult) -> None:
-        run, detail = self._run, result.detail
+    async def _fetch_each(
+        self, read: ListRead, rank: int, due: list[Unfetched], shared: set[str]
+    ) -> AsyncIterator[tuple[Unfetched, PageResult]]:
+        """Stops when the clocks have no more room, or the site keeps refusing."""
+        run = self._run
+        runner = RunRunner(run, read.request.settings.company, self._reserve)
+        dispatcher = Dispatcher(runner, self._limits, rank, read.cookies)
+        refusals = 0
+        for posting in due:
+            if refusals == MAX_REFUSALS or self._host_error or runner.time_left() <= 0:
+                return
+            try:
+                result = await _fetch(dispatcher, detail_request(read, posting.entry), read, shared)
+            except OutOfTime:
+                await run.write(partial(save_cut_short, posting=posting, now=run.now()), "detail")
+                return
+            except HostError:
+                raise
+            except StepclockError as error:
+                is_timeout = isinstance(error, StepTimeout)
+                result = PageResult("", FetchFailure(str(error), transient=is_timeout))
+            yield posting, result
+            refusals = refusals + 1 if _is_refusal(result.failure) else 0
+
+    async def _save(self, read: ListRead, posting: Unfetched, result: PageResult) -> bool:
+        """Returns whether the posting now has its description."""
+        run, detail, tally = self._run, result.detail, self._tally
         error = result.failure.detail if result.failure else NO_DESCRIPTION
         if detail:
             save = partial(save_detail, posting=posting, detail=detail, run_id=run.id)
         else:
             save = partial(save_failure, posting=posting, error=error)
         await run.write(partial(save, now=run.now()), "detail")
-        if detail and detail.description:
-            self._fetched += 1
-        else:
-            self._failed += 1
+        worked = bool(detail and detail.description)
+        if not worked:
             run.log.warning(
                 "{}: no details for posting {}: {}", read.company.name, posting.id, error
             )
-        run.report(self._fetched + self._failed, None, "details")
+        tally.tried += 1
+        tally.fetched += worked
+        run.report(tally.tried, None, "details")
+        return worked
 
 
 async def _fetch(

@@ -7,6 +7,7 @@ from functools import partial
 
 from scrapers.crawl.board_url import selector_for
 from scrapers.crawl.detail_requests import ListRead, list_read
+from scrapers.crawl.detail_tally import DetailTally
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import ItemRunner
@@ -15,7 +16,7 @@ from scrapers.postings.closing import judge, judge_failure
 from scrapers.postings.companies import StoredCompany
 from scrapers.protocol import FetchSettings
 from supervisor import Item, Outcome, Run, RunStatus, Verdict, outcome_of
-from supervisor.shared import describe_counts, report_work_done
+from supervisor.shared import WorkDone, describe_counts, report_work_done
 
 
 class ScrapeRun:
@@ -33,24 +34,30 @@ class ScrapeRun:
         self._run = run
         self._settings = settings
         self._limits = limits
-        self._worked = 0
+        self._begun = self._worked = 0
 
     async def scrape_all(self, companies: AsyncIterable[StoredCompany]) -> None:
-        begun = 0
         async with asyncio.TaskGroup() as group:
             async for stored in companies:
                 await self._limits.begin(stored.company.first_url)
-                begun += 1
-                group.create_task(self._as_item(stored, rank=begun))
-        report_work_done(self._run, self._worked, begun, "companies")
+                self._begun += 1
+                group.create_task(self._as_item(stored, rank=self._begun))
+        report_work_done(self._run, self._worked, self._begun, "companies")
 
-    def verdict(self, note: str) -> Verdict | None:
-        """The status that the companies' outcomes give, with `note` added to its reason."""
-        if not note:
+    def verdict(self, details: DetailTally, min_success: float) -> Verdict | None:
+        """None leaves it to the companies' outcomes. Details must meet `min_success` as well."""
+        if details.is_whole():
             return None
-        if self._outcomes.keys() <= {Outcome.OK}:
-            return Verdict(RunStatus.SUCCEEDED, note)
-        return Verdict(RunStatus.PARTIAL, f"{describe_counts(self._outcomes)}; {note}")
+        lists = WorkDone(self._worked, self._begun)
+        newest = WorkDone(sum(details.newest()), len(details.newest()), "newest details")
+        is_failing = newest.is_below(min_success)
+        if is_failing and not lists.is_below(min_success):
+            report_work_done(self._run, *newest)
+        note = f"{details}; see `stepclock postings details {self._run.job}`"
+        if self._outcomes.keys() - {Outcome.OK}:
+            return Verdict(RunStatus.PARTIAL, f"{describe_counts(self._outcomes)}; {note}")
+        is_partial = is_failing or details.got_nothing()
+        return Verdict(RunStatus.PARTIAL if is_partial else RunStatus.SUCCEEDED, note)
 
     async def _as_item(self, stored: StoredCompany, rank: int) -> None:
         try:

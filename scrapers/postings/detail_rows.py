@@ -33,6 +33,13 @@ _SELECT_UNFETCHED = (
     .order_by(postings.c.id)
     .limit(ROWS_PER_STEP)
 )
+_SELECT_FETCHED = (
+    sa.select(postings.c.id)
+    .join(details)
+    .where(_OF_COMPANY, postings.c.closed_at.is_(None))
+    .where(details.c.detail.is_not(None), details.c.due_at.is_(None))
+    .order_by(postings.c.id.desc())
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +60,11 @@ def unfetched(connection: sa.Connection, company_id: int, after: int) -> list[Un
         Unfetched(row.id, _entry(row), row.failures or 0, row.due_at or 0.0, row.error)
         for row in rows
     ]
+
+
+def newest_fetched(connection: sa.Connection, company_id: int, limit: int) -> set[int]:
+    """The ids of the company's newest open postings whose detail is up to date."""
+    return set(connection.scalars(_SELECT_FETCHED.limit(limit), {"company": company_id}))
 
 
 def with_details(
@@ -81,7 +93,7 @@ def with_details(
         state = (kept.due_at, kept.failures, kept.error)
         if entry.description:
             state = (None, 0, None)
-        elif changed or not (detail or kept.failures):
+        elif changed or not (detail or kept.due_at):
             state = (now, 0, None)
         values = (kept.posting_id, encode(entry), detail and encode(detail), *state)
         if values != tuple(kept):

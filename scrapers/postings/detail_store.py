@@ -12,6 +12,7 @@ from scrapers.postings.store import edit_posting
 from scrapers.postings.tables import details, postings
 
 NO_DESCRIPTION = "its record has no description"
+CUT_SHORT = "the run's clock left it too little time"
 
 
 def save_detail(
@@ -33,6 +34,11 @@ def save_failure(connection: sa.Connection, posting: Unfetched, error: str, now:
     """Note why, and when to try again. The posting's row stays as it is."""
     failures, error = posting.failures + 1, public_text(error)[:LONGEST_TEXT]
     _save(connection, posting, failures=failures, due_at=now + retry_delay(failures), error=error)
+
+
+def save_cut_short(connection: sa.Connection, posting: Unfetched, now: float) -> None:
+    """Send it to the back of its company's queue. That counts as no failure of the site's."""
+    _save(connection, posting, failures=posting.failures, due_at=now, error=CUT_SHORT)
 
 
 def _save(connection: sa.Connection, posting: Unfetched, **values: object) -> None:

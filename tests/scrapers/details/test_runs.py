@@ -1,20 +1,34 @@
 """`details = true` in real runs: what is fetched, how often, and what a failure costs."""
 
 import asyncio
+import itertools
 import time
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from scrapers.boards import Posting
+from scrapers.catalog.company import Company
+from scrapers.crawl import detail_run
+from scrapers.crawl.detail_requests import ListRead
+from scrapers.crawl.detail_run import DetailRun
+from scrapers.crawl.detail_tally import CompanyDetails, DetailTally
+from scrapers.crawl.pacing import HostPacing
+from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.runners import OutOfTime, RunRunner
 from scrapers.details import changed_fields, merged, retry_delay, without_outdated
+from scrapers.keep import Keep
+from scrapers.protocol import FetchSettings, PageRequest, PageResult
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.details.job_pages import TEXT, at, declared, plain
+from tests.scrapers.news.conftest import Store
 from tests.scrapers.sites import LONG_CLOCKS, Reply, listing, page, redirect, scripted
 
 KEEP = """details = true
+min_success = "25%"
 retries = 0
 keep_closed = "0.001s"
 [jobs.jobs.keep]
@@ -68,11 +82,12 @@ def test_each_wanted_detail_is_fetched_once_and_kept(any_scraping, site):
     boards = {"Acme": "https://boards.greenhouse.io/acme", "Big": f"{WORKDAY}/jobs"}
     scraping.prepare({"Yard": f"{YARD}/careers", **boards}, LONG_CLOCKS, KEEP)
 
-    def run():
+    def run(status="succeeded"):
         """The run, and the last part of the address of each detail that it asked for."""
         site.seen.clear()
         ended = project.json("run", "jobs")
-        assert (ended["status"], ended["counts"]["ok"]) == ("succeeded", 3), ended
+        assert (ended["status"], ended["counts"]["ok"]) == (status, 3), ended
+        assert ended["success"], ended
         asked = [seen.url for seen in site.seen if "/job/" in seen.url or "/jobs/" in seen.url]
         return ended, sorted(url.rpartition("/")[2].removesuffix("-job") for url in asked)
 
@@ -95,7 +110,9 @@ def test_each_wanted_detail_is_fetched_once_and_kept(any_scraping, site):
     del titles[2]
     _yard(site, titles | {1: "Senior Software Engineer 1"}, '"2"')
     site.routes[f"{YARD}/jobs/1-job"] = Reply(status=500)
-    assert run()[1] == ["1"]
+    ended, asked = run("partial")
+    assert asked == ["1"]
+    assert "details: 0 fetched, 4 failed, 0 put off" in ended["reason"]
     wanted = [row for rows in scraping.postings().values() for row in rows]
     assert {row["title"]: (row["description"], row["countries"]) for row in wanted} == {
         "Senior Software Engineer 1": (TEXT, ["DE"]),
@@ -133,6 +150,73 @@ def test_details_keep_to_the_clocks_and_spare_a_site_that_refuses(scraping, site
     put_off = [row["reason"] for row in missing if row["company"] == "Slow"]
     assert put_off == ["not tried yet"] * (99 - len(slow.asked("/jobs/")))
     assert 0 < len(put_off) < 99
+
+
+def test_details_that_all_fail_are_no_success_though_none_is_due(scraping, site):
+    site.routes["/careers"] = listing([1, 2, 3])
+    scraping.prepare({"Acme": "/careers"}, LONG_CLOCKS, "details = true")
+    for asked in (3, 6, 6):
+        run = scraping.project.json("run", "jobs")
+        assert (run["status"], run["success"], len(site.asked("/jobs/"))) == (
+            "partial",
+            False,
+            asked,
+        )
+        assert run["reason"].startswith("0 of 3 newest details worked")
+
+
+@pytest.mark.parametrize(
+    ("companies", "worked", "judged"),
+    [
+        (["x"], 0, 0),
+        (["xx."], 0, 0),
+        (["xxx....."], 0, 0),  # Old failures say nothing of today.
+        (["." * 99 + "xxxx"], 1, 5),
+        (["....."] * 9 + ["x" * 500], 45, 50),
+        (["....."] * 99 + ["x"] * 30, 20, 50),
+    ],
+)
+def test_the_newest_details_are_judged_and_few_of_each_company(companies, worked, judged):
+    tally, ids = DetailTally(), itertools.count()
+    for marks in companies:
+        company = CompanyDetails(set(), set(), set())
+        for mark in marks:
+            company.note(next(ids), worked=mark == ".")
+        tally.add(company)
+    assert (sum(tally.newest()), len(tally.newest())) == (worked, judged)
+
+
+def test_a_page_that_outlasts_each_run_holds_up_no_other(project, monkeypatch):
+    store, asked, seconds = Store(project), [], itertools.count(Store.day(9))
+    entries = [Posting(n, f"Welder {n}", f"{YARD}/{n}", countries=("DE",)) for n in "123"]
+    company_id = store.add_company()
+
+    async def transact(work, step):
+        with store.connect() as connection:
+            return work(connection)
+
+    async def fetch(dispatcher, request, read, shared):
+        asked.append(request.detail_of.key)
+        if asked[-1] == "1" or asked == ["1", "2"]:
+            raise OutOfTime
+        return PageResult("", detail=replace(request.detail_of, description=TEXT))
+
+    def details(time_left):
+        run = Mock(id=1, options={}, read=transact, write=transact, now=lambda: next(seconds))
+        run.time_left.side_effect = time_left
+        request = PageRequest(YARD, "yard.example", FetchSettings())
+        read = ListRead(Company("Acme", YARD), company_id, request, YARD, b"", False)
+        limits = RunLimits(HostPacing(), children=1, browsers=1)
+        return asyncio.run(DetailRun(run, limits, Keep()).fetch_all([read]))
+
+    monkeypatch.setattr(detail_run, "_fetch", fetch)
+    for _ in range(4):
+        store.save(company_id, entries)
+        tally = details(lambda: 20)
+    assert asked == ["1", "2", "3", "1", "2", "1"]
+    assert str(tally) == "details: 1 fetched, 0 failed, 1 put off"
+    late = details([20, 10])
+    assert late.got_nothing() and "no time for 1 of the companies" in str(late)
 
 
 def test_a_detail_is_given_up_before_the_run_runs_out():
