@@ -37,9 +37,7 @@ class DetailTally:
     failed: int = 0  # at their last try, in any run
     untried: int = 0
     companies_left: int = 0  # that the run's clock left no time to look at
-    _newest: list[tuple[int, bool]] = field(
-        default_factory=list
-    )  # a posting's id, and if it worked
+    _newest: list[tuple[int, bool]] = field(default_factory=list)  # (posting id, worked)
 
     def add(self, company: CompanyDetails) -> None:
         self.failed += len(company.failed)
@@ -61,8 +59,6 @@ class DetailTally:
         return not (self.failed or self.untried or self.companies_left)
 
     def __str__(self) -> str:
-        text = (
-            f"details: {self.fetched:,} fetched, {self.failed:,} failed, {self.untried:,} put off"
-        )
+        counts = f"{self.fetched:,} fetched, {self.failed:,} failed, {self.untried:,} put off"
         left = f", and no time for {self.companies_left:,} of the companies"
-        return text + left if self.companies_left else text
+        return f"details: {counts}{left if self.companies_left else ''}"

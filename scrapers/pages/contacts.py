@@ -26,10 +26,10 @@ def without_contacts(text: str, title: str) -> str:
     `title` begins no section, though it be "Technical Recruiter".
     """
     kept: list[str] = []
-    section_left = 0
+    section_left, role = 0, re.split(r"[-–—|(,:]", title)[0].strip().casefold()
     for line in text.splitlines():
         is_short = len(line) <= _SHORT_LINE
-        if is_short and _HEADING.fullmatch(line) and line.casefold() not in title.casefold():
+        if is_short and _HEADING.fullmatch(line) and line.casefold() != role:
             section_left = 0 if re.search(r": *\w", line) else _LONGEST_SECTION
         elif section_left and is_short and not line.startswith("- "):
             section_left -= 1

@@ -81,13 +81,14 @@ def test_a_page_that_stands_in_for_the_job_is_refused(reason):
 def test_a_recruiter_is_not_kept(contact):
     pay = "- 50 000 - 60 000 EUR from 2026-03-01\n- Be the first contact for customers"
     assert without_contacts(f"{pay}\n{contact}\n- {TEXT}", "Welder") == f"{pay}\n- {TEXT}"
+    assert "Berg" not in read(declared(TITLE, description=f"{TEXT}\n{contact}")).description
 
 
 def test_a_job_as_a_recruiter_is_no_contact_section():
     advert = f"Technical Recruiter\n{TEXT}"
     text = f"{advert}\nYour recruiter\nAnn Lee"
     assert without_contacts(text, "Technical Recruiter (m/f/d)") == advert
-    assert "Berg" not in read(declared(TITLE, description=f"{TEXT}\n{contact}")).description
+    assert without_contacts(f"{TEXT}\nContact\nAnn Lee", "Contact Center Agent") == TEXT
 
 
 def _recordings():

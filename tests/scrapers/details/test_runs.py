@@ -157,11 +157,8 @@ def test_details_that_all_fail_are_no_success_though_none_is_due(scraping, site)
     scraping.prepare({"Acme": "/careers"}, LONG_CLOCKS, "details = true")
     for asked in (3, 6, 6):
         run = scraping.project.json("run", "jobs")
-        assert (run["status"], run["success"], len(site.asked("/jobs/"))) == (
-            "partial",
-            False,
-            asked,
-        )
+        assert (run["status"], run["success"]) == ("partial", False)
+        assert len(site.asked("/jobs/")) == asked
         assert run["reason"].startswith("0 of 3 newest details worked")
 
 
