@@ -19,7 +19,7 @@ _FILLED_IN = ("remote", "department", "date", "description", "employment_type", 
 
 
 def deserves_detail(entry: Posting, keep: Keep) -> bool:
-    """Whether it lacks a description, and is wanted or may be once its countries are known."""
+    """Whether it lacks a description, and is wanted or may be once more is known of it."""
     judged = replace(entry, countries=()) if hides_places(entry.location) else entry
     return not entry.description and keep.may_want(judged)
 

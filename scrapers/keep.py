@@ -44,7 +44,7 @@ class Judged(Protocol):
 class Answer(Enum):
     YES = auto()
     NO = auto()
-    NO_FOR_UNKNOWN_COUNTRY = auto()
+    NO_WHILE_UNKNOWN = auto()  # refused for lack of a fact
 
 
 class Ruling(NamedTuple):
@@ -72,7 +72,7 @@ class Keep(Settings, frozen=True, kw_only=True):
         return all(ruling.answer is Answer.YES for ruling in self._rulings(posting))
 
     def may_want(self, posting: Judged) -> bool:
-        """Whether it is wanted, or refused only for a country that its details may yet reveal."""
+        """Whether it is wanted, or refused only for lack of what its details may yet reveal."""
         return all(ruling.answer is not Answer.NO for ruling in self._rulings(posting))
 
     def explain(self, posting: Judged) -> str:
@@ -84,9 +84,7 @@ class Keep(Settings, frozen=True, kw_only=True):
     def _rulings(self, posting: Judged) -> list[Ruling]:
         rulings = self._by_title(posting.title) if self.titles or self.not_titles else []
         if self.remote in ("only", "drop"):
-            fits = bool(posting.remote) == (self.remote == "only")
-            fact = "it is remote" if posting.remote else "it is not known to be remote"
-            rulings.append(_ruling(fits, f'{fact}, and remote = "{self.remote}"'))
+            rulings.append(self._by_remote(posting.remote))
         if self.countries or self.unknown_country == "drop":
             rulings.append(self._by_country(posting))
         return rulings
@@ -103,11 +101,18 @@ class Keep(Settings, frozen=True, kw_only=True):
             rulings.append(_ruling(not found, f"the title has {what} not_titles"))
         return rulings
 
+    def _by_remote(self, remote: bool | None) -> Ruling:
+        fact = "it is remote" if remote else "it is not known to be remote"
+        reason = f'{fact}, and remote = "{self.remote}"'
+        if remote is None and self.remote == "only":
+            return Ruling(Answer.NO_WHILE_UNKNOWN, reason)
+        return _ruling(bool(remote) == (self.remote == "only"), reason)
+
     def _by_country(self, posting: Judged) -> Ruling:
         if posting.remote and self.remote == "anywhere":
             return Ruling(Answer.YES, 'it is remote, and remote = "anywhere"')
         if not posting.countries:
-            answer = Answer.YES if self.unknown_country == "keep" else Answer.NO_FOR_UNKNOWN_COUNTRY
+            answer = Answer.YES if self.unknown_country == "keep" else Answer.NO_WHILE_UNKNOWN
             reason = f'its country is unknown, and unknown_country = "{self.unknown_country}"'
             return Ruling(answer, reason)
         codes = _country_codes(self.countries)

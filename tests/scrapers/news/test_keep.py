@@ -92,6 +92,8 @@ def test_the_reasons_and_what_details_could_change():
     )
     assert [keep.may_want(job(title)) for title in ("Go", "Cook")] == [True, False]
     assert not keep.may_want(job("Go", ("US",)))
+    only = rules(remote="only")
+    assert [only.may_want(job("Go", remote=flag)) for flag in (None, False)] == [True, False]
     assert rules().wants(job()) and rules().explain(job()) == "no rule applies"
 
 
