@@ -12,7 +12,7 @@ from supervisor.store.queries import run_items
 from supervisor.store.queries.run_items import ItemBrief, RunClock
 
 USUAL_ROWS, MOST_RUNNING, MOST_GROUPS, MOST_NAMES = 12, 8, 10, 5
-# Errors are grouped among this many items of each outcome, the slowest.
+# Errors are grouped among this many items of each outcome.
 SAMPLE = 500
 _WORST_FIRST = (
     *(Outcome.TIMED_OUT, Outcome.OVER_LIMIT, Outcome.FAILED, Outcome.HOST_ERROR),
@@ -40,7 +40,7 @@ def read_timeline(connection: sa.Connection, run: RunClock, counts: Mapping[str,
     """The cost is bounded, however many items the run has."""
     groups: list[list[ItemBrief]] = []
     for outcome in filter(counts.get, _WORST_FIRST):
-        sample = run_items.slowest(connection, run.id, outcome, SAMPLE)
+        sample = _sample(connection, run.id, outcome, counts[outcome])
         groups += sorted(group_equal_errors(sample), key=len, reverse=True)
     shown = groups[:MOST_GROUPS]
     running = run_items.slowest(connection, run.id, None, MOST_RUNNING) if run.is_live else []
@@ -62,3 +62,12 @@ def read_timeline(connection: sa.Connection, run: RunClock, counts: Mapping[str,
         ],
         is_complete=not sampled and len(groups) <= MOST_GROUPS,
     )
+
+
+def _sample(connection: sa.Connection, run: int, outcome: str, count: int) -> list[ItemBrief]:
+    """All the items or, of too many, the slowest and the quickest: their errors differ most."""
+    if count <= SAMPLE:
+        return run_items.slowest(connection, run, outcome, SAMPLE)
+    slowest = run_items.slowest(connection, run, outcome, SAMPLE // 2)
+    quickest = run_items.quickest(connection, run, outcome, SAMPLE // 2)
+    return list(dict.fromkeys(slowest + quickest))

@@ -10,7 +10,7 @@ ITEMS_A_SECOND = 1000
 
 
 def add_large_run(project, job, items, *, live=False):
-    """Every tenth item failed, with one of two errors, and the one in the middle hung.
+    """Every tenth item failed, with one of three errors, and the one in the middle hung.
 
     The project must have its tables. A `live` run's second half has yet to start. Returns its id.
     """
@@ -43,8 +43,8 @@ def add_large_run(project, job, items, *, live=False):
                     ELSE 'ok' END,
                 CASE {waiting} ELSE 1.0 * n / {ITEMS_A_SECOND} END,
                 CASE WHEN n = {hung} THEN 30 ELSE n % 97 / 100.0 END,
-                CASE WHEN n = {hung} THEN 'it hung' WHEN n % 20 = 0 THEN 'HTTP 500'
-                    WHEN n % 10 = 0 THEN 'HTTP 404' END,
+                CASE WHEN n = {hung} THEN 'it hung' WHEN n % 970 = 0 THEN 'refused at once'
+                    WHEN n % 20 = 0 THEN 'HTTP 500' WHEN n % 10 = 0 THEN 'HTTP 404' END,
                 CASE WHEN n = {hung} THEN 'a stack' END
             FROM numbers""")
         database.execute(f"""

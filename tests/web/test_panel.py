@@ -57,6 +57,16 @@ def test_each_view_and_action(project, new_tab):
     tab.press("Start the run")
     expect(page.locator("#log")).to_contain_text(f"said {HOSTILE}")
     tab.check()
+    # A run is repeated with its params, or not at all.
+    panel.ended(4)
+    tab.open("/runs/4")
+    tab.press("Run again")
+    expect(page.locator("#log")).to_contain_text(f"said {HOSTILE}")
+    panel.ended(5)
+    panel.run_to_end("echo", params={"api_key": "not to be kept"})
+    text = tab.open("/runs/6")
+    assert "api_key=***" in text and "can't be sent again" in text and "Run again" not in text
+    assert "Run the whole job" in tab.open("/runs/3")
 
     tab.open("/")
     assert "echo is paused" in tab.press("Pause echo")
@@ -64,9 +74,9 @@ def test_each_view_and_action(project, new_tab):
     # An update keeps the keyboard's place, and never turns the button under it into another.
     page.get_by_role("button", name="Run echo").focus()
     panel.api("POST", "/jobs/long/runs", 202)
-    expect(page.locator("#live-5 tbody")).to_contain_text("left")
+    expect(page.locator("#live-7 tbody")).to_contain_text("left")
     expect(page.get_by_role("button", name="Run echo")).to_be_focused()
-    assert "Run 5 has ended: cancelled" in tab.press("Cancel run 5")
+    assert "Run 7 has ended: cancelled" in tab.press("Cancel run 7")
 
     tab.open("/jobs/work")
     assert HUNG in tab.press("Names", "link")

@@ -38,7 +38,8 @@ def test_a_larger_run_costs_no_more_and_its_hung_item_comes_first(project):
             hung, *failed = timeline.groups
             assert (hung.example.name, hung.size) == (f"item {items // 2 + 1}", 1)
             assert hung.example in timeline.rows.values() and not hung.is_sample
-            assert {group.example.detail for group in failed} == {"HTTP 404", "HTTP 500"}
+            errors = {group.example.detail for group in failed}
+            assert errors == {"HTTP 404", "HTTP 500", "refused at once"}
             assert sum(group.size for group in failed) == SAMPLE
             assert all(group.is_sample for group in failed) and not timeline.is_complete
         assert costs[live, 60_000] < 1.1 * costs[live, 12_000]

@@ -18,6 +18,7 @@ class RunClock(NamedTuple):
     seconds: float  # so far, if it is live
     is_live: bool
     stack: str | None
+    options: dict[str, Any]  # the flags of `run`, with secrets hidden
 
 
 class ItemBrief(NamedTuple):
@@ -33,9 +34,10 @@ _BRIEFS = sa.select(*(items.c[name] for name in ItemBrief._fields))
 
 
 def run_clock(connection: sa.Connection, run: int, now: float) -> RunClock:
-    query = sa.select(runs.c.started_at, runs.c.ended_at, runs.c.stack).where(runs.c.id == run)
-    started_at, ended_at, stack = connection.execute(query).one()
-    return RunClock(run, started_at, max((ended_at or now) - started_at, 0), not ended_at, stack)
+    query = sa.select(runs.c.started_at, runs.c.ended_at, runs.c.stack, runs.c.options)
+    started_at, ended_at, stack, options = connection.execute(query.where(runs.c.id == run)).one()
+    seconds = max((ended_at or now) - started_at, 0)
+    return RunClock(run, started_at, seconds, not ended_at, stack, options)
 
 
 def in_order(connection: sa.Connection, run: int, after: int, limit: int) -> list[int]:
@@ -76,6 +78,13 @@ def notable(
         positions = {item.position for item in slowest(connection, run.id, outcome, most)}
         found |= with_steps(connection, run, positions - found.keys())
     return dict(sorted(found.items()))
+
+
+def quickest(connection: sa.Connection, run: int, outcome: str, limit: int) -> list[ItemBrief]:
+    """The other end of what `slowest` lists, in the same order."""
+    query = _BRIEFS.where(items.c.run_id == run, items.c.outcome == outcome)
+    rows = connection.execute(query.order_by(items.c.seconds, items.c.position).limit(limit)).all()
+    return list(map(ItemBrief._make, reversed(rows)))
 
 
 def with_steps(

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from supervisor.outcomes import Outcome
 from supervisor.records import ItemWithSteps, RunSummary
 from supervisor.runs.diagnosis import item_end
+from supervisor.runs.params import params_of
 from supervisor.service.monitoring.log_search import LogQuery, full_search, quick_search
 from supervisor.store.queries import history, run_items
 from supervisor.store.queries.run_items import RunClock
@@ -23,6 +24,7 @@ from supervisor.web.timeline import read_timeline
 routes = WebPlugin()
 LINES_INLINE, LINES_IN_ALL = 40, 2000
 LAST_POSITION = 2**31 - 1
+_NO_FLAGS = {"params", "after_run"}  # among a run's options
 
 
 @routes.page("/runs/{run}")
@@ -37,6 +39,7 @@ def run_page(context: Context, run: RunId) -> Response:
         worst = _log_query(summary, clock, timeline.groups[0].example)
         worst_log = quick_search(folder, worst, LINES_INLINE)
     job = next((job for job in context.status.jobs if job.name == summary.job), None)
+    params = [f"{key}={value}" for key, value in params_of(clock.options).items()]
     return context.render(
         "run.html",
         run=summary,
@@ -47,7 +50,15 @@ def run_page(context: Context, run: RunId) -> Response:
         worst_log=worst_log,
         log=quick_search(folder, _log_query(summary, clock), LINES_INLINE),
         may_redo=job and is_last and timeline.groups and is_selectable(job),
+        params=params,
+        may_repeat=all(map(_can_be_sent_again, params)),
+        had_flags=any(clock.options[name] for name in clock.options.keys() - _NO_FLAGS),
     )
+
+
+def _can_be_sent_again(param: str) -> bool:
+    """Whether it is stored as it was given, with no secret hidden, and fits a form's line."""
+    return "***" not in param and param.isprintable() and param == param.strip()
 
 
 @routes.page("/runs/{run}/items")
