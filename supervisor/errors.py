@@ -30,6 +30,10 @@ class NoSupervisor(StepclockError):
     """No supervisor is running, or it did not answer."""
 
 
+class Unconfirmed(StepclockError):
+    """A request may have been carried out, or may yet be. Its sender must look, to know."""
+
+
 class StepTimeout(StepclockError, TimeoutError):
     """A step ran out of time. `stack` is the child's Python stack, if it could be taken."""
 

@@ -28,6 +28,8 @@ ANSWER_MARGIN = 120.0
 
 # For a command to get an answer on the control socket, and for clients to leave at a stop.
 ANSWER_LIMIT = 5.0
+# For each write that a request from the web process waits for.
+WEB_WRITE_LIMIT = 4.0
 # For the last write of a supervisor that is stopping.
 DEREGISTER_LIMIT = 2.0
 # On PostgreSQL, for each step of a migration, a backup or an integrity check: they read whole
@@ -92,6 +94,7 @@ def nested_limits(
             "pool close": pool_close_limit(grace),
             "executor exit": executor_exit_limit(grace),
         },
+        {"web request's write": WEB_WRITE_LIMIT, "answer": ANSWER_LIMIT},
         {"kill": kill_limit(grace), "job's cancel": CANCEL_ATTEMPTS * cancel_again_after(grace)},
         {"notification and grace": notify + grace, "notify wait": notify_limit(notify, grace)},
         {

@@ -17,7 +17,7 @@ import msgspec
 from supervisor.clocks.durations import roughly
 from supervisor.clocks.limits import ANSWER_LIMIT, SILENCE_LIMIT
 from supervisor.config.file import Config
-from supervisor.errors import Conflict, InputError, NoSupervisor, StepclockError
+from supervisor.errors import InputError, NoSupervisor, StepclockError, Unconfirmed
 from supervisor.records import RunSummary, RunWithItems, to_json
 from supervisor.runs.params import check_params, params_of
 from supervisor.service import state_dir
@@ -63,6 +63,7 @@ class Operations:
     by: str = ""
     foreground: bool = False
     silence_limit: float = SILENCE_LIMIT  # for a supervisor that has taken the request
+    patience: float | None = None  # for each of its writes; by default, the user's clocks
 
     def run(
         self,
@@ -144,6 +145,7 @@ class Operations:
         self, request: ControlRequest, then: Callable[[object], T], display: Display = _no_display
     ) -> T:
         folder = self.config.state_dir
+        request = msgspec.structs.replace(request, patience=self.patience)
 
         def follow(replies: Iterator[Reply]) -> T:
             with display() as listener:
@@ -197,13 +199,10 @@ class Operations:
             if isinstance(reply, ResultReply):
                 return reply.value
             if isinstance(reply, ErrorReply):
-                message, is_usage = reply.error
-                if reply.is_conflict:
-                    raise Conflict(message)
-                raise InputError(message) if is_usage else StepclockError(message)
+                raise reply.as_error()
             if isinstance(reply, LineReply | ProgressReply):
                 listener(reply)
-        raise NoSupervisor(
-            f"{state_dir.describe_holder(self.config.state_dir)} has died or stopped answering; "
-            "see `stepclock status`"
+        raise Unconfirmed(
+            f"{state_dir.describe_holder(self.config.state_dir)} has died or stopped answering "
+            "since it took the request; see `stepclock status`"
         )

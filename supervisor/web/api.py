@@ -12,7 +12,7 @@ from supervisor.store.queries import run_items
 from supervisor.web.context import Context
 from supervisor.web.paging import Page, Paging
 from supervisor.web.plugin import WebPlugin
-from supervisor.web.queries import RunId, find_run, page_of_runs
+from supervisor.web.queries import RunId, find_run, live_counts, page_of_runs
 
 routes = WebPlugin()
 
@@ -79,10 +79,12 @@ def start_run(context: Context, job: str, options: RunOptions | None = None) -> 
 @routes.api("POST", "/runs/{run}/cancel")
 def cancel_run(context: Context, run: RunId) -> RunSummary:
     """Have the run's owner stop it. One on another host may read `running` for a heartbeat more."""
-    with context.read() as connection:
-        summary, clock = find_run(context, connection, run)
-    if not clock.is_live:
-        raise Conflict(f"run {run} has ended already: {summary.status}")
+    # A run that its owner reports can be stopped even while the database is away.
+    if run not in live_counts(context):
+        with context.read() as connection:
+            summary, clock = find_run(context, connection, run)
+        if not clock.is_live:
+            raise Conflict(f"run {run} has ended already: {summary.status}")
     return context.operations.cancel(run, lambda cancelled: cancelled)
 
 

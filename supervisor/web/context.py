@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from supervisor.clocks.durations import roughly
-from supervisor.clocks.limits import ANSWER_LIMIT
+from supervisor.clocks.limits import ANSWER_LIMIT, WEB_WRITE_LIMIT
 from supervisor.config.file import Config
 from supervisor.service.monitoring.snapshot import JobOverview
 from supervisor.service.monitoring.status import Status, read_status
@@ -70,7 +70,9 @@ class RequestContext:
     @property
     def operations(self) -> Operations:
         """Run, cancel, pause and resume, as the owner carries them out."""
-        return Operations(self.config, by="the web panel", silence_limit=ANSWER_LIMIT)
+        return Operations(
+            self.config, by="the web panel", silence_limit=ANSWER_LIMIT, patience=WEB_WRITE_LIMIT
+        )
 
     def read(self, limit: float = READ_LIMIT) -> AbstractContextManager[sa.Connection]:
         """A read-only transaction. It raises DatabaseError after `limit` seconds of waiting."""

@@ -13,6 +13,7 @@ from supervisor.errors import (
     InputError,
     NoSupervisor,
     StepclockError,
+    Unconfirmed,
 )
 from supervisor.text import scrub, shorten
 
@@ -34,6 +35,7 @@ Cause = Literal[
     "database",
     "supervisor",
     "unavailable",
+    "unconfirmed",
 ]
 
 
@@ -70,6 +72,7 @@ _OURS: list[tuple[type[Exception], int, Cause]] = [
     (ConfigError, 500, "configuration"),
     (DatabaseError, 503, "database"),
     (NoSupervisor, 503, "supervisor"),
+    (Unconfirmed, 504, "unconfirmed"),
     (StepclockError, 503, "unavailable"),
 ]
 _FRAMEWORKS = {

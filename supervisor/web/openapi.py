@@ -23,6 +23,7 @@ _ERRORS = {
 _ERRORS_OF_CHANGES = {
     "409": "The job is running already, or the run has ended.",
     "413": f"The body is over {LARGEST_BODY >> 10} KiB.",
+    "504": "It may have been carried out, or may yet be. Look before you send it again.",
 }
 
 

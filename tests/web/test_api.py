@@ -1,8 +1,11 @@
 """The API, on a real service. `Panel.api` holds every answer to the OpenAPI description."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import openapi_spec_validator
+import psutil
 
 from tests.helpers import wait_until
 from tests.postgres import Relay
@@ -87,6 +90,29 @@ def test_each_route_answers_as_the_commands_do(any_project):
     assert panel.process.wait(30) == 0
     assert project.stderr(panel.process) == ""
     assert TOKEN not in panel.process.stdout.read() + project.log()
+
+
+def test_with_its_database_away_a_supervisor_says_soon_what_it_did(project):
+    lay_out(project, 'clocks.db = "10m"\nclocks.hold = "20m"\n')
+    project.serve()
+    panel = Panel(project)
+    panel.api("POST", "/jobs/long/runs", 202)
+    project.ready()
+    child = int((project.path / "ready").read_text())
+    wait_until(lambda: panel.api("GET", "/status")["live"])
+
+    requests = {"/jobs/echo/runs": 503, "/jobs/echo/pause": 503, "/runs/1/cancel": 504}
+    with past_the_guards(project) as database, ThreadPoolExecutor() as threads:
+        database.execute("BEGIN IMMEDIATE")
+        *refused, cancelled = threads.map(partial(panel.api, "POST"), requests, requests.values())
+        assert not psutil.pid_exists(child)
+    assert [refusal["cause"] for refusal in refused] == ["database", "database"]
+    assert (cancelled["cause"], cancelled["error"][:17]) == ("unconfirmed", "run 1 has stopped")
+
+    assert panel.ended(1)["status"] == "cancelled"
+    panel.api("POST", "/jobs/long/resume")  # It waits for every write before it.
+    assert rows(project, "SELECT id FROM runs") == [(1,)]
+    assert not any(job["paused"] for job in panel.api("GET", "/status")["jobs"])
 
 
 def test_with_no_supervisor_it_becomes_none_and_migrates_nothing(project):

@@ -19,12 +19,25 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from supervisor.config.file import Config
+from supervisor.errors import (
+    ConfigError,
+    Conflict,
+    DatabaseError,
+    InputError,
+    StepclockError,
+    Unconfirmed,
+)
 from supervisor.records import RunProgress, RunWithItems
 from supervisor.service import state_dir
 
 LARGEST_REQUEST = 64 << 10
 LARGEST_ID = 2**63 - 1  # that a database takes
 MOST_ITEMS_IN_A_REPLY = 2000  # The client reads a larger run's from the database.
+ERRORS_BY_CAUSE: dict[str, type[StepclockError]] = {
+    "conflict": Conflict,
+    "database": DatabaseError,
+    "unconfirmed": Unconfirmed,
+}
 
 
 class Verbosity(IntEnum):
@@ -45,6 +58,7 @@ class ControlRequest(msgspec.Struct, frozen=True):
     verbosity: Verbosity = Verbosity.LINES
     by: str = ""  # who asks
     expires: float = math.inf  # when the client gives up, on `time.monotonic`
+    patience: float | None = None  # seconds to wait for a write, in place of the user's clocks
 
 
 class _Reply(msgspec.Struct, frozen=True, array_like=True):
@@ -69,7 +83,16 @@ class ResultReply(_Reply, frozen=True, tag="result"):
 
 class ErrorReply(_Reply, frozen=True, tag="error"):
     error: tuple[str, bool]  # the message, and whether the request itself was at fault
-    is_conflict: bool = False
+    cause: str = ""  # a key of ERRORS_BY_CAUSE, if the error is one of those
+
+    @classmethod
+    def of(cls, error: StepclockError, message: str) -> "ErrorReply":
+        causes = (cause for cause, kind in ERRORS_BY_CAUSE.items() if isinstance(error, kind))
+        return cls((message, isinstance(error, ConfigError | InputError)), next(causes, ""))
+
+    def as_error(self) -> StepclockError:
+        message, is_usage = self.error
+        return ERRORS_BY_CAUSE.get(self.cause, InputError if is_usage else StepclockError)(message)
 
 
 Reply = AcceptedReply | LineReply | ProgressReply | ResultReply | ErrorReply

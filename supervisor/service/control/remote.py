@@ -6,7 +6,7 @@ from typing import cast
 
 from supervisor.clocks.limits import ANSWER_LIMIT
 from supervisor.config.file import Config
-from supervisor.errors import DatabaseError, NoSupervisor
+from supervisor.errors import DatabaseError, NoSupervisor, Unconfirmed
 from supervisor.records import from_json, to_json
 from supervisor.service.control.protocol import ControlRequest, Reply
 from supervisor.store.connect import backend_for, connect
@@ -19,14 +19,17 @@ _MAY_HAVE_ACTED = "so it may have been carried out; see `stepclock status`"
 
 
 def send_through_database(config: Config, request: ControlRequest) -> Reply:
-    """The last reply of whichever supervisor takes `request`. Raises NoSupervisor."""
+    """The last reply of whichever supervisor takes `request`.
+
+    Raises NoSupervisor or DatabaseError if it will never be carried out, and else Unconfirmed.
+    """
     patience = config.heartbeat + TAKE_MARGIN
     config = dataclasses.replace(config, clocks={"db": ANSWER_LIMIT})
-    backend = backend_for(config)
-    with connect(config, write=True) as connection:
-        expires_at = backend.now(connection) + patience
-        number = remote_requests.add(connection, to_json(request), expires_at)
+    backend, number = backend_for(config), None
     try:
+        with connect(config, write=True) as connection:
+            expires_at = backend.now(connection) + patience
+            number = remote_requests.add(connection, to_json(request), expires_at)
         if reply := _wait_for_reply(config, number, patience):
             return reply
         with connect(config, write=True) as connection:
@@ -39,8 +42,10 @@ def send_through_database(config: Config, request: ControlRequest) -> Reply:
         if reply := _wait_for_reply(config, number, ANSWER_LIMIT):
             return reply
     except DatabaseError as error:
-        raise DatabaseError(f"{error}; the request was sent, {_MAY_HAVE_ACTED}") from None
-    raise NoSupervisor(f"a supervisor took the request and gave no answer, {_MAY_HAVE_ACTED}")
+        if number is None:  # From then on, even a commit that fails may have taken effect.
+            raise
+        raise Unconfirmed(f"{error}; the request was sent, {_MAY_HAVE_ACTED}") from None
+    raise Unconfirmed(f"a supervisor took the request and gave no answer, {_MAY_HAVE_ACTED}")
 
 
 def _wait_for_reply(config: Config, number: int, limit: float) -> Reply | None:

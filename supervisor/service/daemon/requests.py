@@ -10,7 +10,14 @@ import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import roughly
-from supervisor.errors import ConfigError, Conflict, DatabaseError, InputError, StepclockError
+from supervisor.errors import (
+    Conflict,
+    DatabaseError,
+    InputError,
+    StepclockError,
+    StepTimeout,
+    Unconfirmed,
+)
 from supervisor.outcomes import RunStatus
 from supervisor.records import ItemRecord, RunSummary, RunWithItems, extend
 from supervisor.runs.log import LabelledLog
@@ -71,16 +78,32 @@ class RequestHandler:
         carry_out = handlers.get(request.command, self._pause)
         self.in_progress += 1
         try:
+            # Stopping a run of our own needs no database, so that is never refused.
+            if request.patience and not self._runner.find(request.run):
+                await self._require_database(request.patience, requester)
             result = await carry_out(request, requester)
         except StepclockError as error:
-            is_usage = isinstance(error, ConfigError | InputError)
-            message = self._log.secrets.hide(str(error))
-            requester.send(ErrorReply((message, is_usage), isinstance(error, Conflict)))
+            requester.send(ErrorReply.of(error, self._log.secrets.hide(str(error))))
         else:
             self._publisher.publish()
             requester.send(ResultReply(msgspec.to_builtins(result)))
         finally:
             self.in_progress -= 1
+
+    async def _require_database(self, patience: float, requester: Requester) -> None:
+        """Commit an empty transaction, before anything is done.
+
+        A write that has begun can't be withdrawn, so only now is it safe to say that nothing was.
+        """
+        try:
+            await self._transact(lambda connection: None, "probe", requester, patience=patience)
+        except StepTimeout:
+            why = f" ({trouble})" if (trouble := self._database.writer.trouble) else ""
+            raise DatabaseError(
+                f"the database took no write in {patience:g} s{why}, so nothing was done"
+            ) from None
+        if self._stop.reason:
+            raise StepclockError("the supervisor is stopping, so nothing was done")
 
     async def _run(self, request: ControlRequest, requester: Requester) -> object:
         if self._followers >= MOST_FOLLOWERS:
@@ -107,7 +130,7 @@ class RequestHandler:
 
     async def _start(self, request: ControlRequest, requester: Requester) -> object:
         live = self._begin(request, requester)
-        return (await self._follow(live, live.opened, requester)).id
+        return (await self._follow(live, live.opened, requester, request.patience)).id
 
     def _begin(self, request: ControlRequest, requester: Requester) -> LiveRun:
         self._require_job(request.job)
@@ -120,7 +143,7 @@ class RequestHandler:
         reason = f"cancelled by {request.by}"
         if live := self._runner.find(request.run):
             live.lifecycle.cancel(reason)
-            return await self._follow(live, live.finished, requester)
+            return await self._follow(live, live.finished, requester, request.patience)
 
         def pass_to_owner(connection: sa.Connection) -> RunSummary:
             run = history.summary(connection, request.run)
@@ -131,12 +154,12 @@ class RequestHandler:
             job_state.request_cancel(connection, run.id, reason)
             return run
 
-        return await self._transact(pass_to_owner, "cancel", requester)
+        return await self._write(pass_to_owner, request, requester)
 
     async def _pause(self, request: ControlRequest, requester: Requester) -> object:
         self._require_job(request.job)
         work = partial(job_state.set_paused, job=request.job, paused=request.command == "pause")
-        await self._transact(work, request.command, requester, changes=[request.job])
+        await self._write(work, request, requester, changes=[request.job])
         self._log.bind(job=request.job).info("{}d by {}", request.command, request.by)
         return None
 
@@ -147,15 +170,26 @@ class RequestHandler:
                 f"if {self._active.config.path} has changed, reload it with SIGHUP"
             )
 
-    async def _follow(self, live: LiveRun, until: asyncio.Task[T], requester: Requester) -> T:
+    async def _follow(
+        self,
+        live: LiveRun,
+        until: asyncio.Task[T],
+        requester: Requester,
+        patience: float | None = None,
+    ) -> T:
         """Send a run's progress `until` is done, or its start or end has waited too long."""
         config, lifecycle = self._active.config, live.lifecycle
+        worked_at = uptime()
         while not (await asyncio.wait([until], timeout=PROGRESS_EVERY))[0]:
             requester.send(ProgressReply(lifecycle.progress(uptime())))
             writer = self._database.writer
             waited = uptime() - writer.last_progress()
-            patience = config.hold if lifecycle.state else config.db_clock
-            if writer.trouble and not lifecycle.is_working and waited > patience:
+            if lifecycle.is_working:
+                worked_at = uptime()
+            elif patience and min(waited, uptime() - worked_at) > patience:
+                lifecycle.cancel("the database was away")
+                raise Unconfirmed(_describe_unstored(live, patience))
+            elif writer.trouble and waited > (config.hold if lifecycle.state else config.db_clock):
                 lifecycle.cancel("the database was away")
                 raise DatabaseError(
                     f"the database has kept a write waiting for {roughly(waited)}: {writer.trouble}"
@@ -174,21 +208,44 @@ class RequestHandler:
                 raise
             return []  # It may have failed for this very reason, and must get to say so.
 
+    async def _write(
+        self,
+        work: Callable[[sa.Connection], T],
+        request: ControlRequest,
+        requester: Requester,
+        changes: Jobs = (),
+    ) -> T:
+        """A request's own write, which may be committed even after it has timed out."""
+        try:
+            return await self._transact(work, request.command, requester, changes, request.patience)
+        except StepTimeout as error:
+            raise Unconfirmed(
+                f"{error}; it may yet take effect, so see `stepclock status`"
+            ) from None
+
     async def _transact(
         self,
         work: Callable[[sa.Connection], T],
         step: str,
         requester: Requester,
         changes: Jobs = (),
+        patience: float | None = None,
     ) -> T:
         """Run `work`, and meanwhile show the requester that we are still here."""
-        patience = self._active.config.db_clock
+        patience = patience or self._active.config.db_clock
         task = asyncio.create_task(
             self._database.transact(work, step, changes=changes, patience=patience)
         )
         while not (await asyncio.wait([task], timeout=1))[0]:
             requester.send(ProgressReply())
         return task.result()
+
+
+def _describe_unstored(live: LiveRun, patience: float) -> str:
+    late = f"the database has taken no write for {patience:g} s"
+    if state := live.lifecycle.state:
+        return f"run {state.id} has stopped, but {late}; it reads `running` until its end is stored"
+    return f"{late}; the run will do no work, but may yet appear, as cancelled"
 
 
 def _pass_line_on(
