@@ -93,7 +93,7 @@ def test_each_route_answers_as_the_commands_do(any_project):
 
 
 def test_with_its_database_away_a_supervisor_says_soon_what_it_did(project):
-    lay_out(project, 'clocks.db = "10m"\nclocks.hold = "20m"\n')
+    lay_out(project, 'clocks.db = "10m"\nclocks.hold = "1h"\n')
     project.serve()
     panel = Panel(project)
     panel.api("POST", "/jobs/long/runs", 202)
@@ -184,3 +184,27 @@ def test_a_panel_on_another_host_asks_through_postgresql(project, postgres, requ
     service.wait(30)
     assert "no supervisor is running" in panel.api("POST", "/jobs/long/runs", 503)["error"]
     assert not (project.path / "other").exists()
+
+
+def test_a_write_that_stalls_once_begun_is_never_reported_as_not_done(project, postgres):
+    project.database = postgres.new_database()
+    lay_out(project, 'clocks.db = "10m"\nclocks.hold = "1h"\n')
+    project.serve()
+    panel = Panel(project)
+    with past_the_guards(project) as database:
+        database.execute(
+            "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS "
+            "'BEGIN PERFORM pg_advisory_xact_lock(17); RETURN NULL; END'"
+        )
+        for table in ("runs", "job_schedules"):
+            database.execute(
+                f"CREATE TRIGGER stall BEFORE INSERT ON {table} EXECUTE FUNCTION stall()"
+            )
+    for path in ("/jobs/echo/pause", "/jobs/long/runs"):
+        with past_the_guards(project) as database:
+            database.execute("SELECT pg_advisory_xact_lock(17)")
+            assert "may yet" in panel.api("POST", path, 504)["error"]
+    wait_until(lambda: rows(project, "SELECT id FROM runs"))
+    assert panel.ended(1)["status"] == "cancelled"
+    assert rows(project, "SELECT job FROM job_schedules WHERE paused") == [("echo",)]
+    assert not (project.path / "ready").exists()
