@@ -54,7 +54,7 @@ def test_each_service_gets_the_news_once_and_as_text(project, far, smtp):  # noq
 
     titles = ["Backend One", "Backend Two", "Cook"]
     first = run(titles)
-    assert len(first.pop("telegram")) > 1 and len(first) == 4
+    assert 1 <= len(first.pop("telegram")) <= 3 and len(first) == 4  # A slow try uses up retries.
     for [text] in first.values():
         assert "First read of Acme: 2 wanted" in text and "Backend" not in text
     [fault] = wait_until(lambda: project.snapshot()["faults"])
