@@ -12,7 +12,11 @@ MAX_LABEL_LENGTH = 50_000
 # The headers that the label's column may have, the preferred one first.
 LABEL_COLUMNS = ("ingredients_text", "ingredients", "ingredient_list", "ingredients_list", "label")
 
-_FOOD_WORDS = re.compile(r"\bfoods?\b|ingr[eé]di[eë]n|zutat|allerg|vegan|vegetarian", re.IGNORECASE)
+_FOOD_WORDS = re.compile(
+    r"\bfoods?\b|ingr[eé]di[eë]n|zutat|lebensmittel|\baliment|al+[eé]rg|vegan|vegetarian|gluten"
+    r"|halal|kosher|nutriti|\be[ -]number",
+    re.IGNORECASE,
+)
 
 
 def is_about_food(prompt: str) -> bool:

@@ -12,7 +12,8 @@ _PERCENTAGE = re.compile(
     rf"{_BOUND}(?<![^\W_a-z\u3000-\u9fff])(?<!\d)"
     r"(?<!\b[a-z])(?!(?<=\be[ -])\d{3})"  # The digits of "e330,12%" and "b6 - 2%" end a name.
     rf"(?:{_NUMBER} ?[-–] ?)?{_NUMBER} ?[%٪]"
-    r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?)\b)?"
+    r"(?: (?:or less(?: of)?(?: each of)?(?: the following)?|of|min(?:imum)?|max(?:imum)?"
+    r"|mindestens|m[ií]nimo|minimaal|minst|mindst|vol|hm|w/w|m/m)\b(?:\.(?=[,;)]))?)?"
 )
 
 _UNIT = (
@@ -22,7 +23,7 @@ _UNIT = (
     r"|γρ|[мк]?г|мкг|гр|м?л|ملغ|ملغم|مجم|ملجم|كغ|كجم|غرام|جرام|غم?|جم|مل|لتر)"
     r"(?![\w'’-])(?:\.(?=[/,;)]))?|[毫微千]?克|毫?升|(?:ミリ)?グラム)"
 )
-_PER = r"(?: ?/ ?| (?:per|pour|par|pro|je|por|na|på|на|ανά|لكل) )"
+_PER = r"(?: ?/ ?| (?:per(?: ogni)?|pour|par|pro|je|por(?: cada)?|na|på|pr\.?|на|ανά|لكل) )"
 _LARGE_NUMBER = (
     # A space groups thousands, but not after the number of "e 300" or "b 12".
     r"(?:(?!(?<=\be )\d{3}|(?<=\b[bdk] ))\d{1,3}(?: \d{3}){1,3}"
@@ -32,7 +33,7 @@ _AMOUNT = re.compile(
     rf"{_BOUND}(?<![^\W\u3000-\u9fff])"
     r"(?!(?<=\be[ -])\d{3} ?g\b(?!/))"  # "e 161 g" is a colour.
     rf"(?:{_NUMBER}[-–])?{_LARGE_NUMBER} ?{_UNIT}"
-    rf"(?:{_PER}(?:{_NUMBER} ?)?{_UNIT}(?: (?:of|de) (?:\w+ )?produ\w+)?"
+    rf"(?:{_PER}(?:{_NUMBER} ?)?{_UNIT}(?: (?:(?:of|de|di) (?:\w+ )?)?prod[uo]\w+)?"
     r"| ?(?:/|per |pour ) ?\w+| (?:of|de|di)\b)?"
 )
 # A column's caption, as in "vitamins (mg/kg)".

@@ -55,13 +55,20 @@ def _any_of(spaced: Sequence[str], unspaced: Sequence[str] = ()) -> str:
     return f"(?:{'|'.join([whole_words, *unspaced])})".translate(_NO_ACCENTS)
 
 
-_SUBJECT = f"(?:(?:{'|'.join(wordings.SUBJECTS)}) ?)?".translate(_NO_ACCENTS)
+_SUBJECT = "".join(
+    f"(?:(?:{'|'.join(words)}) ?)?" for words in (wordings.SUBJECTS, wordings.ADVERBS)
+).translate(_NO_ACCENTS)
 _ONLY_A_SUBJECT = re.compile(_SUBJECT)
 _WARNING = re.compile(_any_of(wordings.WARNINGS, wordings.UNSPACED_WARNINGS))
 _PLACE = re.compile(_any_of(wordings.PLACES, wordings.UNSPACED_PLACES))
-_DENIAL = re.compile(_any_of(wordings.DENIALS))
+_IS_FREE_FROM = rf"(?:{wordings.IS}) (?:\w+ )?(?:{'|'.join(wordings.FREE_FROM)})"
+_DENIAL = re.compile(_any_of((*wordings.DENIALS, _IS_FREE_FROM)))
+_LAST_CONJUNCTION = re.compile(
+    rf"(?<!\bvitamin)(?<!\bvitamin[ae]) (?:{wordings.AND}|{wordings.BUT}) $"
+)
+_CONTENT = re.compile("|".join(wordings.CONTENTS).translate(_NO_ACCENTS))
 _ENDING = re.compile("|".join(wordings.ENDINGS).translate(_NO_ACCENTS))
-_CLAIM = re.compile(_any_of(wordings.CLAIMS))
+_CLAIM = re.compile(_SUBJECT + _any_of(wordings.CLAIMS))
 _AT_THE_START = {
     kind: re.compile(_SUBJECT + pattern)
     for kind, pattern in (
@@ -86,8 +93,8 @@ def without_statements(clauses: Sequence[Clause]) -> list[str]:
         is_plain = is_plain and previous in (Break.SENTENCE, Break.COMMA)
         begins_later_sentence = previous is Break.SENTENCE and earlier > 0
         cue = _cue_in(text[:MAX_TERM_LENGTH])
-        if cue is None and begins_later_sentence and _is_remark(text[:MAX_TERM_LENGTH]):
-            cue = _Cue(_Kind.WARNING)
+        if cue is None and begins_later_sentence:
+            cue = _cue_in_later_sentence(text[:MAX_TERM_LENGTH], clauses[at].end)
         if cue is None:
             if text and text not in wordings.HEADINGS:
                 kept.append(text)
@@ -95,8 +102,11 @@ def without_statements(clauses: Sequence[Clause]) -> list[str]:
             if earlier and is_plain and len(kept) - earlier <= MOST_CLAUSES_BEFORE_AN_ENDING:
                 del kept[earlier:]
         else:
-            if cue.before and not begins_later_sentence:
-                kept.append(cue.before)
+            # "Contains soy and may contain milk" holds soy, in whichever sentence it stands.
+            before, is_joined = _LAST_CONJUNCTION.subn("", cue.before)
+            is_held = is_joined and before.partition(" ")[0] in wordings.CONTAINS
+            if before and (is_held or not begins_later_sentence):
+                kept.append(before)
             if _runs_on(cue, clauses[at].end, previous, begins_later_sentence):
                 last = _last_clause(clauses, at, cue.kind)
         at = last + 1
@@ -117,10 +127,19 @@ def _cue_in(text: str) -> _Cue | None:
     return _Cue(_Kind.CLAIM) if _CLAIM.fullmatch(plain) else None
 
 
-def _is_remark(text: str) -> bool:
-    """Whether a clause says where the product is made, or denies something, after any subject."""
+def begins_statement(text: str) -> bool:
+    """Whether a statement's wording is the first thing in this clause."""
+    cue = _cue_in(text[:MAX_TERM_LENGTH])
+    return cue is not None and cue.kind is not _Kind.ENDING and not cue.before
+
+
+def _cue_in_later_sentence(text: str, end: Break) -> _Cue | None:
+    """Wordings that count only after the ingredients, and there after any subject."""
     plain = text.translate(_NO_ACCENTS)
-    return bool(_PLACE.search(plain) or _DENIAL.search(plain))
+    if _PLACE.search(plain) or _DENIAL.search(plain):
+        return _Cue(_Kind.WARNING)
+    is_alone = end in (Break.SENTENCE, Break.COLON)
+    return _Cue(_Kind.CLAIM) if is_alone and _CONTENT.search(plain) else None
 
 
 def _runs_on(cue: _Cue, end: Break, previous: Break, begins_later_sentence: bool) -> bool:

@@ -40,7 +40,7 @@ WARNINGS = (
 )
 UNSPACED_WARNINGS = (
     r"本(?:製)?品の?製造(?:工場|ライン|設備)|本(?:製)?品は.{0,20}(?:工場|設備|ライン)",
-    r"可能(?:会|會)?含有?|(?:此|该|本|同一)(?:条)?(?:生产线|生产设备|工厂)",
+    r"可能(?:会|會)?含有?|(?:此|该|該|本|同一)[条條]?(?:生?[产產][线線]|生[产產][设設][备備]|工[厂廠])",
 )
 
 # The place of making. A sentence after the ingredients that names one is a warning, in any words.
@@ -53,24 +53,26 @@ PLACES = (
     r"производстве|предприятии|оборудовании|εγκαταστ\w+|εργοστάσι\w+|\w*üzem\w*|pogon\w*",
     r"tvornic\w+|مصنع|منشأة|خط (?:ال)?إنتاج",
 )
-UNSPACED_PLACES = (r"工場|製造ライン|製造設備|生产线|生产设备|工厂|车间",)
+UNSPACED_PLACES = (
+    r"工場|製造ライン|製造設備|[产產][线線]|生[产產][设設][备備]|工[厂廠]|车间|廠房",
+)
 
 # Words that begin a warning or advice only if they begin a clause.
 ADVICE = (
     r"store (?:in|at|below|away|under|between|cool)|keep (?:refrigerated|frozen|cool|dry|chilled"
     r"|in|away|out)|refrigerate|once opened|best before|use by|for allergens|suitable for"
-    r"|packaged in a protective|traces$",
+    r"|packaged in a protective|shake well|traces$",
     r"(?:à )?conserver|à consommer|tenir (?:au|à)|après ouverture|conditionné sous",
     r"kann|können|(?:kühl|trocken|gekühlt) (?:und|lagern|aufbewahren)|vor wärme|mindestens haltbar"
-    r"|nach dem öffnen|unter schutzatmosphäre|spuren$",
+    r"|nach dem öffnen|bei (?:max|unter)|unter schutzatmosphäre|spuren$",
     r"conservar|consérvese|mant[eé]n(?:er|gase)|una vez abierto|consumir|envasado en atm\w+"
     r"|trazas$",
     r"(?:da )?conservare|da consumarsi|dopo l['’]apertura|confezionato in atmosfera|tracce$",
     r"kan|(?:koel|droog|gekoeld) (?:en|bewaren)|ten minste houdbaar|na openen|verpakt onder",
     r"przechowywać|najlepiej spożyć|po otwarciu|pakowano w atmosferze",
-    r"förvaras|bäst före|öppnad förpackning",
+    r"förvaras|bäst före|öppnad förpackning|förpacka[dt] i (?:en )?skyddande",
     r"conserve em|manter|(?:depois de|após) aberto",
-    r"opbevares|bedst før|mindst holdbar|efter åbning",
+    r"opbevares|bedst før|mindst holdbar|efter åbning|pakket i (?:en )?beskyttende",
     r"säilyt(?:ä|ys|ettävä|etään)|parasta ennen|pakattu suojakaasuun",
     r"skladujte|uchovávejte|po otevření|minimální trvanlivost|baleno v ochranné",
     r"хранить|условия хранения|срок годности|после вскрытия",
@@ -81,7 +83,7 @@ ADVICE = (
 )
 UNSPACED_ADVICE = (
     r"直射日光|保存方法|開封後|賞味期限",
-    r"请?(?:置于|存放|避免)|[贮储]存(?:条件|方法)|保质期",
+    r"请?(?:置于|存放|避免)|[贮储]存(?:条件|方法)|保[质質]期|[开開]封[后後]",
 )
 
 # Words that end a statement, in languages that put the list first.
@@ -100,34 +102,66 @@ DENIALS = (
     r"nie zawiera|innehåller (?:inte|ej|ing\w+)|não contém|indeholder (?:ikke|ingen)",
     r"ei sisällä|neobsahuje|не содержит|δεν περιέχει|nem tartalmaz|ne sadrži|لا [يت]حتوي",
 )
-UNSPACED_DENIALS = (r"不含有?|[不未无]添加",)
+UNSPACED_DENIALS = (r"不含有?|[不未无無]添加",)
+
+# "Free from". After "is", in a sentence that follows the ingredients, it may have any subject.
+FREE_FROM = (
+    r"free (?:from|of)|exempte?s? d[e'’]\w*|frei von|libres? de|exent[oa]s? de|vrij van",
+    r"woln[yea] od|fri(?:tt?|a)? från|isent[oa]s? de|livres? de|frit? for|خال\S{0,2} من",
+)
 
 # "Without", at the start of a clause. Inside one it is part of a name: "lait sans lactose".
 WITHOUT = (
-    r"free (?:from|of)|without|no (?:artificial|preservatives?|additives|gluten|dairy|nuts|gmos?)"
-    r"|no added \w+$",
-    r"(?:garantie? )?sans|exempte? de|ohne|frei von|sin|libre de|exento de",
-    r"senza|priv[oa] di|zonder|vrij van",
-    r"bez(?! (?:czarn|čern))|woln[ye] od",  # "Bez czarny" is the elderberry.
-    r"utan|fritt? från|fri från|sem|isento de|livre de|uden|fri for|ilman|ei lisättyä|без|χωρίς",
-    r"خال\S{0,2} من|بدون",
+    *FREE_FROM,
+    r"without|no (?:artificial|preservatives?|additives|gluten|dairy|nuts|gmos?|milk|eggs?|soya?"
+    r"|wheat|peanuts)|no added \w+$",
+    r"sans|ohne|sin|senza|priv[oa] di|zonder",
+    r"bez(?! (?:czarn|čern))",  # "Bez czarny" is the elderberry.
+    r"utan|sem|uden|ilman|ei lisättyä|без|χωρίς|بدون",
 )
 
 # A whole clause such as "gluten free". With a noun it is a name: "gluten free oats".
 CLAIMS = (
     r"(?:\w+-?(?:,| and| &| und| en| och| og| és) )*\w+[ -]free",
     r"(?:\w+-(?:,| und| en| och| og| és) )*\w{3,}(?:frei|vrij|fri|fritt|mentes)",
+    r"(?:\w+t[oö]n ja )?"
     r"(?:gluteeni|laktoosi|maido|muna|soija|sokeri|lisäainee|säilöntäainee|pähkinä)t[oö]n",
-    r"(?:produkt )?bez(?:glutenow|lepkov)\w+|безглютенов\w+|\w+フリー|无(?:麸质|乳糖|糖)",
+    r"(?:produkt )?bez(?:glutenow|lepkov)\w+|безглютенов\w+",
+    r"\w+フリー|[无無](?:[麸麩][质質]|乳糖|糖)",
+)
+
+# A sentence after the ingredients that says how much the product holds, its amounts removed.
+CONTENTS = (
+    r"^(?:prepared|made) with .* per$|^(?:total )?\w+ content(?: per)?$",
+    r"^teneur|^préparée? avec .* pour$",
+    r"^\w*gehalte?$|^hergestellt aus|^contenido|^contenuto|^zawartość|^produktu (?:wy|s|o)\w+no\b",
+    r"^teor\b|^\w*indhold$|^\w*pitoisuus$|^obsah\b|^содержание|^массовая доля",
+    r"^περιεκτικότητα|^\w*tartalom$|^termék .* készült$|^udio\b",
+)
+
+IS = "is|are|est|sont|ist|sind|es|son|está|è|zijn|jest|är|é|er|on|je"
+AND = "and|et|und|y|e|en|i|oraz|och|og|ja|a|и|και|és"
+BUT = "but|mais|aber|pero|ma|maar|ale|men|mas|mutta|но|αλλά|de|ali"
+# Words whose dot ends no sentence: "for example", "among others", "possibly", "at most".
+ABBREVIATIONS = (
+    r"vit|st|var|spp?|subsp|no|nr|e\.g|i\.e|incl|p\. ?e[xj]|z\. ?b|u\. ?a|bzw|inkl|evtl?|ggf"
+    r"|o\.a|bijv|m\.in|np|bl\.a|t\.ex|f\.eks|esim|např|mj|т\. ?ч|π\.χ|pl|npr|bei max"
 )
 
 # What may stand before the words of a statement, and goes with it.
 SUBJECTS = (
     r"(?:(?:this|the|our|ce|le|das|dieses|este|el|il|questo|dit|het|ten|o|tento|данный|το|ovaj"
     r"|a|هذا) )?(?:products?|produits?|produkt(?:en|et)?|producto|prodotto|produto|tuote|výrobek"
-    r"|продукт|προϊόν|termék|proizvod|المنتج)(?: (?:is|was|est|wurde))?",
+    r"|продукт|προϊόν|termék|proizvod|(?:ال)?منتج)"
+    rf"(?: (?:{IS}|was|wurde))?",
     r"it|contains?|contient(?: des)?|enthält|contiene|bevat|zawiera|innehåller|contém|indeholder"
-    r"|sisältää|obsahuje|содержит|περιέχει|sadrži|本产?品",
+    r"|sisältää|obsahuje|содержит|περιέχει|sadrži|本[产產]?品",
+)
+# The same, after any subject: "naturally", "guaranteed".
+ADVERBS = (
+    r"naturally|guaranteed|certified|also|naturellement|garantie?|certifiée?|von natur aus"
+    r"|garantiert|naturalmente|van nature|naturalnie|naturligt|luontaisesti|luonnostaan|přirozeně"
+    r"|φυσικά|természetesen|prirodno",
 )
 
 # A clause that introduces the ingredients, and so ends any statement before it.
@@ -137,6 +171,7 @@ HEADINGS = frozenset(
         *("ingredienti", "ingrediënten", "składniki", "ingredienser", "ainekset", "ainesosat"),
         *("složení", "состав", "συστατικά", "原材料", "原材料名", "配料", "配料表", "المكونات"),
         *("összetevők", "sastojci", "skład", "συστατικα", "composition", "zusammensetzung"),
+        *("成分", "成份", "原料"),
     }
 )
 # The verb that introduces what a product does hold, which also ends a statement.
