@@ -42,12 +42,13 @@ class UnknownTerms:
         """A failure is logged and not raised, as the caller can do without the answers."""
         try:
             with closing(Claims(self._job.config.state_dir, self._job.name)) as claims:
-                mine = claims.take(self._terms, self._job.settings.batch_size)
                 self.add_to_backlog()
+                most = self._job.settings.batch_size if self._may_call(claims) else 0
+                mine = claims.take(self._terms, most)
                 # Another caller may have stored an answer and ended its claim since our lookup.
                 self._look_up()
                 asked = [self._terms[n] for n in mine if self._terms[n].key not in self.answers]
-                if asked and self._may_call(claims):
+                if asked and not self._is_abandoned():
                     self._save(self._call_model(asked))
                 claims.release()
                 self._await_others(claims, [name for name in self._terms if name not in mine])
@@ -56,11 +57,16 @@ class UnknownTerms:
             _log.warning("the model named no term: %s", printable(message))
 
     def _may_call(self, claims: Claims) -> bool:
-        """Calls that outlive their callers could pile up without end, so they need a place."""
-        if not self._has_wait:
-            return True
+        """Calls that outlive their callers could pile up without end, so they need a place.
+
+        It is taken before the terms are claimed, or others could share a call that is never made.
+        """
+
+        def needs_none() -> bool:
+            return self._is_late() or all(map(claims.is_held_by_another, self._terms))
+
         places = self._job.settings.concurrency
-        return not self._is_abandoned() and poll(lambda: claims.take_a_place(places), self._is_late)
+        return not self._has_wait or poll(lambda: claims.take_a_place(places), needs_none)
 
     def _call_model(self, terms: list[NewTerm]) -> dict[NewTerm, str]:
         task = self._job.task_factory(self._spec).single_attempt(terms)

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -81,6 +82,22 @@ def test_threads_and_processes_share_one_call(any_kitchen):
         assert [future.result() for future in futures] == [expected] * 5
     assert json.load(other.stdout) == expected | {"fig": answer_for("fig")}
     assert [request.terms for request in kitchen.model.requests] == [["oil", "rye"], ["fig"]]
+
+
+def test_a_caller_who_waits_for_a_place_keeps_no_other_from_asking(kitchen):
+    kitchen.configure("concurrency = 1")
+    know(kitchen, "salt")
+    with closing(Claims(load_config(kitchen.path).state_dir, "food")) as busy:
+        assert busy.take_a_place(1)
+        with ThreadPoolExecutor(2) as pool:
+            ask = partial(pool.submit, curation.resolve, "food", "oil", config=kitchen.path)
+            first = ask(wait=100)
+            wait_until(lambda: kitchen.rows("open"), 60)
+            try:
+                assert ask().result(60) == first.result(60) == {"oil": answer_for("oil")}
+            finally:
+                busy.release()
+    assert kitchen.model.asked() == ["oil"]
 
 
 def test_a_claim_ends_with_its_holder(tmp_path):
