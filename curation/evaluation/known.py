@@ -47,6 +47,7 @@ class KnownRowReader:
         self._parse = lru_cache(CACHED_CELLS)(partial(parse_cell, self._validator))
         self._find = lru_cache(CACHED_CELLS)(find_columns)
         self._inputs = list(job.settings.input) if isinstance(job, LabelJob) else ["term"]
+        self._absent = set(self._inputs)  # the input columns that no row has had
         # A column that the model is shown can't also hold what it should answer.
         shown = set(map(shared.fold_header, self._inputs))
         self._fields = [name for name in spec.fields if shared.fold_header(name) not in shown]
@@ -67,6 +68,9 @@ class KnownRowReader:
                 f"{path}: no row has a known answer; it needs the columns "
                 f"{', '.join(self._inputs)}, and values for any of {', '.join(self._fields)}"
             )
+        if self._absent:  # JSON Lines has no header that would have shown it.
+            absent = ", ".join(sorted(self._absent))
+            raise InputError(f"{path}: no row has {absent}, which the job's input names")
 
     def _records(
         self, path: Path, encoding: str | None, sheet: str | None
@@ -90,6 +94,7 @@ class KnownRowReader:
             return {name: values[column] for name, column in columns.items()}
 
         shown, known = pick(self._inputs), self._known(line, pick(self._fields))
+        self._absent -= shown.keys()
         if isinstance(self._job, CurateJob):
             language = next(filter(None, pick(LANGUAGE_COLUMNS).values()), "")
             term = parse_term(key_text(shown.get("term")), str(language))

@@ -113,6 +113,13 @@ def test_a_file_without_the_columns_is_refused_before_any_request(visa, text, me
     assert not visa.model.requests
 
 
+def test_json_lines_that_lack_an_input_are_not_scored_on_the_rest(visa):
+    visa.path.write_text(visa.path.read_text().replace('["text"]', '["title", "text"]'))
+    with pytest.raises(InputError, match="no row has text"):
+        run_eval(visa, "visa", '{"title": "a", "body": "b", "visa": true}', name="gold.jsonl")
+    assert not visa.model.requests
+
+
 def test_the_real_set_is_read_whole_and_its_sample_is_always_the_same(kitchen):
     kitchen.configure()
     reader = KnownRowReader(load_job(load_config(kitchen.path), "food"), pytest.fail)
