@@ -122,7 +122,8 @@ class BatchBisector:
             return
         self._failed_canaries += 1
         if self._failed_canaries >= CANARIES_BEFORE_GIVING_UP:
-            self.abandon(Outcome.FAILED, f"even canary rows failed: {reply.detail}")
+            hint = "check the prompt, model.output and model.parameters"
+            self.abandon(Outcome.FAILED, f"even canary rows failed: {reply.detail}; {hint}")
 
     def _narrow(self, group: list[BacklogRow], unanswered: list[BacklogRow]) -> None:
         """Queue the unanswered rows again, in halves if none of the group was answered."""

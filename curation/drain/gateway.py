@@ -19,6 +19,8 @@ from supervisor import ChildCrashed, StepTimeout, Task
 # The first request goes alone for this share of the client's timeout, so that a refused setting
 # costs one request. A refusal comes quickly, so a slow answer need not hold the others back.
 FIRST_ALONE_FOR = 1 / 30
+# The time includes the start of a child, which a short timeout does not make any quicker.
+FIRST_ALONE_AT_LEAST = 3.0
 
 
 class HasLog(Protocol):
@@ -114,7 +116,8 @@ class ModelGateway:
             self._rate.charge(time.monotonic(), 1, estimate)
             self._in_flight += 1
             if self._alone_until is None:
-                self._alone_until = time.monotonic() + FIRST_ALONE_FOR * self._tasks.timeout
+                alone = max(FIRST_ALONE_FOR * self._tasks.timeout, FIRST_ALONE_AT_LEAST)
+                self._alone_until = time.monotonic() + alone
             return estimate
 
     def _count_unreported(self, rows: list[BacklogRow], attempts: int, with_input: bool) -> None:

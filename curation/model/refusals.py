@@ -16,6 +16,7 @@ _QUOTA_CODES = frozenset(
         "organization_usage_limit_exceeded",
         "billing_hard_limit_reached",
         "billing_error",
+        "budget_exceeded",  # LiteLLM's gateway
     }
 )
 _RATE_LIMIT_CODES = frozenset({"rate_limit_exceeded", "slow_down"})
@@ -33,12 +34,14 @@ _TRANSIENT_4XX = (408, 409, 498)  # 498 is Groq's "no capacity".
 
 # Several providers give these with a plain 400, and no code.
 _NO_CREDIT = re.compile(
-    r"(?:your )?credit balance is too low|insufficient (?:balance|credits)"
+    r"credit balance is too low|insufficient (?:balance|credits)|used all available credits"
     r"|you have reached your specified (?:workspace )?api usage limit"
 )
 _BAD_KEY = re.compile(
     r"api key (?:not valid|expired)|incorrect api key|please pass a valid api key"
 )
+# A 403 with these words is about the rows, and not the key.
+_FLAGGED = re.compile(r"moderation|flagged|content violates")
 _TOO_LARGE = re.compile(
     r"request too large|context (?:length|size|window)|(?:prompt|input) is too long"
 )
@@ -50,6 +53,10 @@ _ABOUT_OUTPUT = re.compile(
 _ABOUT_MODEL = re.compile(
     r"(?:invalid|unknown|unsupported|no such) model|not a valid model"
     r"|model (?:\S+ )?(?:(?:does )?not exist|(?:is |was )?not found)"
+)
+_ABOUT_A_PARAMETER = re.compile(
+    r"(?:unknown|unsupported|unrecognized|unexpected) (?:request )?(?:parameter|field|argument)"
+    r"|extra inputs are not permitted"
 )
 _ABOUT_ADDRESS = re.compile(r"api[-_ ]version")
 _OTHER_OUTPUTS = {
@@ -69,12 +76,13 @@ def classify_error(call: ModelCall, status: int, document: dict[str, Any], text:
     if status == 200 and isinstance(code, int) and code >= 400:
         status = code  # A gateway reports an error this way once it has sent its 200.
     codes = {name for name in (code, error.get("type")) if isinstance(name, str)}
-    if status == 402 or codes & _QUOTA_CODES or (status < 500 and _NO_CREDIT.match(words)):
+    has_no_credit = status < 500 and _says(_NO_CREDIT, words, call)
+    if status == 402 or codes & _QUOTA_CODES or has_no_credit:
         return _fault(ModelFault.FATAL, f"the account's quota is exhausted ({detail})")
-    is_flagged = status == 403 and ("moderation" in words or "flagged" in words)
+    is_flagged = status == 403 and _FLAGGED.search(words)
     if codes & _CONTENT_CODES or "flagged_input" in metadata or is_flagged:
         return _fault(ModelFault.CONTENT, detail)
-    if status in (401, 403) or "invalid_api_key" in codes or _BAD_KEY.match(words):
+    if status in (401, 403) or "invalid_api_key" in codes or _says(_BAD_KEY, words, call):
         keys = "headers_env" if call.headers and not call.key else "api_key_env"
         return _fault(ModelFault.FATAL, f"the API key was refused; check model.{keys} ({detail})")
     # A request that is larger than a minute's allowance never fits, however long it waits.
@@ -98,17 +106,20 @@ def _fault(fault: ModelFault, detail: str) -> ModelReply:
     return ModelReply(fault=fault, detail=detail)
 
 
+def _says(pattern: str | re.Pattern[str], words: str, call: ModelCall) -> bool:
+    """Whether the server's words match. A match that the rows hold too may be quoted from one."""
+    found = [match[0] for match in re.finditer(pattern, words)]
+    rows = json.loads(call.body)["messages"][-1]["content"].lower() if found else ""
+    return any(text not in rows for text in found)
+
+
 def _remedy(call: ModelCall, words: str, param: str, codes: set[str]) -> str | None:
     """The key to change, if the error is about a setting and not about the rows."""
-    request = json.loads(call.body)
-    rows = request["messages"][-1]["content"].lower()
 
     def mentions(pattern: str | re.Pattern[str]) -> bool:
-        """A word that the rows hold too proves nothing: the server may be quoting one."""
-        in_words = any(match[0] not in rows for match in re.finditer(pattern, words))
-        return in_words or bool(re.match(pattern, param.lower()))
+        return _says(pattern, words, call) or bool(re.match(pattern, param.lower()))
 
-    output = as_object(request.get("response_format")).get("type")
+    output = as_object(json.loads(call.body).get("response_format")).get("type")
     if output and (mentions(_ABOUT_OUTPUT) or "invalid_json_schema" in codes):
         return (
             f'the server refuses output = "{output}"; set model.output to {_OTHER_OUTPUTS[output]}'
@@ -124,6 +135,8 @@ def _remedy(call: ModelCall, words: str, param: str, codes: set[str]) -> str | N
     if mentions(_ABOUT_ADDRESS):
         return "check the api-version in model.base_url"
     about_rows = not param or param.startswith(("messages", "prompt", "input"))
-    if codes & _SETTING_CODES or not about_rows:
-        return f"check {param or 'what is'} in model.parameters"
+    if not about_rows:
+        return f"check {param} in model.parameters"
+    if codes & _SETTING_CODES or mentions(_ABOUT_A_PARAMETER):
+        return "check model.parameters and model.output"
     return None

@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator, FormatChecker
 
 from curation.prompt.strict import FORMATS
 from curation.prompt.subschemas import ANNOTATIONS, DEFINITIONS, JsonSchema
+from supervisor.shared import fold_header
 
 MAX_ANSWER_LENGTH = 100_000
 
@@ -42,9 +43,14 @@ class AnswerValidator:
     def tidy(self, fields: dict[str, Any]) -> dict[str, Any]:
         """A model's fields as Pydantic would take them: with defaults, and without extra ones.
 
-        Extra fields stay, to be refused, if the schema forbids them.
+        Extra fields stay, to be refused, if the schema forbids them. So they do if they may be the
+        answer under other names, which defaults must not replace.
         """
-        if self._schema.get("additionalProperties") is not False:
+        absent = {fold_header(name) for name in self._validators if name not in fields}
+        is_misnamed = not fields.keys() & self._validators.keys() or any(
+            fold_header(name) in absent for name in fields if name not in self._validators
+        )
+        if self._schema.get("additionalProperties") is not False and not is_misnamed:
             fields = {name: value for name, value in fields.items() if name in self._validators}
         defaults = {
             name: part["default"]

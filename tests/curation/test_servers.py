@@ -1,15 +1,21 @@
 """What real model servers send and refuse, in the forms that their docs and trackers show."""
 
+import asyncio
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from curation.model.messages import ModelFault
+from curation.backlog.normalize import parse_term
+from curation.drain.concurrency import ConcurrencyLimit
+from curation.drain.gateway import ModelGateway
+from curation.model.messages import ModelFault, ModelReply
 from curation.model.responses import interpret
 from curation.model.settings import ModelSettings
 from curation.prompt.subschemas import walk
+from supervisor import load_config, load_job
 from tests.curation.kitchen import load_spec, words
 from tests.curation.mock_model import HANG, Response, completion, error, items_for, shifted
 from tests.curation.test_replies import EGG, MILK, ROWS, SALT, call
@@ -132,6 +138,16 @@ OUTPUT = 'set model.output to "json_object" or "text"'
         (error(400, "API version not supported"), SETUP, "model.base_url"),
         (error(404, "Resource not found"), SETUP, "model.base_url"),
         (error(400, "Your credit balance is too low to access the API."), FATAL, "quota"),
+        (error(400, "AnthropicException - Your credit balance is too low"), FATAL, "quota"),
+        (error(429, "Your team has either used all available credits or..."), FATAL, "quota"),
+        (
+            error(400, "Provider returned error", metadata={"raw": "API key not valid"}),
+            FATAL,
+            "key",
+        ),
+        (error(400, "Cannot process 'insufficient balance'"), CONTENT, ""),
+        (error(403, "Content violates usage guidelines."), CONTENT, ""),
+        (error(400, "Unknown field: strict"), SETUP, "model.output"),
         (error(401), FATAL, "model.api_key_env"),
         (error(413, "Request too large", code="rate_limit_exceeded"), CONTENT, ""),
         (error(429, "Request too large for gpt-4o on tokens per min"), CONTENT, ""),
@@ -143,7 +159,7 @@ OUTPUT = 'set model.output to "json_object" or "text"'
     ],
 )
 def test_a_refusal_has_its_kind_and_names_the_key_to_change(response, fault, named):
-    body = {"messages": [{"content": "our grammar school"}]}
+    body = {"messages": [{"content": "our grammar school has an insufficient balance"}]}
     body["response_format"] = {"type": "json_schema"}
     parameters = ("temperature", "seed", "max_tokens", "n")
     reply = read(response, body=json.dumps(body).encode(), parameters=parameters)
@@ -200,6 +216,14 @@ def test_an_answer_is_held_to_the_whole_schema_and_gets_its_defaults(tmp_path):
     assert "'tags' is a dependency" in answer(visa="yes", years=[1, 2])
     assert "default:" in answer(visa="yes", default="no address")
     assert "missing: visa" in answer(move="yes")
+    assert "Move: the schema has no such field" in answer(visa="yes", Move="yes")
+
+
+def test_an_answer_under_other_names_does_not_close_its_row_with_the_defaults():
+    schema = {"type": "object", "properties": {"visa": {"type": "boolean", "default": False}}}
+    for fields in ({"sponsors": True}, {"fields": {"visa": True}}, {"error": "I can't say"}):
+        reply = read(completion([{"id": 1, **fields}]), terms=[None], schema=schema)
+        assert not reply.answers and "no such field" in reply.detail
 
 
 def test_a_recursive_model_and_a_schema_beyond_strict_mode(tmp_path):
@@ -246,6 +270,25 @@ def test_a_refused_setting_costs_one_request_and_its_remedy_works(kitchen):
     kitchen.configure("batch_size = 2", 'output = "text"')
     kitchen.run()
     assert (kitchen.closed(), list(kitchen.rows("parked"))) == (words(7), ["word 7"])
+
+
+def test_the_first_request_goes_alone_under_a_short_timeout_too(kitchen):
+    kitchen.configure(model='timeout = "1s"')
+    job, sent = load_job(load_config(kitchen.path), "food"), []
+
+    async def refuse(task):
+        sent.append(task)
+        await asyncio.sleep(0.2)  # as long as a child may take to start
+        return ModelReply(fault=SETUP, detail="refused")
+
+    async def ask_four():
+        item, tasks = SimpleNamespace(call=refuse, log=None), job.task_factory(job.prompt_spec())
+        gateway = ModelGateway(item, job.settings, tasks, ConcurrencyLimit(4, 1))
+        asked = [gateway.ask(item, [parse_term("salt")]) for _ in range(4)]
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    assert list(map(str, asyncio.run(ask_four()))) == ["refused"] * 4
+    assert len(sent) == 1
 
 
 def test_headers_come_from_the_environment_and_are_never_shown(kitchen):
