@@ -21,6 +21,7 @@ TERM_COLUMNS = ("term", "terms")
 # One transaction each, so that a live run's writes get their turn during a large import.
 ROWS_AT_ONCE = 10_000
 LINES_JUDGED = 50
+TITLE_LINES = 3
 _TERM: dict[str, tuple[str, ...]] = {"term": TERM_COLUMNS}
 _COLUMN_NAMES = {
     *LANGUAGE_COLUMNS,
@@ -62,6 +63,8 @@ class TermImport:
             self.path, _TERM, ["term"], plain="term", encoding=self.encoding
         ) as table:
             header = table.ignored
+            if table.is_plain:
+                _refuse_a_header(list(islice(table.rows, LINES_JUDGED)))
         is_review = _is_export(header, fields) if self.corrections is None else self.corrections
         # In a review, a column "language" is the answer's, if the schema has such a field.
         languages = [name for name in LANGUAGE_COLUMNS if not (is_review and name in fields)]
@@ -100,14 +103,7 @@ class TermImport:
     def _read_terms(
         self, rows: Iterator[Row], counts: ImportCounts, languages: list[str], stamp: str | None
     ) -> Iterator[NewTerm]:
-        top = list(islice(rows, LINES_JUDGED))
-        if top and top[0].line == 1 and _begins_with_a_header([row.values["term"] for row in top]):
-            first = printable(shared.shorten(top[0].values["term"], 120))
-            raise InputError(
-                f"the header has no column 'term'; line 1 reads: {first}. "
-                "If that is a term, put the line 'term' above it"
-            )
-        for row in chain(top, rows):
+        for row in rows:
             try:
                 if row.problem:
                     raise ValueError(row.problem)
@@ -153,15 +149,30 @@ def _is_export(header: list[str], fields: list[str]) -> bool:
     return bool(stamp_column(header)) or wanted <= found <= wanted | further
 
 
-def _begins_with_a_header(lines: list[str]) -> bool:
-    """Whether what was read as plain lines is a table, whose header would become a term."""
+def _refuse_a_header(top: list[Row]) -> None:
+    """Raise InputError if plain lines are really a table, whose header would become a term."""
+    lines = [row.values["term"] for row in top]
+    for position, row in enumerate(top[: TITLE_LINES + 1]):
+        if _is_a_header(lines[position:], is_first=not position):
+            text = printable(shared.shorten(lines[position], 120))
+            raise InputError(
+                f"the header has no column 'term'; line {row.line} reads: {text}. "
+                "If that is a term, make 'term' the first line"
+            )
+
+
+def _is_a_header(lines: list[str], is_first: bool) -> bool:
+    """Whether the first of `lines` heads the others. Below a title, doubt makes it a term."""
     names = [shared.fold_header(name) for name in _SEPARATOR.split(lines[0])]
-    # "Paper, label" above terms with no comma is a term.
-    is_table = len(names) == 1 or 2 * sum(map(bool, map(_SEPARATOR.search, lines))) > len(lines)
-    if is_table and _COLUMN_NAMES.intersection(names):
-        return True
-    with_cells = [bool(_CELL_BORDER.search(line)) for line in lines]
-    return with_cells[0] and 2 * sum(with_cells) > max(len(lines), 2)
+    names_a_column = not _COLUMN_NAMES.isdisjoint(names)
+    if len(names) == 1:
+        return is_first and names_a_column
+    # "Paper, label" is a term if the lines below it have no comma.
+    border = _SEPARATOR if names_a_column and is_first else _CELL_BORDER
+    with_cells = [bool(border.search(line)) for line in lines]
+    if names_a_column:
+        return with_cells[0] and 2 * sum(with_cells) > len(lines)
+    return is_first and with_cells[0] and 2 * sum(with_cells) > max(len(lines), 2)
 
 
 def _term_in(row: Row, term_column: str, language_columns: Sequence[str]) -> NewTerm:

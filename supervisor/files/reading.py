@@ -49,6 +49,7 @@ class Table:
 
     rows: Iterator[Row]
     ignored: list[str]  # the header's names that no key stands for
+    is_plain: bool  # no header was found, so each line is one value
 
 
 def read_table(
@@ -145,7 +146,8 @@ def open_table(
             if record.problem or not (_is_empty(record) or _repeats_header(record, header))
         )
         used = set(header.positions.values())
-        yield Table(rows, [name for n, name in enumerate(header.names) if name and n not in used])
+        ignored = [name for n, name in enumerate(header.names) if name and n not in used]
+        yield Table(rows, ignored, is_plain=not header.line)
 
 
 @contextmanager

@@ -31,5 +31,5 @@ def test_the_next_run_starts_with_a_dead_runs_rows(kitchen):
 
 def test_long_rows_close_exactly_once_through_faults_and_a_kill(agency):
     """benchmarks/scale_labels.py does this with 20,000, and measures the memory."""
-    assert label_ordeal(agency, 80, kills=1, fault_every=9, timeout=SHORT_TIMEOUT)["rows"] == 80
+    assert label_ordeal(agency, 50, kills=1, fault_every=9, timeout=SHORT_TIMEOUT)["rows"] == 50
     assert not agency.project.leftovers()

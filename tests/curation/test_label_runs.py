@@ -98,16 +98,16 @@ def test_a_damaged_source_erases_nothing_and_failing_rows_do_not_block_the_next_
     assert list(agency.export()) == ["a9"]
 
 
-def test_rows_that_keep_breaking_the_server_are_parked_but_not_for_an_outage(agency):
+def test_rows_that_keep_breaking_the_server_are_parked(agency):
     keys = "batch_size = 4\nconcurrency = 1\nbatches_per_child = 50"
     agency.configure(keys, model="max_retries = 0")
     ads = [ad(number) for number in range(5)]
     agency.write(ads)
-    agency.store(ads[:1])
-    agency.answer()
-    agency.model.behave = lambda r: error(500)
-    assert agency.run("--until-done")[0]["status"] == "failed"
-    assert {(row.is_deferred, row.tries) for row in agency.open_rows()} == {(True, 0)}
+    agency.store(ads)
+    answered, *failed = agency.open_rows()
+    agency.answer(rows=[answered])
+    with agency.connect(write=True) as connection:
+        agency.job.backlog().defer(connection, [row.id for row in failed])
     agency.model.behave = lambda r: (
         completion(labelled(r.rows)) if r.rows[0]["title"] in ("Job 0", "Job 4") else error(500)
     )

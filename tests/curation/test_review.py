@@ -191,7 +191,11 @@ def test_a_file_that_is_no_export_corrects_nothing_unless_it_is_told_to(kitchen)
 def test_a_list_of_terms_is_imported_as_it_is_whatever_words_it_has(kitchen):
     kitchen.project.write("fields.json", schema_of({"language": {"type": "string"}, **FIELDS}))
     kitchen.configure('schema = "fields.json"')
-    for text in ("Paper, label\nwool\n", "term,review_id\nsilk,7\n", "term,language\nlin,fr\n"):
+    for text in (
+        "Paper, label\nwool\nname\n",
+        "term,review_id\nsilk,7\n",
+        "term,language\nlin,fr\n",
+    ):
         result = terms(kitchen, "import", kitchen.project.write("t.csv", text))
         assert "0 known already" in result.stdout and not result.stderr
     assert kitchen.rows()["lin"].language == "fr"
@@ -242,6 +246,8 @@ def test_each_language_of_a_term_has_its_own_answer(any_kitchen):
         "Zutat;Notiz\nsalt;fine\noil\n",
         "Ingredient\nsalt\noil\n",
         "name,note\nsalt,fine\noil,\n",
+        "\nname\nsalt\n",
+        "Our pantry\n\nname,price\nsalt,1\noil,2\n",
         "name, price\nsalt, 1\noil, 2\n",
     ],
 )
