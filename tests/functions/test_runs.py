@@ -183,14 +183,21 @@ BROKEN = {
     "hangs": "import time\ntime.sleep(600)\n",
     "exits": "import sys\nsys.exit(3)\n",
     "work": """
-import sys, time
+import atexit, concurrent.futures, sys, time
 def numbers(): return range(100)
 def half_a_list():
     yield 1
     raise OSError("the list broke off")
 def down(item): raise ConnectionError("the site is down")
-def login(): time.sleep(600)
-def main(): sys.exit(0)
+def login():
+    print("logging in")
+    time.sleep(600)
+def main():
+    out = open("out", "w")
+    atexit.register(out.write, "and exit")
+    concurrent.futures.ThreadPoolExecutor().submit(lambda: time.sleep(0.2) or out.write("thread "))
+    sys.modules[__name__].out = out
+    sys.exit(0)
 def wrong(url): pass
 """,
 }
@@ -209,6 +216,7 @@ def test_code_that_cannot_work_stops_its_run_and_is_named(project):
         + job("exits", "exits:f")
         + job("wrong", "work:wrong", **many)
     )
+    project.env.pop("PYTHONUNBUFFERED", None)
     project.serve()
     started = {
         n: project.start("run", n, "--json") for n in ("hangs", "login", "down", "half", "main")
@@ -227,6 +235,8 @@ def test_code_that_cannot_work_stops_its_run_and_is_named(project):
     assert (runs["half"]["status"], runs["half"]["counts"]) == ("failed", {})
     assert "the list broke off" in runs["half"]["reason"]
     assert (runs["main"]["status"], list(by_name(runs["main"]))) == ("succeeded", ["main"])
+    assert (project.path / "out").read_text() == "thread and exit"
+    assert "logging in" in project.log()
 
     config = load_config(project.path / "stepclock.toml")
     for name, message in {

@@ -1,9 +1,14 @@
 """Imports the user's functions, and checks that each can be called as the job would call it."""
 
+import atexit
+import contextlib
+import gc
 import importlib
 import inspect
+import io
 import os
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -61,6 +66,21 @@ def enter(program: Program) -> None:
     sys.argv[:] = [program.function.partition(":")[0]]
     sys.path.insert(0, program.folder)
     importlib.invalidate_caches()  # The keeper's are as old as the keeper.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # Or a kill would take its last lines.
+
+
+def end_as_script() -> None:
+    """Do what Python does at a script's end, and a child's `_exit` would skip.
+
+    That is to wait for its threads, call its `atexit` functions and write out its open files.
+    """
+    threading._shutdown()  # type: ignore[attr-defined]  # as `multiprocessing` does
+    atexit._run_exitfuncs()
+    for found in gc.get_objects():
+        if issubclass(type(found), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
+            with contextlib.suppress(ValueError):  # It is closed.
+                found.flush()
 
 
 def load_code(program: Program) -> UserCode:

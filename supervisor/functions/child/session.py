@@ -99,11 +99,14 @@ class Session:
             with (
                 step(function.reference, program.clocks.item),
                 kept_folder(self._run_folder, name, wanted=wants_files) as files,
-                self._rest_of_setup if program.single_use else contextlib.nullcontext(),
             ):
                 given = {"page": page, "state": self._state, "params": dict(program.params)}
                 given |= {"item": pickle.loads(item.pickled), "files": files}
-                return encode_value(self._value_of(given), self._secrets)
+                with self._rest_of_setup if program.single_use else contextlib.nullcontext():
+                    value = encode_value(self._value_of(given), self._secrets)
+                if not program.has_items:
+                    loading.end_as_script()
+                return value
         except BaseException as error:
             return failure_of(error, function.reference)
 
