@@ -52,7 +52,7 @@ def test_the_call_ends_and_nothing_is_left(marked, tmp_path, victim, number, err
 
     executor, mark = marked
     template, keeper = template_and_keeper(executor)
-    future = executor.submit(step("work", 1.5 if number == signal.SIGSTOP else None)(work))
+    future = executor.submit(step("work", 3 if number == signal.SIGSTOP else None)(work))
     wait_until(lambda: (tmp_path / "ready").exists() and mark.running("sleep 600"))
     tree = [template, *template.children(recursive=True)]
     {"template": template, "keeper": keeper}[victim].send_signal(number)
