@@ -15,7 +15,7 @@ from curation.backlog.base import ROWS_AT_ONCE, Backlog
 from curation.backlog.corrections import correct
 from curation.backlog.tables import GONE, RowState
 from curation.job import DrainJob
-from supervisor import connect, load_job
+from supervisor import load_job
 from supervisor.web import Context, NotFound, Page, Paging
 
 REOPEN_LIMIT = 5.0  # seconds, for all parked rows
@@ -69,7 +69,7 @@ class JobRows:
 
     def correct(self, row_id: int, changes: Answer, input_hash: str | None = None) -> Record:
         """As the command `set`: a term with no answer takes only a whole one."""
-        with connect(self.context.config, write=True) as connection:
+        with self.context.write() as connection:
             row = self.require(connection, row_id)
             may_be_partial = bool(row.answer) or not self.backlog.spec.echoes_term
             record = correct(connection, self.backlog, row_id, changes, input_hash, may_be_partial)
@@ -77,7 +77,7 @@ class JobRows:
 
     def reopen(self, row_id: int, forget_corrections: bool) -> bool:
         """Returns whether the row is now open."""
-        with connect(self.context.config, write=True) as connection:
+        with self.context.write() as connection:
             self.backlog.reopen_ids(connection, [row_id])
             is_open = bool(self.require(connection, row_id).state == RowState.OPEN)
             if is_open and forget_corrections:
@@ -93,7 +93,7 @@ class JobRows:
                 positions = [position for position, _ in islice(parked, ROWS_AT_ONCE)]
             if not positions:
                 break
-            with connect(self.context.config, write=True) as connection:
+            with self.context.write() as connection:
                 count += self.backlog.reopen_ids(connection, [row_id for _, row_id in positions])
             after = positions[-1]
         return count

@@ -1,7 +1,8 @@
 """What a route is given: the configuration, the database, the owner, and ways to answer."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -14,10 +15,12 @@ from starlette.responses import RedirectResponse, Response
 from supervisor.clocks.durations import roughly
 from supervisor.clocks.limits import ANSWER_LIMIT, WEB_WRITE_LIMIT
 from supervisor.config.file import Config
+from supervisor.errors import DatabaseError, Unconfirmed
 from supervisor.service.monitoring.snapshot import JobOverview
 from supervisor.service.monitoring.status import Status, read_status
 from supervisor.service.operations import Operations
 from supervisor.service.state_dir import silent_for
+from supervisor.store.connect import connect
 from supervisor.store.readers import ReadersByLimit
 from supervisor.text import shorten, suggest
 from supervisor.web.access import Access
@@ -77,6 +80,20 @@ class RequestContext:
     def read(self, limit: float = READ_LIMIT) -> AbstractContextManager[sa.Connection]:
         """A read-only transaction. It raises DatabaseError after `limit` seconds of waiting."""
         return self._site.readers.get(self.config, limit).transaction()
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction on a plug-in's own tables. The database refuses it any write to a run."""
+        config = dataclasses.replace(self.config, clocks={"db": WEB_WRITE_LIMIT})
+        is_committing = False
+        try:
+            with connect(config, write=True) as connection:
+                yield connection
+                is_committing = True
+        except DatabaseError as error:
+            if is_committing:
+                raise Unconfirmed(f"{error}; the change may have been stored") from error
+            raise
 
     def job(self, name: str) -> JobOverview:
         """A job of the file or of the running supervisor. Raises NotFound."""

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -216,6 +217,15 @@ def test_a_parked_term_is_answered_by_hand(room, new_tab):
     assert term["answer"] == {"canonical": "curd", "allergens": ["milk"], "vegan": "maybe"}
     tab.press("Ask again")
     assert (show()["state"], show()["answer"]) == ("open", term["answer"])
+
+
+def test_a_correction_does_not_wait_out_the_clock_of_a_locked_database(room):
+    path, change = "/jobs/food/terms/1/corrections", {"fields": {"vegan": "no"}}
+    with connect(room.config, write=True):
+        began = time.monotonic()
+        assert room.panel.api("POST", path, 503, json=change)["cause"] == "database"
+        assert time.monotonic() - began < room.config.db_clock
+    assert room.json(terms, "show", "food", "salt")["answer"] == answer_for("salt")
 
 
 def test_a_reader_on_a_phone_sees_every_view_and_no_action(room, new_tab):
