@@ -18,6 +18,7 @@ TOKEN_VARIABLE, READ_TOKEN_VARIABLE = "STEPCLOCK_WEB_TOKEN", "STEPCLOCK_WEB_READ
 SESSION_SECONDS = 30 * 86400
 SHORTEST_GOOD_TOKEN = 16
 SAFE_METHODS = ("GET", "HEAD")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 _PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 _SESSION = re.compile(r"(\d{1,12})\.([0-9a-f]{64})", re.ASCII)
 
@@ -119,6 +120,12 @@ class Access:
             return None
         why = "this panel does not answer to that host name; start it with --url and its address"
         return Refusal(403, "wrong_host", why)
+
+    def check_proxy(self, headers: Mapping[str, str]) -> Refusal | None:
+        """With no token, refuse what a proxy passes on, since it may come from any machine."""
+        if self.tokens or self.public or not any(name in headers for name in _PROXY_HEADERS):
+            return None
+        return Refusal(403, "wrong_host", f"behind a proxy, set {TOKEN_VARIABLE} and --url")
 
     def check_origin(
         self, method: str, headers: Mapping[str, str], *, is_page: bool, has_session: bool

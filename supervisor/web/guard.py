@@ -85,6 +85,8 @@ class Guard:
             request.method, request.headers, is_page=not is_api(request), has_session=bool(cookie)
         ):
             return refusal
+        if refusal := access.check_proxy(request.headers):
+            return refusal
         if "\0" in path or b"%00" in request.scope["query_string"]:
             return _HAS_NUL
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

@@ -105,6 +105,9 @@ def test_with_no_token_another_site_can_neither_read_nor_act(project, new_tab):
     panel.api("POST", "/jobs/echo/runs", 503)
     rebound = {"Host": "other.example:8400"}
     assert panel.api("GET", "/status", 403, headers=rebound)["cause"] == "wrong_host"
+    passed_on = {"x-forwarded-for": "127.0.0.1"}
+    assert "behind a proxy" in panel.api("GET", "/status", 403, headers=passed_on)["error"]
+    assert CLOSED.check_proxy(passed_on) is None
     assert "frame-ancestors 'none'" in panel.request("GET", "/").headers["content-security-policy"]
     tab = new_tab(panel)
     assert "stepclock serve" in tab.open("/")
