@@ -129,7 +129,9 @@ def test_a_child_that_outlives_sigkill_keeps_its_slot_loudly(project, cgroup):
         status = project.json("status")
         assert status["verdict"] == "stalled"
         assert f"process {child} (state D) outlives SIGKILL" in status["reasons"][0]
-        assert status["caps"]["children"]["used"] == 1
+        # The other item's template may still be on its way out.
+        wait_until(lambda: project.snapshot()["caps"]["children"]["used"] == 1)
+        assert project.snapshot()["stuck"]
     finally:
         (folder / "freezer.state").write_text("THAWED")
     wait_until(lambda: not project.snapshot()["stuck"])
