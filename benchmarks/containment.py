@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks import harness
 from benchmarks.harness import Row
-from supervisor.clocks.ladder import DEFAULT_GRACE
+from supervisor.clocks.limits import DEFAULT_GRACE
 from tests.faults import chromium
 from tests.helpers import wait_until
 from tests.survivors import Mark
