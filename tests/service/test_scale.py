@@ -9,12 +9,14 @@ from itertools import pairwise
 
 import sqlalchemy as sa
 
-from supervisor import load_config
+from supervisor import connect, load_config
 from supervisor.service.control.protocol import socket_path
 from supervisor.service.daemon.requests import MOST_FOLLOWERS
 from supervisor.store.lanes import Lanes
+from supervisor.store.queries.job_state import load_job_states
 from supervisor.store.writer import Writer
 from tests.helpers import wait_until
+from tests.postgres import sql
 from tests.service.test_serve import command
 from tests.store.history import add_old_runs
 
@@ -59,6 +61,22 @@ def test_a_run_costs_the_database_the_same_with_many_jobs_and_a_long_history(pro
     few = instructions_for_a_run(project, 0)
     add_old_runs(project, 5000, "'a'", started_at="datetime()", ended_at="datetime()")
     assert 0 < instructions_for_a_run(project, 300) <= few * 1.1
+
+
+def test_postgresql_finds_a_jobs_state_without_reading_other_jobs_runs(project, postgres):
+    project.database = postgres.new_database()
+    config = load_config(project.configure(command("rare", "false") + command("busy", "true")))
+    project.cli("run", "rare")
+    add_old_runs(project, 5000, job="'busy'", items=0)
+    sql(project.database, "ANALYZE")
+    read = (
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'runs'"
+    )
+    with connect(config) as connection:
+        states = load_job_states(connection, None)
+        assert (states["rare"].last.id, states["rare"].last_success) == (1, None)
+        assert states["busy"].last_success
+        assert connection.scalar(sa.text(read)) < 100
 
 
 def test_every_one_of_many_jobs_that_are_due_together_runs_once(project):

@@ -127,7 +127,7 @@ def _require_still_due(connection: sa.Connection, job: str, start: ScheduledStar
         raise NotStarted(f'job "{job}" is paused')
     of_job = sa.select(runs.c.id).where(runs.c.job == job)
     if start.after is not None:
-        newest = of_job.where(IS_FULL_RUN).order_by(runs.c.id.desc()).limit(1)
+        newest = history.newest_run(sa.select(runs.c.id).where(IS_FULL_RUN), job)
         if start.after != (connection.scalar(newest) or 0):
             raise NotStarted(f'job "{job}" has run since')
     if start.trigger:

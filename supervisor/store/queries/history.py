@@ -27,15 +27,25 @@ LiveCounts = Mapping[int, dict[str, int]]  # by run, as its owner reports them
 IDS_IN_A_QUERY = 1000
 MOST_REDOS = 1000  # that are searched for a job's last full run
 
+
+def newest_run(query: sa.Select[Any], job: object, *rank: sa.Column[Any]) -> sa.Select[Any]:
+    """`query` for the newest run of `job`, or the newest of those with the highest `rank`.
+
+    The job is a range, so that it stays in the sort order. Given `=`, PostgreSQL may walk back
+    through all jobs' runs by id, and to the very first if this job has none that fits.
+    """
+    order = (column.desc() for column in (runs.c.job, *rank, runs.c.id))
+    return query.where(runs.c.job.between(job, job)).order_by(*order).limit(1)
+
+
 _COLUMNS = [column for column in runs.c if column is not runs.c.stack]
 _RUNS: sa.Select[Any] = sa.select(*_COLUMNS, owners.c.host, owners.c.pid).join(owners)
 _BY_IDS = _RUNS.where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _LIVE_RUN = _RUNS.where(runs.c.job == sa.bindparam("job"), IS_LIVE)
-_PREVIOUS_RUN = (
-    _RUNS.where(runs.c.job == sa.bindparam("job"), runs.c.id < sa.bindparam("before"))
-    .where(COUNTS_FOR_HEALTH, runs.c.status != RunStatus.CANCELLED.value)
-    .order_by(runs.c.id.desc())
-    .limit(1)
+_PREVIOUS_RUN = newest_run(_RUNS, sa.bindparam("job")).where(
+    runs.c.id < sa.bindparam("before"),
+    COUNTS_FOR_HEALTH,
+    runs.c.status != RunStatus.CANCELLED.value,
 )
 _COUNTS = (
     sa.select(items.c.outcome, sa.func.count())

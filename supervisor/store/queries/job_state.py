@@ -40,8 +40,13 @@ class JobState:
 
 
 def _newest(*conditions: sa.ColumnElement[bool], column: str = "id") -> sa.ScalarSelect[Any]:
-    query = sa.select(runs.c[column]).where(runs.c.job == schedules.c.job, *conditions)
-    return query.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
+    query = sa.select(runs.c[column]).where(*conditions)
+    return history.newest_run(query, schedules.c.job).scalar_subquery()
+
+
+def _newest_success() -> sa.ScalarSelect[Any]:
+    query = sa.select(sa.case((runs.c.success, runs.c.id)))
+    return history.newest_run(query, schedules.c.job, runs.c.success).scalar_subquery()
 
 
 def _of_triggers(column: sa.ColumnElement[Any]) -> sa.Select[Any]:
@@ -59,7 +64,7 @@ _ALL_STATES = sa.select(
     _newest().label("newest"),
     _newest(runs.c.ended_at.is_not(None)).label("last"),
     _newest(runs.c.ended_at.is_not(None), IS_FULL_RUN).label("full"),
-    _newest(runs.c.success == sa.true()).label("good"),
+    _newest_success().label("good"),
     _newest(runs.c.status.not_in(_SAY_NOTHING), COUNTS_FOR_HEALTH).label("judged"),
     sa.case(
         (schedules.c.cron.is_not(None), _newest(runs.c.slot.is_not(None), column="slot"))
