@@ -110,11 +110,11 @@ class Keeper:
             child.read_output()
         orphans = 0 if warm else self.empty_tree(result)
 
-        last_line, stack = child.output.finish(), self.stacks.take()
+        child.output.finish()
+        stack = self.stacks.take()
         return result._replace(
             seconds=uptime() - began,
             stack=result.stack or stack,
-            output=last_line,
             orphans=orphans,
             warm=warm,
         )

@@ -18,7 +18,6 @@ class OutputRelay:
         self._held_back = 0
         self._tail: deque[LogLine] = deque(maxlen=LAST_LINES)
         self._partial = b""
-        self._last_printed = ""
 
     def add(self, line: LogLine) -> None:
         if self._sent < FIRST_LINES:
@@ -37,15 +36,13 @@ class OutputRelay:
             whole = whole[-LAST_LINES:]
         for raw in whole:
             if text := raw[:LONGEST_LINE].decode(errors="replace").rstrip():
-                self._last_printed = text
                 self.add(LogLine("OUTPUT", text))
 
-    def finish(self) -> str:
-        """Send the tail. Returns the last line that the task printed."""
+    def finish(self) -> None:
+        """Send the lines that were held back for the end."""
         if self._partial:
             self.feed(b"\n")
         if (lost := self._held_back - len(self._tail)) > 0:
             self._send(LogLine("WARNING", f"output capped: {lost} lines left out here"))
         for line in self._tail:
             self._send(line)
-        return self._last_printed

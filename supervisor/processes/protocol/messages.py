@@ -122,7 +122,6 @@ class TaskResult(NamedTuple):
     limit: float = 0.0  # for a timeout: the seconds that the step had
     seconds: float = 0.0
     exit_code: int | None = None
-    output: str = ""  # the last line printed
     orphans: int = 0  # processes other than the child that had to be killed
     warm: bool = False  # the child lives on, and waits for another task
     clean_up: float = 0.0  # for a warm child: the seconds that its clean-up may take, if it has one

@@ -14,7 +14,6 @@ from supervisor.store.queries.triggers import Trigger
 from supervisor.store.schema import (
     COUNTS_FOR_HEALTH,
     IS_FULL_RUN,
-    IS_LIVE,
     cancel_requests,
     runs,
     schedules,
@@ -155,5 +154,4 @@ def cancels_requested(connection: sa.Connection) -> dict[int, str]:
 
 
 def has_live_run(connection: sa.Connection, job: str) -> bool:
-    live = sa.select(runs.c.id).where(runs.c.job == job, IS_LIVE)
-    return connection.execute(live).first() is not None
+    return history.live_run(connection, job) is not None
