@@ -7,15 +7,16 @@ BIN := .venv/bin
 # Without cached bytecode, every command and keeper compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-installs test-model soak bench accuracy browser servers
+.PHONY: demo test test-all lint test-installs test-model soak bench accuracy browser servers
 
 demo: .venv/product browser
 	@$(BIN)/stepclock demo
 
-test: $(VENV)
+test: SELECT = -m 'not slow'
+test test-all: $(VENV)
 	@$(MAKE) --no-print-directory --jobs=2 lint servers
 	@scripts/ensure browser
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal $(SELECT)
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import click
@@ -12,6 +13,7 @@ from curation.model.clocks import ModelClocks, fit_clocks
 from curation.model.tasks import NEED, ModelTaskFactory, RowToAsk
 from curation.prompt.spec import PromptSpec, load_prompt_spec
 from supervisor import Finding, Job, Rung, Verdict
+from supervisor.shared import Weight, jobs_of_kind
 
 if TYPE_CHECKING:
     from curation.backlog.base import Backlog
@@ -50,7 +52,10 @@ class DrainJob(Job[S]):
         return self.clocks().rungs
 
     def run_timeout(self, options: Mapping[str, Any]) -> float | None:
-        """`--until-done` is free of `clocks.run`, but not of the job's own `timeout`."""
+        """The run's limit.
+
+        `--until-done` is free of `clocks.run`, but not of the job's `timeout`.
+        """
         return self.settings.timeout if options.get("until_done") else super().run_timeout(options)
 
     def prompt_spec(self) -> PromptSpec:
@@ -71,7 +76,7 @@ class DrainJob(Job[S]):
         self.prompt_spec()
         warnings = [finding.detail for finding in self.diagnose() if not finding.ok]
         requested = self.settings.concurrency
-        if (allowed := self.allowed_concurrency(requested)) < requested:
+        if (allowed := self._planned_concurrency(requested)) < requested:
             warnings.append(f"concurrency {requested} is held to {allowed} by [limits]")
         return warnings
 
@@ -87,7 +92,7 @@ class DrainJob(Job[S]):
             self.settings,
             self.task_factory(self.prompt_spec()),
             max_rows=self._max_rows(options),
-            at_once=self.allowed_concurrency(self._requested_concurrency(options)),
+            at_once=self._planned_concurrency(self._requested_concurrency(options)),
         )
 
     async def run(self, run: "Run") -> Verdict:
@@ -100,22 +105,27 @@ class DrainJob(Job[S]):
 
         self.settings.model.require_variables()  # The run fails before it takes a row.
         requested = self._requested_concurrency(run.options)
-        allowed = self.allowed_concurrency(requested)
+        allowed = self._planned_concurrency(requested)
         concurrency = ConcurrencyLimit(allowed, self.clocks().client.timeout)
         note = f" ({requested} is held to that by [limits])" if allowed < requested else ""
         run.log.info("concurrency starts at {}, up to {}{}", concurrency.limit, allowed, note)
         gateway = ModelGateway(run, self.settings, self.task_factory(backlog.spec), concurrency)
-        return Drain(run, self.settings, gateway, backlog, self._max_rows(run.options))
+        ceiling = partial(self.allowed_concurrency, requested)
+        return Drain(run, self.settings, gateway, backlog, self._max_rows(run.options), ceiling)
 
     def _requested_concurrency(self, options: Mapping[str, Any]) -> int:
         return int(options.get("concurrency") or self.settings.concurrency)
 
-    def allowed_concurrency(self, requested: int) -> int:
-        """As much of `requested` as the caps in [limits] have room for."""
-        limits, own = self.config.limits, self.settings
-        by_processes = limits.all_processes // (own.processes or NEED.processes)
-        by_threads = limits.all_threads // (own.threads or NEED.threads)
-        return max(min(requested, limits.children, by_processes, by_threads), 1)
+    def _planned_concurrency(self, requested: int) -> int:
+        """What a cluster's workers have room for is known only during a run."""
+        return requested if self.settings.cluster else self.allowed_concurrency(requested)
+
+    def allowed_concurrency(self, requested: int, caps: Weight | None = None) -> int:
+        """As much of `requested` as `caps`, or else those in [limits], have room for."""
+        caps, own = caps or Weight(*self.config.limits.caps), self.settings
+        by_processes = caps.processes // (own.processes or NEED.processes)
+        by_threads = caps.threads // (own.threads or NEED.threads)
+        return max(min(requested, caps.children, by_processes, by_threads), 1)
 
     def _max_rows(self, options: Mapping[str, Any]) -> float:
         default = math.inf if options.get("until_done") else self.settings.rows_per_run
@@ -159,8 +169,7 @@ class CurateJob(DrainJob[CurateSettings]):
         return is_about_food(f"{spec.prompt} {spec.schema}")
 
     def _is_mined(self) -> bool:
-        tables = self.config.job_tables.values()
-        mines = [table for table in tables if str(table.get("kind")).strip().lower() == "mine"]
+        mines = (self.config.job_tables[job] for job in jobs_of_kind(self.config, "mine"))
         return any(table.get("into", self.name) == self.name for table in mines)
 
     def backlog(self) -> "TermBacklog":

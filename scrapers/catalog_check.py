@@ -8,7 +8,7 @@ from scrapers.crawl.catalog_loading import CATALOG_NEED
 from scrapers.crawl.source_selection import unapplied_filter_note
 from scrapers.postings.job_renaming import left_behind, renaming_hints
 from supervisor import Config, DatabaseError, Task, run_task
-from supervisor.shared import Query, connect_as_it_is, shorten, without_logins
+from supervisor.shared import Query, connect_unmigrated, shorten, without_logins
 
 SHOWN = 30
 
@@ -40,7 +40,7 @@ def renaming_warnings(config: Config, job: str, catalog: Catalog) -> list[str]:
     if config.shared:
         return []
     try:
-        with connect_as_it_is(config) as connection:
+        with connect_unmigrated(config) as connection:
             samples = left_behind(connection, job, config.job_tables)
     except DatabaseError:  # There is none yet, or `doctor` will say what is wrong with it.
         return []

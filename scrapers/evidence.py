@@ -17,6 +17,7 @@ class EndProof(StrEnum):
 
     TOTAL_MET = "total_met"
     BOARD_ANSWER = "board_answer"
+    ONLY_ANSWER = "only_answer"
     LAST_PAGE = "last_page"
     ONLY_PAGE = "only_page"
     NO_OPENINGS = "no_openings"
@@ -55,6 +56,8 @@ class Evidence:
                 return f"the stated total of {self.total:,} was met"
             case EndProof.BOARD_ANSWER:
                 return "the board's answer names no further page"
+            case EndProof.ONLY_ANSWER:
+                return "the request's answer names no further page and no higher count"
             case EndProof.LAST_PAGE:
                 return f"it was followed to its end, at page {self.pages:,}"
             case EndProof.ONLY_PAGE:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from scrapers.evidence import Evidence
 from scrapers.protocol import Validators
+from scrapers.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,18 @@ class BoardUrlHistory:
 
 
 @dataclass(frozen=True, slots=True)
+class RecipeHistory:
+    """A company's recipe, or how the tries to learn one have fared."""
+
+    recipe: Recipe | None = None
+    checked_at: float = 0.0  # when it last gave the same postings as the browser
+    reads: int = 0  # since then
+    sample: tuple[int, ...] = ()  # checksums of some of the keys that the browser then saw
+    failures: int = 0  # recipes in a row that were refused or set aside
+    wait: int = 0  # reads of the page before the next try to learn one
+
+
+@dataclass(frozen=True, slots=True)
 class CompanyHistory:
     """Loaded before a company is read, and saved with the result."""
 
@@ -44,3 +57,4 @@ class CompanyHistory:
     page_doubt: str | None = None  # why the careers page, when last seen, did not vouch for it
     whole_read_at: float = 0.0  # when a read was last allowed to close postings
     board_url: BoardUrlHistory | None = None
+    recipe: RecipeHistory | None = None

@@ -1,6 +1,6 @@
 """The `scrape` job kind: every company of a catalog, each under its own clock."""
 
-import os
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from scrapers.catalog.source import CatalogSource
 from scrapers.catalog_check import catalog_warnings, first_source, read_now, renaming_warnings
 from scrapers.crawl.catalog_loading import load_catalog
 from scrapers.crawl.detail_run import DetailRun
-from scrapers.crawl.gazetteer_index import with_gazetteer
+from scrapers.crawl.gazetteer_index import require_on_workers, with_gazetteer
 from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.run_limits import RunLimits
 from scrapers.crawl.scrape_run import ScrapeRun
@@ -44,15 +44,17 @@ from supervisor import (
 from supervisor.shared import (
     BARE_PAGE_NEED,
     BrowserSettings,
+    Count,
     NewsSettings,
+    check_for_workers,
     check_source_keys,
     database_passwords,
     diagnose_browser,
-    passwords_in,
+    following_capacity,
+    proxy_passwords,
     query_from_keys,
 )
 
-Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 CLOCKS = {
     "http": protocol.HTTP_CLOCK,
     "render": protocol.RENDER_CLOCK,
@@ -75,6 +77,7 @@ class ScrapeSettings(NewsSettings, frozen=True, kw_only=True):
     country: str | None = None
     encoding: str | None = None
     details: bool = False
+    recipes: bool = True
     keep: Keep = Keep()
     keep_closed: Duration | None = None
     keep_changes: Duration | None = None
@@ -88,15 +91,9 @@ class ScrapeSettings(NewsSettings, frozen=True, kw_only=True):
     pages_per_browser: Count = protocol.PAGES_PER_BROWSER
 
     def __post_init__(self) -> None:
-        check_source_keys(
-            "catalog",
-            self.catalog,
-            query=self.query,
-            database=self.database,
-            database_env=self.database_env,
-            encoding=self.encoding,
-            sheet=self.sheet,
-        )
+        check_source_keys(self, "catalog", self.catalog, self.encoding, self.sheet)
+        if self.cluster:
+            check_for_workers(self.chromium)
         agent = self.user_agent
         if not (agent.isascii() and agent.isprintable() and agent and agent == agent.strip()):
             raise ValueError("user_agent must be one line of ASCII, with no space at either end")
@@ -156,19 +153,16 @@ class ScrapeJob(Job[ScrapeSettings]):
             per_host=settings.per_host,
             chromium=BrowserSettings.as_configured(settings.chromium, settings.sandbox, folder),
             pages_per_browser=settings.pages_per_browser,
+            recipes=settings.recipes,
         )
 
     def secrets(self) -> Iterable[str]:
-        yield from database_passwords(self.settings.database, self.settings.database_env)
-        for name, value in os.environ.items():
-            if name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
-                yield from passwords_in(value)
+        yield from database_passwords(self.settings)
+        yield from proxy_passwords()
 
     def _source(self) -> CatalogSource:
         keys = self.settings
-        origin = keys.catalog or query_from_keys(
-            keys.query or "", keys.database, keys.database_env, self.config.path.parent
-        )
+        origin = keys.catalog or query_from_keys(keys, self.config.path.parent)
         return CatalogSource(origin, keys.country, keys.encoding, keys.sheet)
 
     def check(self) -> list[str]:
@@ -188,9 +182,11 @@ class ScrapeJob(Job[ScrapeSettings]):
 
     def _limit_warnings(self) -> list[str]:
         limits, need = self.config.limits, BARE_PAGE_NEED
+        # The workers' caps are not known here.
+        *_, processes, threads = (math.inf,) * 2 if self.settings.cluster else limits.caps
         room = {
-            "processes": (self.settings.processes or limits.all_processes, need.processes),
-            "threads": (self.settings.threads or limits.all_threads, need.threads),
+            "processes": (self.settings.processes or processes, need.processes),
+            "threads": (self.settings.threads or threads, need.threads),
         }
         return [
             f"with {given} {what}, pages that need the browser may end over_limit; it takes {taken}"
@@ -201,7 +197,8 @@ class ScrapeJob(Job[ScrapeSettings]):
     def diagnose(self) -> list[Finding]:
         remedy = "raise that key in [limits] or in the job"
         limits = [Finding("limits", False, text, remedy) for text in self._limit_warnings()]
-        return [self._diagnose_catalog(), self._diagnose_browser(), *limits]
+        browser = [] if self.settings.cluster else [self._diagnose_browser()]
+        return [self._diagnose_catalog(), *browser, *limits]
 
     def _diagnose_catalog(self) -> Finding:
         try:
@@ -229,7 +226,7 @@ class ScrapeJob(Job[ScrapeSettings]):
         return "\n".join(map(printable, lines))
 
     async def run(self, run: Run) -> Verdict | None:
-        settings, caps = self.settings, self.config.limits
+        settings = self.settings
         boards()  # A board that can't be loaded fails the run, and not each company.
         if settings.renamed_from is not None:
             await take_over(run, settings.renamed_from)
@@ -237,11 +234,16 @@ class ScrapeJob(Job[ScrapeSettings]):
         news = NewsSender(run, settings, self.keep)
         await news.begin()
         await follow_catalog(run)
-        limits = RunLimits(HOST_PACING, children=caps.children, browsers=caps.browsers)
-        fetching = await with_gazetteer(run, self.fetch_settings(), self.config.state_dir)
+        limits = RunLimits(HOST_PACING)
+        fetching = self.fetch_settings()
+        if settings.cluster:
+            require_on_workers(run)
+        else:
+            fetching = await with_gazetteer(run, fetching, self.config.state_dir)
         lists = ScrapeRun(run, fetching, limits, settings.details)
-        await lists.scrape_all(catalog.chosen())
-        details = await DetailRun(run, limits, self.keep).fetch_all(lists.reads)
+        with following_capacity(run, limits.resize):
+            await lists.scrape_all(catalog.chosen())
+            details = await DetailRun(run, limits, self.keep).fetch_all(lists.reads)
         await news.send()
         await prune_closed_postings(run, settings.keep_closed)
         await prune_changes(run, self.keep, settings.keep_changes or self.config.retention)

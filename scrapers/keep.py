@@ -41,7 +41,7 @@ class Judged(Protocol):
     def remote(self) -> bool | None: ...
 
 
-class Answer(Enum):
+class RuleAnswer(Enum):
     YES = auto()
     NO = auto()
     NO_WHILE_UNKNOWN = auto()  # refused for lack of a fact
@@ -50,7 +50,7 @@ class Answer(Enum):
 class Ruling(NamedTuple):
     """What one rule says of a posting."""
 
-    answer: Answer
+    answer: RuleAnswer
     reason: str
 
 
@@ -69,16 +69,16 @@ class Keep(Settings, frozen=True, kw_only=True):
         _country_codes(self.countries)
 
     def wants(self, posting: Judged) -> bool:
-        return all(ruling.answer is Answer.YES for ruling in self._rulings(posting))
+        return all(ruling.answer is RuleAnswer.YES for ruling in self._rulings(posting))
 
     def may_want(self, posting: Judged) -> bool:
         """Whether it is wanted, or refused only for lack of what its details may yet reveal."""
-        return all(ruling.answer is not Answer.NO for ruling in self._rulings(posting))
+        return all(ruling.answer is not RuleAnswer.NO for ruling in self._rulings(posting))
 
     def explain(self, posting: Judged) -> str:
         """The reason of each rule that refuses the posting or, if none does, of every rule."""
         rulings = self._rulings(posting)
-        refusals = [ruling for ruling in rulings if ruling.answer is not Answer.YES]
+        refusals = [ruling for ruling in rulings if ruling.answer is not RuleAnswer.YES]
         return "; ".join(ruling.reason for ruling in refusals or rulings) or "no rule applies"
 
     def _rulings(self, posting: Judged) -> list[Ruling]:
@@ -105,24 +105,26 @@ class Keep(Settings, frozen=True, kw_only=True):
         fact = "it is remote" if remote else "it is not known to be remote"
         reason = f'{fact}, and remote = "{self.remote}"'
         if remote is None and self.remote == "only":
-            return Ruling(Answer.NO_WHILE_UNKNOWN, reason)
+            return Ruling(RuleAnswer.NO_WHILE_UNKNOWN, reason)
         return _ruling(bool(remote) == (self.remote == "only"), reason)
 
     def _by_country(self, posting: Judged) -> Ruling:
         if posting.remote and self.remote == "anywhere":
-            return Ruling(Answer.YES, 'it is remote, and remote = "anywhere"')
+            return Ruling(RuleAnswer.YES, 'it is remote, and remote = "anywhere"')
         if not posting.countries:
-            answer = Answer.YES if self.unknown_country == "keep" else Answer.NO_WHILE_UNKNOWN
+            answer = (
+                RuleAnswer.YES if self.unknown_country == "keep" else RuleAnswer.NO_WHILE_UNKNOWN
+            )
             reason = f'its country is unknown, and unknown_country = "{self.unknown_country}"'
             return Ruling(answer, reason)
         codes = _country_codes(self.countries)
         if shared := [code for code in posting.countries if code in codes or not codes]:
-            return Ruling(Answer.YES, f"it is in {', '.join(shared)}")
-        return Ruling(Answer.NO, f"it is in {', '.join(posting.countries)}, outside countries")
+            return Ruling(RuleAnswer.YES, f"it is in {', '.join(shared)}")
+        return Ruling(RuleAnswer.NO, f"it is in {', '.join(posting.countries)}, outside countries")
 
 
 def _ruling(passes: bool, reason: str) -> Ruling:
-    return Ruling(Answer.YES if passes else Answer.NO, reason)
+    return Ruling(RuleAnswer.YES if passes else RuleAnswer.NO, reason)
 
 
 def _words(text: str) -> list[str]:

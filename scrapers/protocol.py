@@ -8,6 +8,7 @@ from scrapers.boards.base import Request
 from scrapers.boards.registry import BoardRef
 from scrapers.pages.listing import Listing
 from scrapers.posting import Posting
+from scrapers.recipes.recipe import Recipe
 from supervisor import StepclockError
 from supervisor.shared import BrowserSettings
 
@@ -39,8 +40,9 @@ class FetchSettings:
     user_agent: str = USER_AGENT
     per_host: int | None = None
     chromium: BrowserSettings = field(default_factory=BrowserSettings)
-    pages_per_browser: int = PAGES_PER_BROWSER
-    gazetteer: Path | None = None  # its index; None for the user's own
+    pages_per_browser: int | None = None  # None in the caller's own child, which keeps its browser
+    gazetteer: Path | None = None  # its index; None for the user's or the worker's own
+    recipes: bool = False  # they are of use only where a history is kept
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ class PageRequest:
     seeks_boards: bool = True  # the browser may stop as soon as it sees a board's API
     by_page_number: bool = False  # the later pages have no link, and are asked for as ?page=N
     board: BoardRef | None = None
-    board_request: Request | None = None  # with `board`
+    board_request: Request | None = None  # with `board` or `recipe`
     validators: Validators | None = None
     cookies: bytes = b""  # opaque to the supervisor
     detail_of: Posting | None = None  # asks for this job's own page or record, and for no list
+    recipe: Recipe | None = None
+    drafts_recipe: bool = False  # the browser looks for the request that its list came from
 
 
 @dataclass(frozen=True)
@@ -117,3 +121,5 @@ class PageResult:
     validators: Validators | None = None
     cookies: bytes = b""
     detail: Posting | None = None  # the answer to `detail_of`
+    draft: Recipe | None = None  # the answer to `drafts_recipe`
+    draft_refusal: str | None = None  # why the page's JSON gave none; empty if it had no postings

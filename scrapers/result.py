@@ -10,6 +10,8 @@ from scrapers.protocol import MAX_POSTINGS, FetchFailure, PageRequest, PageResul
 
 PAGE = "page"
 BROWSER = "browser"
+RECIPE = "recipe"
+RENDERED = (BROWSER, RECIPE)  # the sources of a page that needs its scripts
 # The supervisor holds a company's postings until they are written.
 MAX_TEXT = 64 << 20
 
@@ -25,6 +27,8 @@ class ScrapeResult:
     board: BoardRef | None = None
     browser: bool = False
     failure: FetchFailure | None = None  # of the first page; a later one's is `incomplete_reason`
+    by_recipe: bool = False
+    later_failure: FetchFailure | None = None  # behind `incomplete_reason`
     postings: dict[str, Posting] = field(default_factory=dict)
     request: PageRequest | None = None  # for the first page, once the list has been followed
     first: PageResult | None = None
@@ -45,7 +49,9 @@ class ScrapeResult:
 
     @property
     def source(self) -> str:
-        """What is remembered, and shown: `page`, `browser` or `board:slug`."""
+        """What is remembered, and shown: `page`, `browser`, `recipe` or `board:slug`."""
+        if self.by_recipe:
+            return RECIPE
         return str(self.board or (BROWSER if self.browser else PAGE))
 
     @property
@@ -95,7 +101,10 @@ class ScrapeResult:
 
     @property
     def validators(self) -> Validators | None:
-        """Only a list of one page has any: an unchanged first page says nothing of a second."""
+        """The validators of a list of one page.
+
+        An unchanged first page says nothing of a second.
+        """
         first = self.first
         return first.validators if first and self.pages == 1 and not first.next else None
 
@@ -136,7 +145,7 @@ class ScrapeResult:
             self.batches += page.batches if added and page.batches else [added]
 
     def _merge(self, postings: list[Posting]) -> int:
-        """Returns how many of the postings are new."""
+        """Add a page's postings. Returns how many are new."""
         before = len(self.postings)
         earlier = reversed(self.postings.values())
         repeated = set() if self.board else repeated_keys(earlier, postings)

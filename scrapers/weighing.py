@@ -96,4 +96,6 @@ def _end_proof(result: ScrapeResult) -> EndProof:
         return EndProof.TOTAL_MET
     if len(result.batches) > 1:
         return EndProof.LAST_PAGE
+    if result.by_recipe:
+        return EndProof.ONLY_ANSWER
     return EndProof.BOARD_ANSWER if result.board else EndProof.ONLY_PAGE

@@ -74,7 +74,7 @@ def browser_start_fault(message: str, program: str | None) -> HostError:
 
 
 def _names_a_shortage(message: str) -> bool:
-    """Node prints an errno's name, and Chromium its description."""
+    """Whether a start-up error names a shortage, by errno (Node) or in words (Chromium)."""
     numbers = [number for number, kind in _HOST_ERRNOS.items() if kind == _SHORTAGE]
     signs = ["pthread_create", *map(errno.errorcode.__getitem__, numbers)]
     return any(sign in message for sign in (*signs, *map(os.strerror, numbers)))

@@ -31,7 +31,7 @@ class NoSupervisor(StepclockError):
 
 
 class Unconfirmed(StepclockError):
-    """A request may have been carried out, or may yet be. Its sender must look, to know."""
+    """A request may have been carried out, or may yet be. Its sender must check."""
 
 
 class StepTimeout(StepclockError, TimeoutError):
@@ -79,3 +79,12 @@ class HostError(StepclockError):
 
     def __str__(self) -> str:
         return f"{self.problem}; to mend it, {self.remedy}" if self.remedy else self.problem
+
+
+class NotBegun(HostError):
+    """A child's host can't do the task, whose work has not begun. Another host may be tried."""
+
+
+def driver_message(error: BaseException) -> str:
+    """The first line of a database driver's error, without the statement that SQLAlchemy adds."""
+    return str(getattr(error, "orig", None) or error).strip().partition("\n")[0]

@@ -1,5 +1,6 @@
 """Finds the passwords in URLs, so that they can be kept out of logs, messages and rows."""
 
+import os
 import re
 
 # In running text a URL ends at white space, and its login at the last "@" before the path.
@@ -33,3 +34,9 @@ def passwords_in(url: str) -> list[str]:
     basic = [b64encode(unquote_to_bytes(f"{user}:{password}")).decode() for password in found]
     found += _PASSWORD_PARAMETER.findall(url)
     return [form for form in dict.fromkeys([*found, *map(unquote, found), *basic]) if form]
+
+
+def proxy_passwords() -> list[str]:
+    """Those in this process's proxy variables."""
+    names = [n for n in os.environ if n.lower() in ("http_proxy", "https_proxy", "all_proxy")]
+    return [password for name in names for password in passwords_in(os.environ[name])]

@@ -1,7 +1,7 @@
 """Runs, items and steps as typed records. Their fields are the JSON that `--json` prints."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -55,6 +55,7 @@ class ItemRecord(msgspec.Struct, frozen=True, kw_only=True):
     detail: str | None
     start: float | None  # seconds into the run; None if it never started
     stack: str | None
+    worker: str | None = None  # of a cluster, if one had its last task
 
 
 class StepRecord(msgspec.Struct, frozen=True):
@@ -95,7 +96,8 @@ class ItemProgress(msgspec.Struct, frozen=True, kw_only=True):
     step: str
     seconds: float  # in that step
     seconds_left: float
-    keeper: int  # a pid
+    keeper: int  # a pid, on the worker's host if there is a worker
+    worker: str | None = None
 
 
 class RunProgress(msgspec.Struct, frozen=True, kw_only=True):
@@ -114,13 +116,35 @@ class RunProgress(msgspec.Struct, frozen=True, kw_only=True):
     items: list[ItemProgress]
 
 
+class WorkerReport(msgspec.Struct, frozen=True, kw_only=True):
+    """One worker of a cluster, as a supervisor last heard from it."""
+
+    name: str
+    address: str
+    host: str
+    version: str
+    state: Literal["ready", "silent", "refused"]
+    reason: str | None = None  # why it is not ready
+    tasks: int = 0  # this supervisor's
+    caps: dict[str, int] = {}  # children, browsers, processes and threads
+    reserved: dict[str, int] = {}  # the same, for all supervisors
+    used: dict[str, int] = {}  # processes, threads and memory, at the last census
+    stuck: list[str] = []
+
+
+class ClusterReport(msgspec.Struct, frozen=True, kw_only=True):
+    scheduler: str
+    fault: str | None  # why no task can start: the scheduler is away, or no worker is ready
+    workers: list[WorkerReport]
+
+
 def extend(record: msgspec.Struct, kind: type[T], **more: Any) -> T:
     """A `kind` with the fields of `record`, and `more`."""
     return kind(**{**msgspec.structs.asdict(record), **more})
 
 
 def to_json(value: object) -> str:
-    """Through `json`, which escapes the lone surrogates that msgspec's own codec refuses."""
+    """A record as JSON. `json` escapes the lone surrogates that msgspec's own codec refuses."""
     return json.dumps(msgspec.to_builtins(value, enc_hook=_as_builtin))
 
 
@@ -132,5 +156,5 @@ def _as_builtin(value: object) -> object:
 
 
 def from_json(text: str | bytes, kind: type[T]) -> T:
-    """Raises ValueError if `text` is not JSON of that kind."""
+    """Parse JSON into a record. Raises ValueError if it is not of that kind."""
     return msgspec.convert(json.loads(text), kind)

@@ -10,8 +10,16 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "blame": "browser_start_fault connection_fault is_shortage proxy_fault",
     "browser.launch": "Chromium running_chromium",
-    "browser.settings": "BARE_PAGE_NEED BROWSER_NEED BrowserSettings diagnose_browser",
+    "browser.settings": (
+        "BARE_PAGE_NEED BROWSER_NEED BrowserSettings check_for_workers diagnose_browser"
+    ),
     "cli.output": "print_json_list",
+    "config.file": "jobs_of_kind",
+    "cli.common": "json_option",
+    "config.settings": "Count",
+    "store.columns": "ID_TYPE",
+    "batching": "batched",
+    "loopback": "is_loopback",
     "clocks.durations": "parse_duration",
     "files.decoding": "check_encoding open_text",
     "files.header": "fold_header",
@@ -20,14 +28,18 @@ _HOMES = {
     "files.spool": "SpoolAddress new_spool",
     "files.workbook": "is_workbook",
     "files.writing": "csv_cell",
-    "processes.child.reporting": "at_warm_end",
     "outcomes": "describe_counts",
-    "store.connect": "connect_as_it_is",
+    "store.connect": "connect_unmigrated read_pages",
     "store.queries.job_state": "has_live_run",
-    "config.sections": "NewsSettings",
+    "processes.protocol.task": "PortableTask",
+    "config.sections": "NewsSettings PortableSettings",
     "runs.news": "Digest DigestLine",
     "service.notifications.channels": "news_channels",
-    "runs.run": "send_digest report_work_done",
+    "runs.item": "on_each_start",
+    "processes.child.worker_folders": "worker_state_dir",
+    "runs.capacity": "following_capacity",
+    "processes.protocol.weight": "Weight",
+    "runs.run": "prepare_workers send_digest report_work_done",
     "success": "WorkDone",
     "processes.executor.runner": "TaskRunner",
     "text": "shorten",
@@ -39,7 +51,7 @@ _HOMES = {
     ),
     "http.proxies": "PROXY_LOGIN_REQUIRED proxy_login_refused",
     "http.retries": "TRANSIENT_STATUSES backoff retry_after",
-    "passwords": "passwords_in without_logins",
+    "passwords": "proxy_passwords without_logins",
     "http.tls": "preload_tls",
     "http.warmup": "warm_up_http",
     "web.download": "download",
@@ -47,6 +59,7 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from supervisor.batching import batched as batched
     from supervisor.blame import browser_start_fault as browser_start_fault
     from supervisor.blame import connection_fault as connection_fault
     from supervisor.blame import is_shortage as is_shortage
@@ -56,10 +69,15 @@ if TYPE_CHECKING:
     from supervisor.browser.settings import BARE_PAGE_NEED as BARE_PAGE_NEED
     from supervisor.browser.settings import BROWSER_NEED as BROWSER_NEED
     from supervisor.browser.settings import BrowserSettings as BrowserSettings
+    from supervisor.browser.settings import check_for_workers as check_for_workers
     from supervisor.browser.settings import diagnose_browser as diagnose_browser
+    from supervisor.cli.common import json_option as json_option
     from supervisor.cli.output import print_json_list as print_json_list
     from supervisor.clocks.durations import parse_duration as parse_duration
+    from supervisor.config.file import jobs_of_kind as jobs_of_kind
     from supervisor.config.sections import NewsSettings as NewsSettings
+    from supervisor.config.sections import PortableSettings as PortableSettings
+    from supervisor.config.settings import Count as Count
     from supervisor.files.decoding import check_encoding as check_encoding
     from supervisor.files.decoding import open_text as open_text
     from supervisor.files.header import fold_header as fold_header
@@ -95,17 +113,25 @@ if TYPE_CHECKING:
     from supervisor.http.retries import retry_after as retry_after
     from supervisor.http.tls import preload_tls as preload_tls
     from supervisor.http.warmup import warm_up_http as warm_up_http
+    from supervisor.loopback import is_loopback as is_loopback
     from supervisor.outcomes import describe_counts as describe_counts
-    from supervisor.passwords import passwords_in as passwords_in
+    from supervisor.passwords import proxy_passwords as proxy_passwords
     from supervisor.passwords import without_logins as without_logins
-    from supervisor.processes.child.reporting import at_warm_end as at_warm_end
+    from supervisor.processes.child.worker_folders import worker_state_dir as worker_state_dir
     from supervisor.processes.executor.runner import TaskRunner as TaskRunner
+    from supervisor.processes.protocol.task import PortableTask as PortableTask
+    from supervisor.processes.protocol.weight import Weight as Weight
+    from supervisor.runs.capacity import following_capacity as following_capacity
+    from supervisor.runs.item import on_each_start as on_each_start
     from supervisor.runs.news import Digest as Digest
     from supervisor.runs.news import DigestLine as DigestLine
+    from supervisor.runs.run import prepare_workers as prepare_workers
     from supervisor.runs.run import report_work_done as report_work_done
     from supervisor.runs.run import send_digest as send_digest
     from supervisor.service.notifications.channels import news_channels as news_channels
-    from supervisor.store.connect import connect_as_it_is as connect_as_it_is
+    from supervisor.store.columns import ID_TYPE as ID_TYPE
+    from supervisor.store.connect import connect_unmigrated as connect_unmigrated
+    from supervisor.store.connect import read_pages as read_pages
     from supervisor.store.queries.job_state import has_live_run as has_live_run
     from supervisor.success import WorkDone as WorkDone
     from supervisor.text import shorten as shorten

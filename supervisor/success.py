@@ -27,7 +27,7 @@ class WorkDone(NamedTuple):
 
 
 def work_done(counts: Mapping[str, int]) -> WorkDone:
-    """An item has worked if it gave a result: `ok`, or `incomplete`."""
+    """Count the items that worked, which are those with a result: `ok` or `incomplete`."""
     worked = counts.get(Outcome.OK, 0) + counts.get(Outcome.INCOMPLETE, 0)
     return WorkDone(worked, sum(counts.values()))
 
@@ -55,6 +55,7 @@ class RunEvidence:
     lost_write: str | None = None  # the error of the first write that was not committed
     own_count: WorkDone | None = None  # from a job whose items are no measure of its work
     whole_job: WorkDone | None = None  # for a redo only: `work_done_in_job`
+    cluster_error: str | None = None  # the last host error of a task meant for a worker
 
 
 class RunEnding(NamedTuple):
@@ -84,7 +85,10 @@ def judge_run(verdict: Verdict | None, evidence: RunEvidence, min_success: float
         done = done._replace(total=done.total - evidence.stored.get(Outcome.SKIPPED, 0))
     done = evidence.own_count or done
     if shortfall := _shortfall(done, evidence.whole_job, min_success):
-        return RunEnding(status, _join(shortfall, reason))
+        cause = evidence.cluster_error if evidence.stored.get(Outcome.HOST_ERROR) else None
+        return RunEnding(
+            status, _join(shortfall, reason, cause if cause and cause not in reason else "")
+        )
     if status == RunStatus.PARTIAL:
         reason = reason or describe_counts(evidence.stored)
     # A full run may have had nothing to do. A redo that did nothing vouches for nothing.

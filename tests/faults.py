@@ -167,3 +167,8 @@ def lacks_a_tool():
 
 def nothing():
     pass
+
+
+def keeper_of(executor):
+    """The pid of the keeper that serves its next call, which is a fork of a template."""
+    return psutil.Process(executor.submit(os.getppid).result()).ppid()

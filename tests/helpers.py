@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests import fork_server
+from tests import forked
 from tests.survivors import Mark
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,10 +32,12 @@ def shared(relative):
 
 def wait_until(condition, limit=30):
     """Poll until `condition()` is true, and return its value."""
-    deadline = time.monotonic() + limit
+    deadline, cpu = time.monotonic() + limit, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still not true after {limit} s: {condition}"
-        time.sleep(0.02)
+        # A costly condition, such as a look at every process, must not starve what it waits for.
+        time.sleep(min(max(8 * (time.thread_time() - cpu), 0.02), 0.15))
+        cpu = time.thread_time()
     return value
 
 
@@ -62,7 +64,8 @@ def blocks(page):
 class Project:
     """A folder with a stepclock.toml, driven through the installed command.
 
-    With `forks_commands`, `cli` saves time by way of `fork_server`. A benchmark must not set it.
+    With `forks_commands`, commands start faster, by way of `fork_server`. A benchmark must not set
+    it, nor a test of how a process starts or ends, or of its size.
     """
 
     def __init__(self, path, temp, *, forks_commands=False):
@@ -119,9 +122,9 @@ class Project:
 
     def cli(self, *args, timeout=120, **options):
         """Run a command to its end."""
-        argv, is_plain = [STEPCLOCK, *map(str, args)], len(self.mark.prefix) == 2 and not options
-        if self.forks_commands and is_plain and fork_server.can_run(self.env):
-            return fork_server.run(argv, self.path, self.env, self.mark, timeout)
+        argv = [STEPCLOCK, *map(str, args)]
+        if self._may_fork(options):
+            return forked.run(argv, self.path, self.env, self.mark, timeout)
         return subprocess.run(
             [*self.mark.prefix, *argv],
             cwd=self.path,
@@ -132,6 +135,10 @@ class Project:
             **options,
         )
 
+    def _may_fork(self, options):
+        is_plain = len(self.mark.prefix) == 2 and not options
+        return self.forks_commands and is_plain and forked.can_run(self.path, self.env)
+
     def json(self, *args):
         result = self.cli(*args, "--json")
         assert result.stdout, result.stderr
@@ -139,17 +146,21 @@ class Project:
 
     def start(self, *args, **options):
         """Start a command that the fixture ends if the test has not. Its stderr goes to a file."""
+        argv = [STEPCLOCK, *map(str, args)]
         with (self.path / f"stderr-{len(self.started)}").open("w") as stderr:
-            process = subprocess.Popen(
-                [*self.mark.prefix, STEPCLOCK, *map(str, args)],
-                cwd=self.path,
-                env=self.env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                text=True,
-                **options,
-            )
+            if self._may_fork(options):
+                process = forked.ForkedCommand(argv, self.path, self.env, self.mark, stderr)
+            else:
+                process = subprocess.Popen(
+                    [*self.mark.prefix, *argv],
+                    cwd=self.path,
+                    env=self.env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=stderr,
+                    text=True,
+                    **options,
+                )
         self.started.append(process)
         return process
 

@@ -20,7 +20,8 @@ NOBODY = 65534
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *, fsync=False):
+        self.fsync = fsync
         versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
         self.programs = max(versions, key=lambda path: int(path.parts[-3])).parent
         self.folder = Path(tempfile.mkdtemp(prefix="pg"))
@@ -44,7 +45,7 @@ class Postgres:
         )
 
     def start(self):
-        options = ["-F", "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
+        options = ["-c", f"fsync={self.fsync}", "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
         self.process = self._spawn("postgres", *options)
         wait_until(self._is_up, 60)
 
@@ -94,6 +95,9 @@ class Relay:
         self._peers = {}
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
+
+    def is_in_use(self):
+        return bool(self._peers)
 
     def cut(self):
         self._cut = True

@@ -53,7 +53,7 @@ def assert_nothing_is_left(project, worker, stop):
     wait_until(lambda: not project.mark.alive())
 
 
-@pytest.mark.parametrize("pool", ["prefork", "threads"])
+@pytest.mark.parametrize("pool", ["prefork", pytest.param("threads", marks=pytest.mark.slow)])
 def test_celery_outlives_a_frozen_browser(project, broker, pool):
     options = ("-A", "tasks", "worker", "-c2", "-P", pool, "--without-mingle")
     worker = start_worker(project, broker, "celery", *options)
@@ -67,6 +67,7 @@ def test_celery_outlives_a_frozen_browser(project, broker, pool):
     assert_nothing_is_left(project, worker, signal.SIGTERM)
 
 
+@pytest.mark.slow
 def test_rq_outlives_a_frozen_browser(project, broker):
     worker = start_worker(project, broker, "rq.cli", "worker", "--url", broker)
     with site.serving() as address, redis.Redis.from_url(broker) as connection:

@@ -17,6 +17,7 @@ USABLE = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"
     not os.path.exists(SYSTEM) or subprocess.run([SYSTEM, "-c", USABLE]).returncode,
     reason=f"{SYSTEM} cannot make an environment for stepclock",
 )
+@pytest.mark.slow
 def test_an_environment_of_another_python_is_made_again(tmp_path):
     shutil.copy(ROOT / "Makefile", tmp_path)
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")

@@ -6,11 +6,14 @@ import sysconfig
 from itertools import takewhile
 from pathlib import Path
 
+import pytest
 from requests import Session
 
 from tests.helpers import ROOT
 
 
+@pytest.mark.timeout(300)
+@pytest.mark.slow
 def test_the_demo_and_the_unit_work_from_a_wheel(project):
     home = project.path / "elsewhere"
     python, stepclock = home / "bin/python", home / "bin/stepclock"

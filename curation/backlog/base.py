@@ -21,6 +21,7 @@ from curation.backlog.answers import (
 )
 from curation.backlog.tables import GONE, RowState
 from curation.prompt.spec import PromptSpec
+from supervisor.shared import batched
 
 ROWS_AT_ONCE = 200
 REOPENED_AT_ONCE = 1000
@@ -170,7 +171,7 @@ class Backlog(ABC):
         return connection.execute(self._update(which, settled), values).rowcount
 
     def reopen_ids(self, connection: sa.Connection, ids: Sequence[int]) -> int:
-        pages = (ids[start : start + ROWS_AT_ONCE] for start in range(0, len(ids), ROWS_AT_ONCE))
+        pages = batched(ids, ROWS_AT_ONCE)
         return sum(self.reopen(connection, self._c.id.in_(page)) for page in pages)
 
     def reopen_page(

@@ -90,7 +90,7 @@ class TermImport:
             self.path, columns, ["term"], plain="term", encoding=self.encoding, warn=self.warn
         ) as table:
             terms = self._read_terms(table.rows, counts, languages, stamp)
-            while page := list(islice(terms, ROWS_AT_ONCE)):
+            for page in shared.batched(terms, ROWS_AT_ONCE):
                 with connect(self.config, write=True) as connection:
                     added = store.add(connection, self.backlog.job, page)
                 counts.added += added

@@ -64,7 +64,7 @@ class TermBacklog(Backlog):
     def correction_columns(
         self, row: StoredRow, corrections: Answer, input_hash: str | None, now: float
     ) -> dict[str, Any]:
-        """A correction vouches for the term's whole answer, so it closes the row."""
+        """Close the row, since a correction vouches for the term's whole answer."""
         provenance = Provenance(None, self.spec.version, None, now)
         return {"state": RowState.CLOSED.value, "reason": None, **provenance._asdict()}
 

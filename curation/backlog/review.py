@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -52,7 +51,10 @@ def field_columns(header: Collection[str], fields: Collection[str]) -> dict[str,
 
 
 def stamp_column(header: Collection[str]) -> str | None:
-    """Its underscore counts, since `review_id` may be a column of the user's."""
+    """The column that holds the export's stamps, if there is one.
+
+    The underscore must match, since `review_id` may be a column of the user's.
+    """
     ours = (name for name in header if name[0] == "_")
     return find_columns(ours, [STAMP_COLUMN]).get(STAMP_COLUMN)
 
@@ -86,7 +88,7 @@ class Review:
 
     def apply_all(self, config: Config, rows: Iterator[Row], key: str, find: RowFinder) -> None:
         """Apply each row's edits. `key` is the column that names a row."""
-        while page := list(islice(rows, ROWS_AT_ONCE)):
+        for page in shared.batched(rows, ROWS_AT_ONCE):
             with connect(config, write=True) as connection:
                 for row in page:
                     self._apply(connection, row, row.values[key], find)

@@ -37,5 +37,5 @@ def exported_answer(row: StoredRow, stamp: Stamp) -> str | None:
 
 
 def _hash(row: StoredRow, answer: str) -> str:
-    """It covers the key, so that a stamp from another database fits no row here."""
+    """Hash an answer with its row's key, so that a stamp from another database fits no row."""
     return hashlib.sha256(f"{row.key}\0{answer}".encode()).hexdigest()[:8]

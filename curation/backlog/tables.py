@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from supervisor import Instant, Tables
+from supervisor.shared import ID_TYPE
 
 
 class RowState(StrEnum):
@@ -22,7 +23,7 @@ metadata = sa.MetaData()
 
 def _shared_columns() -> list[sa.Column[Any]]:
     return [
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("id", ID_TYPE, primary_key=True),
         sa.Column("job", sa.Text, nullable=False),
         sa.Column("key", sa.Text, nullable=False),
         sa.Column("state", sa.Text, nullable=False, server_default="open"),

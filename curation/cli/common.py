@@ -13,7 +13,6 @@ from supervisor import Config, InputError, connect, print_table, printable
 job_argument = click.argument("job")
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 changes_argument = click.argument("changes", metavar="FIELD=VALUE...", nargs=-1, required=True)
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 encoding_option = click.option(
     "--encoding", help="The file's encoding, such as cp1250. Default: detected."
 )
@@ -44,7 +43,7 @@ def warn(line: str) -> None:
 
 
 def reopen_all(config: Config, backlog: Backlog, parked: bool, outdated: bool) -> int:
-    """A transaction for each page, so that a live run's writes get their turn."""
+    """Reopen parked or outdated rows, a page to a transaction, so a live run gets its turn."""
     total = 0
     after: int | None = 0 if parked or outdated else None
     while after is not None:

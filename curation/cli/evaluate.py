@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from curation.cli.common import encoding_option, file_argument, job_argument, json_flag, warn
+from curation.cli.common import encoding_option, file_argument, job_argument, warn
 from curation.job import CurateJob
 from curation.label.job import LabelJob
 from supervisor import Config, InputError, load_job, pass_config
+from supervisor.shared import json_option
 
 
 @click.command("eval")
@@ -17,7 +18,7 @@ from supervisor import Config, InputError, load_job, pass_config
 @click.option("--limit", type=click.IntRange(min=1), help="Ask about a sample of this many rows.")
 @encoding_option
 @click.option("--sheet", help="The sheet of a workbook.")
-@json_flag
+@json_option
 @pass_config
 def evaluate(
     config: Config,

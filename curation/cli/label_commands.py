@@ -1,9 +1,8 @@
 """`stepclock labels`: the rows and answers of a label job."""
 
 import sys
-from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -68,13 +67,15 @@ def import_(config: Config, job: str, file: Path, encoding: str | None) -> None:
 @common.job_argument
 @click.option("--state", type=click.Choice(RowState, False), help="Only rows in this state.")
 @click.option("--limit", type=click.IntRange(1, 10**9), help="The most rows to list.")
-@common.json_flag
+@shared.json_option
 @pass_config
 def list_(
     config: Config, job: str, state: RowState | None, limit: int | None, as_json: bool
 ) -> None:
     """List rows with their state, and their answer or the reason that they have none."""
-    records = islice(_records(config, _backlog(config, job), state), limit)
+    backlog = _backlog(config, job)
+    pages = shared.read_pages(config, lambda db, after: backlog.page(db, state, after))
+    records = islice(chain.from_iterable(pages), limit)
     if as_json:
         shared.print_json_list(records)
     else:
@@ -83,7 +84,7 @@ def list_(
 
 @labels.command()
 @common.job_argument
-@common.json_flag
+@shared.json_option
 @pass_config
 def status(config: Config, job: str, as_json: bool) -> None:
     """Count the open, closed and parked rows, and say why rows were parked."""
@@ -96,7 +97,7 @@ def status(config: Config, job: str, as_json: bool) -> None:
 @labels.command()
 @common.job_argument
 @click.argument("key")
-@common.json_flag
+@shared.json_option
 @pass_config
 def show(config: Config, job: str, key: str, as_json: bool) -> None:
     """Show one row, its answer, and where the answer came from."""
@@ -128,8 +129,9 @@ def reopen(
     with connect(config, write=True) as connection:
         rows = [_require(connection, backlog, key) for key in keys]
         count = backlog.reopen_ids(connection, [row.id for row in rows])
-        for row in rows if forget_corrections else ():
-            backlog.forget_corrections(connection, row.id)
+        if forget_corrections:
+            for row in rows:
+                backlog.forget_corrections(connection, row.id)
     count += common.reopen_all(config, backlog, parked or not (keys or outdated), outdated)
     click.echo(f"{count:,} reopened")
     with connect(config) as connection:
@@ -166,17 +168,6 @@ def _require(connection: sa.Connection, backlog: LabelBacklog, key: str) -> Stor
     if (row := backlog.by_key(connection, storable(key).strip())) is None:
         raise InputError(f'job "{backlog.job}" has no row "{printable(key)}"')
     return row
-
-
-def _records(
-    config: Config, backlog: LabelBacklog, state: RowState | None
-) -> Iterator[dict[str, Any]]:
-    """A transaction for each page, so that a paused reader holds no snapshot."""
-    after: int | None = 0
-    while after is not None:
-        with connect(config) as connection:
-            page, after = backlog.page(connection, state, after)
-        yield from page
 
 
 def _list_cells(record: dict[str, Any]) -> list[str]:

@@ -4,9 +4,10 @@ import json
 
 import click
 
-from curation.cli.common import as_text, job_argument, json_flag, require_decoded
+from curation.cli.common import as_text, job_argument, require_decoded
 from curation.job import CurateJob
 from supervisor import Config, load_job, pass_config, print_table
+from supervisor.shared import json_option
 
 
 @click.command()
@@ -14,7 +15,7 @@ from supervisor import Config, load_job, pass_config, print_table
 @click.argument("label")
 @click.option("--language", help="The label's language, such as fr.")
 @click.option("--wait", help="The most time to give the model, such as 2s. With 0 it is not asked.")
-@json_flag
+@json_option
 @pass_config
 def resolve(
     config: Config, job: str, label: str, language: str | None, wait: str | None, as_json: bool

@@ -17,7 +17,7 @@ from curation.cli import common
 from curation.cli.resolve import resolve
 from curation.cli.status import print_status
 from curation.job import CurateJob
-from supervisor import Config, InputError, connect, load_job, pass_config, printable
+from supervisor import Config, InputError, connect, load_job, pass_config, printable, shared
 
 _language_option = click.option(
     "--language", default="", help="The term's row for this language. Default: its first row."
@@ -78,7 +78,7 @@ def export(
 
 @terms.command()
 @common.job_argument
-@common.json_flag
+@shared.json_option
 @pass_config
 def status(config: Config, job: str, as_json: bool) -> None:
     """Count the open, closed and parked rows, and say why rows were parked."""
@@ -91,7 +91,7 @@ def status(config: Config, job: str, as_json: bool) -> None:
 @common.job_argument
 @click.argument("term")
 @_language_option
-@common.json_flag
+@shared.json_option
 @pass_config
 def show(config: Config, job: str, term: str, language: str, as_json: bool) -> None:
     """Show one term's state and answer, and where the answer came from."""

@@ -44,6 +44,7 @@ class ConcurrencyLimit:
     def __init__(self, ceiling: int, timeout: float) -> None:
         self.ceiling = ceiling
         self.limit = min(ceiling, START)
+        self._held_from = START  # the limit that the ceiling has cut, or 0
         self._round = 0
         self._near_timeout = NEAR_TIMEOUT * timeout
         self._samples: list[float] = []
@@ -53,6 +54,13 @@ class ConcurrencyLimit:
         self._warmups_to_begin = 0
         self._warmups_in_flight = 0
 
+    def resize(self, ceiling: int) -> str | None:
+        """Set a new ceiling. A limit that an earlier one has cut comes back as far as it can."""
+        wanted, self.ceiling = max(self._held_from, self.limit), ceiling
+        change = self._set_limit(wanted, f"there is room for {ceiling}")
+        self._held_from = wanted if self.limit < wanted else 0
+        return change
+
     def begin(self) -> CallTicket:
         warmup_call = self._warmups_to_begin > 0
         if warmup_call:
@@ -61,7 +69,7 @@ class ConcurrencyLimit:
         return CallTicket(self._round, warmup_call)
 
     def end(self, ticket: CallTicket) -> None:
-        """Must follow every `begin`, however the call went."""
+        """End a call. It must follow every `begin`, however the call went."""
         if ticket.warmup_call:
             self._warmups_in_flight -= 1
 
@@ -69,7 +77,7 @@ class ConcurrencyLimit:
         """Halve the limit for a 429 or a timeout. The calls of one round halve it only once."""
         if ticket.round != self._round:
             return None
-        self._slow_start = False
+        self._slow_start, self._held_from = False, 0
         return self._set_limit(math.ceil(self.limit / 2), reason)
 
     def record_latency(self, ticket: CallTicket, seconds: float) -> str | None:
@@ -87,7 +95,7 @@ class ConcurrencyLimit:
         # Answers differ in length, so a high mean counts only as far as chance cannot explain it.
         error = math.hypot(_relative_error(self._samples), _relative_error(self._baseline))
         if self.limit > START and load / (1 + error) > QUEUE_ABOVE:
-            self._slow_start = False
+            self._slow_start, self._held_from = False, 0
             # Aim a little above the server's slots, so that it never waits for us.
             limit = max(math.ceil(self.limit * max(ROOM_BELOW / load, 0.5)), START)
             rise = f"latency rose from {baseline:.2f}s to {latency:.2f}s"

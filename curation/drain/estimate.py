@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 from curation.drain.settings import DrainSettings
 from curation.model.settings import ModelSettings
 from curation.model.tasks import ModelTaskFactory, RowToAsk
 from supervisor import printable
+from supervisor.shared import batched
 
 
 @dataclass
@@ -41,10 +41,10 @@ def describe_run(
     max_rows: float,
     at_once: int,
 ) -> str:
-    """Every request is measured, since the first rows may be far shorter than the rest."""
-    this_run, whole_job, rest, model = Estimate(), Estimate(), iter(waiting), settings.model
+    """The text of a dry run. Every request is measured, as the first rows may be the shortest."""
+    this_run, whole_job, model = Estimate(), Estimate(), settings.model
     first: list[RowToAsk] = []
-    while batch := list(islice(rest, settings.batch_size)):
+    for batch in batched(waiting, settings.batch_size):
         tokens = tasks.estimate_tokens(batch)
         whole_job.add(len(batch), tokens)
         if taken := batch[: int(min(max_rows - this_run.rows, len(batch)))]:

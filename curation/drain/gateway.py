@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import math
 import time
 from typing import Any, Protocol
@@ -14,7 +15,8 @@ from curation.drain.tally import DrainAborted
 from curation.drain.usage import UsageMeter
 from curation.model.messages import ModelFault, ModelReply
 from curation.model.tasks import ModelTaskFactory
-from supervisor import ChildCrashed, StepTimeout, Task
+from supervisor import ChildCrashed, Item, StepTimeout, Task
+from supervisor.shared import on_each_start
 
 # The first request goes alone for this share of the client's timeout, so that a refused setting
 # costs one request. A refusal comes quickly, so a slow answer need not hold the others back.
@@ -59,12 +61,14 @@ class ModelGateway:
         self._settings_accepted = False
         self._fatal = ""  # why no further request may be sent
         self._queue = asyncio.Lock()
-        self._call_ended = asyncio.Event()
+        self._changed = asyncio.Event()
 
     async def ask(self, item: Caller, rows: list[BacklogRow]) -> ModelReply:
         """Send the rows from a child. Raises DrainAborted if no later request could do better."""
         estimate = await self._admit(rows)
         ticket = self.concurrency.begin()
+        if self._settings.cluster and isinstance(item, Item):
+            self._follow_to_worker(item, rows, estimate)
         try:
             task = self._tasks.batch(rows, reuse=self._settings.batches_per_child)
             reply: ModelReply = await item.call(task)
@@ -76,9 +80,10 @@ class ModelGateway:
             raise
         finally:
             self.concurrency.end(ticket)
+            self._rate.forget(item)
             self._in_flight -= 1
             self._alone_until = -math.inf
-            self._call_ended.set()
+            self._changed.set()
         now = time.monotonic()
         self.usage.add(reply, len(rows))
         self._count_unreported(rows, reply.timeouts, with_input=False)
@@ -98,6 +103,24 @@ class ModelGateway:
         self._log_change(self._adjust_concurrency(reply, len(rows), ticket))
         return reply
 
+    def resize(self, ceiling: int) -> None:
+        """Allow at most this many requests at once, from now on."""
+        self._log_change(self.concurrency.resize(ceiling))
+        self._changed.set()
+
+    def _follow_to_worker(self, item: Item, rows: list[BacklogRow], estimate: float) -> None:
+        """Pace the request by when a worker begins it, and count an attempt that was lost."""
+        attempts = itertools.count()
+
+        def started() -> None:
+            if next(attempts):
+                self._count_unreported(rows, 1, with_input=True)
+            self._rate.arrived(item, time.monotonic(), estimate)
+            self._changed.set()
+
+        self._rate.departed(item, time.monotonic())
+        on_each_start(item, started)
+
     async def _admit(self, rows: list[BacklogRow]) -> float:
         """Wait until a request may be sent. Returns the tokens charged for it in advance."""
         async with self._queue:
@@ -106,12 +129,13 @@ class ModelGateway:
                     raise DrainAborted(self._fatal)
                 not_before = max(self._rate.not_before(), self._alone_until or -math.inf)
                 wait = not_before - time.monotonic()
-                if wait <= 0 and self._in_flight < self.concurrency.limit:
+                has_room = self._in_flight < self.concurrency.limit
+                if wait <= 0 and has_room and not self._rate.is_held_up(time.monotonic()):
                     break
-                self._call_ended.clear()
+                self._changed.clear()
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wait if wait > 0 else None):
-                        await self._call_ended.wait()
+                        await self._changed.wait()
             estimate = self.usage.tokens_for(len(rows)) or sum(self._tasks.estimate_tokens(rows))
             self._rate.charge(time.monotonic(), 1, estimate)
             self._in_flight += 1
@@ -125,7 +149,9 @@ class ModelGateway:
         if attempts:
             tokens_in, tokens_out = self._tasks.estimate_tokens(rows)
             tokens_out = self.usage.output_for(len(rows)) or tokens_out
-            self.usage.add_unreported(attempts * tokens_in * with_input, attempts * tokens_out)
+            self.usage.add_unreported(
+                attempts * tokens_in if with_input else 0, attempts * tokens_out
+            )
 
     def _adjust_concurrency(self, reply: ModelReply, rows: int, ticket: CallTicket) -> str | None:
         if reply.fault is ModelFault.RATE_LIMITED:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from functools import partial
 
 import sqlalchemy as sa
@@ -17,7 +18,7 @@ from curation.drain.settings import DrainSettings
 from curation.drain.tally import DrainAborted, DrainTally
 from curation.model.messages import ModelFault
 from supervisor import Item, Outcome, Run, RunStatus, Verdict
-from supervisor.shared import report_work_done
+from supervisor.shared import Weight, following_capacity, report_work_done
 
 # A batch starts only if the run's clock would allow one this many times slower than the slowest.
 HEADROOM = 2
@@ -42,12 +43,14 @@ class Drain:
         gateway: ModelGateway,
         backlog: Backlog,
         max_rows: float,
+        ceiling: Callable[[Weight], int],
     ) -> None:
         self._run = run
         self._settings = settings
         self._gateway = gateway
         self._backlog = backlog
         self._max_rows = max_rows
+        self._ceiling = ceiling  # of the concurrency, under given caps
         self._until_done = bool(run.options.get("until_done"))
         self._tally = DrainTally()
         self._progress = DrainProgress(run, self._tally, gateway.usage)
@@ -74,7 +77,8 @@ class Drain:
         self._run.log.info("{:,} rows are open, and this run takes {:,}", waiting, total)
         self._progress.update()
         try:
-            await self._run_passes()
+            with following_capacity(self._run, self._resize):
+                await self._run_passes()
         finally:
             await self._cancel_batches()
             self._progress.finish()
@@ -87,6 +91,10 @@ class Drain:
         if self._until_done and self._early_reason:
             self._left_open = await self._count_open()
         return self._tally.verdict(left_open=self._left_open, early_reason=self._early_reason)
+
+    def _resize(self, caps: Weight) -> None:
+        self._gateway.resize(self._ceiling(caps))
+        self._changed.set()
 
     async def _run_passes(self) -> None:
         size = self._settings.batch_size
@@ -140,13 +148,16 @@ class Drain:
         return False
 
     def _has_room(self) -> bool:
-        """A few batches may start while others are being saved, but answers must not pile up."""
+        """Whether a batch may start.
+
+        A few may while others are saved, but answers must not pile up.
+        """
         limit = self._gateway.concurrency.limit
         saving = min(len(self._saving), limit // CALLS_PER_PENDING_WRITE)
         return len(self._batches) - saving < limit
 
     def _out_of_time(self) -> str | None:
-        """Stop before the run's clock does, which would kill calls that are already paid for."""
+        """Why to stop now, if the run's clock would kill calls that are already paid for."""
         if not self._until_done and self._run.time_left() < HEADROOM * self._slowest_batch:
             return "the run's clock left no time for another batch"
         return None
@@ -189,7 +200,8 @@ class Drain:
         self._most_left_open = max(self._most_left_open, left_open)
         if item.outcome is Outcome.SKIPPED:
             return
-        if not closed and len(self._failed_rows) < MOST_ROWS_DEFERRED:
+        may_be_the_rows = not closed and item.outcome is not Outcome.HOST_ERROR
+        if may_be_the_rows and len(self._failed_rows) < MOST_ROWS_DEFERRED:
             self._failed_rows.update(row.id for row in rows)
         try:
             self._tally.batch_ended(closed, item.detail, bisector.rows_blamed())

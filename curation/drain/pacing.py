@@ -6,6 +6,8 @@ from supervisor import format_duration
 
 FIRST_WAIT = 0.5
 LONGEST_GUESSED_WAIT = 30.0
+# The seconds that a request may take to reach a worker before it holds up the next.
+USUAL_TRANSIT = 0.1
 
 
 class RateLimiter:
@@ -22,6 +24,26 @@ class RateLimiter:
         self._tokens_free_at = 0.0
         self._paused_until = 0.0
         self._refused_since: float | None = None
+        self._in_transit: dict[object, float] = {}  # with when each was sent, oldest first
+
+    def is_held_up(self, now: float) -> bool:
+        """Whether a request is late on its way to a worker. More would arrive together with it."""
+        oldest = next(iter(self._in_transit.values()), now)
+        return bool(self._per_request or self._per_token) and now - oldest > USUAL_TRANSIT
+
+    def departed(self, request: object, now: float) -> None:
+        """A request that has been charged is on its way to a worker."""
+        self._in_transit[request] = now
+
+    def arrived(self, request: object, now: float, tokens: float) -> None:
+        """A worker has begun the request. If that is late, the gap to the next counts from now."""
+        self.forget(request)
+        since = now - USUAL_TRANSIT
+        self._requests_free_at = max(self._requests_free_at, since + self._per_request)
+        self._tokens_free_at = max(self._tokens_free_at, since + tokens * self._per_token)
+
+    def forget(self, request: object) -> None:
+        self._in_transit.pop(request, None)
 
     def not_before(self) -> float:
         """The earliest time for the next request."""

@@ -6,13 +6,13 @@ from typing import Annotated
 import msgspec
 
 from curation.model.settings import ModelSettings, Positive
-from supervisor import JobSettings
+from supervisor.shared import PortableSettings
 
 MAX_BATCH_SIZE = 1000
 BatchSize = Annotated[int, msgspec.Meta(ge=1, le=MAX_BATCH_SIZE)]
 
 
-class DrainSettings(JobSettings, frozen=True, kw_only=True):
+class DrainSettings(PortableSettings, frozen=True, kw_only=True):
     """The model, and how a run sends rows to it. docs/curation.md describes each key."""
 
     model: ModelSettings

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,7 @@ from curation.drain.tally import DrainAborted, DrainTally
 from curation.evaluation.known import KnownRow
 from curation.model.tasks import NEED, ModelTaskFactory
 from supervisor import Outcome, StepclockError, Task
-from supervisor.shared import TaskRunner
+from supervisor.shared import TaskRunner, batched
 
 
 @dataclass
@@ -62,6 +62,8 @@ def ask_model(
 
 
 class _Trial:
+    """Sends the rows in batches, from several tasks at once, and gathers the replies."""
+
     def __init__(
         self, rows: Sequence[KnownRow], size: int, gateway: ModelGateway, children: _Children
     ) -> None:
@@ -71,9 +73,7 @@ class _Trial:
             for row in rows
             if not row.refusal
         ]
-        self._batches: Iterator[list[BacklogRow]] = (
-            self._rows[start : start + size] for start in range(0, len(self._rows), size)
-        )
+        self._batches = batched(self._rows, size)
         self._gateway = gateway
         self._children = children
         self._tally = DrainTally()

@@ -14,8 +14,8 @@ from curation.backlog.overlay import Answer
 from curation.job import CurateJob
 from curation.label.job import LabelJob
 from curation.label.rows import key_text
-from curation.mining.files import is_json_lines, json_objects
 from curation.prompt.validation import AnswerValidator
+from curation.sources.json_lines import is_json_lines, json_objects
 from supervisor import InputError, shared
 
 PROBLEMS_NAMED = 10
@@ -77,8 +77,7 @@ class KnownRowReader:
     ) -> Iterator[tuple[int, Mapping[str, Any], str | None]]:
         if is_json_lines(path):
             with shared.open_text(path, encoding or "utf-8") as file:
-                for place, values, problem in json_objects(file):
-                    yield int(place.split()[-1]), values, problem
+                yield from json_objects(file)
             return
         for row in shared.read_all_columns(
             path, self._inputs, encoding=encoding, sheet=sheet, warn=self._warn

@@ -78,7 +78,7 @@ class LabelBacklog(Backlog):
     def correction_columns(
         self, row: StoredRow, corrections: Answer, input_hash: str | None, now: float
     ) -> dict[str, Any]:
-        """Only a whole answer by hand, to the present input, spares the row the model's."""
+        """Close the row only if the corrections give every field, for its present input."""
         if self.lacks_a_field(corrections) or input_hash not in (None, row.input_hash):
             return {}
         provenance = Provenance(None, self.spec.version, None, now)._asdict()
@@ -86,7 +86,7 @@ class LabelBacklog(Backlog):
         return closed | provenance
 
     def reopen(self, connection: sa.Connection, which: Condition) -> int:
-        """A row whose input is empty or too long stays as it is, since it can't be sent."""
+        """Reopen rows, except those whose input is empty or too long to be sent."""
         return super().reopen(connection, which & _c.sendable)
 
     def further_counts(self, connection: sa.Connection) -> dict[str, int]:

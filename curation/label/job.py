@@ -10,6 +10,7 @@ from curation.label.inputs import InputRule
 from curation.label.rows import RowParser
 from curation.label.settings import LabelSettings
 from curation.prompt.spec import PromptSpec, load_prompt_spec
+from curation.sources.diagnosis import diagnose_source
 from supervisor import (
     Config,
     ConfigError,
@@ -85,8 +86,7 @@ class LabelJob(DrainJob[LabelSettings]):
         return LabelBacklog(self.name, self.prompt_spec(), self.key_column, self.input_rule)
 
     def secrets(self) -> Iterable[str]:
-        database = shared.database_passwords(self.settings.database, self.settings.database_env)
-        return [*super().secrets(), *database]
+        return [*super().secrets(), *shared.database_passwords(self.settings)]
 
     def check(self) -> list[str]:
         from curation.label.source import check_header
@@ -98,14 +98,8 @@ class LabelJob(DrainJob[LabelSettings]):
         return super().check()
 
     def diagnose(self) -> list[Finding]:
-        findings, variable = super().diagnose(), self.settings.database_env
-        if path := self.settings.rows:
-            missing = Finding("rows", False, f"there is no file {path}", "correct the path")
-            findings.append(Finding("rows", True, str(path)) if os.path.isfile(path) else missing)
-        elif variable and not os.environ.get(variable):
-            remedy = "set it where the supervisor starts"
-            findings.append(Finding("database", False, f"${variable} is not set", remedy))
-        return findings
+        source = diagnose_source("rows", self.settings.rows, self.settings.database_env)
+        return [*super().diagnose(), *source]
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from curation.label.reading import waiting_rows
@@ -136,20 +130,15 @@ class LabelJob(DrainJob[LabelSettings]):
     def _source(self) -> "Source":
         from curation.label.source import RowSource
 
-        settings, query = self.settings, None
+        settings, folder = self.settings, self.config.path.parent
         if settings.from_job:
             return self._offering_job()
-        if settings.query:
-            folder = self.config.path.parent
-            query = shared.query_from_keys(
-                settings.query, settings.database, settings.database_env, folder
-            )
         return RowSource(
             parser=self._parser(),
             path=settings.rows,
             encoding=settings.encoding,
             sheet=settings.sheet,
-            query=query,
+            query=shared.query_from_keys(settings, folder) if settings.query else None,
             seconds=self._source_clock().seconds,
         )
 

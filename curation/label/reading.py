@@ -9,7 +9,7 @@ from curation.backlog.tables import RowState
 from curation.label import sync
 from curation.label.inputs import FittedInput
 from curation.label.report import SourceReport
-from curation.label.rows import Page, RowParser, SourceRow
+from curation.label.rows import RowParser, SourcePage, SourceRow
 from curation.label.source import RowSource
 from supervisor import Config, InputError, Job, Run, Task, connect, run_task, shared
 
@@ -21,7 +21,7 @@ async def store_source(run: Run, config: Config, source: Source, parser: RowPars
     """Store the source's rows. Rows that it lacks are gone only if all of it could be read."""
     report, reading = SourceReport(partial(run.log.warning, "{}")), sync.SourceSync(run.job)
 
-    async def store(page: Page) -> None:
+    async def store(page: SourcePage) -> None:
         report.add(len(page), await run.write(partial(reading.store_page, page=page), "store"))
 
     after: int | None = 0
@@ -73,17 +73,14 @@ def waiting_rows(
 
 def _read_pages(
     config: Config, source: Source, parser: RowParser, warn: Callable[[str], None]
-) -> Iterator[Page]:
+) -> Iterator[SourcePage]:
     if isinstance(source, RowSource):
         with shared.new_spool() as spool:
             for warning in run_task(_task(source, spool.address)):
                 warn(warning)
             yield from spool.pages()
         return
-    after: int | None = 0
-    while after is not None:
-        with connect(config) as connection:
-            rows, after = source.rows(connection, after)
+    for rows in shared.read_pages(config, source.rows):
         yield _parse_offered(parser, rows, 0)
 
 
@@ -92,7 +89,7 @@ def _task(source: RowSource, spool: shared.SpoolAddress) -> Task:
     return Task(target=target, args=(source, spool), name="source", timeout=source.seconds)
 
 
-def _parse_offered(parser: RowParser, rows: list[dict[str, Any]], before: int) -> Page:
+def _parse_offered(parser: RowParser, rows: list[dict[str, Any]], before: int) -> SourcePage:
     page = [parser.parse(f"row {number}", row) for number, row in enumerate(rows, before + 1)]
     parser.require_columns()
     return page

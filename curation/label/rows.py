@@ -30,7 +30,7 @@ class SkippedRow(NamedTuple):
     may_be_stored: bool = False  # it could not be read, so it may be any stored row
 
 
-Page = list[SourceRow | SkippedRow]
+SourcePage = list[SourceRow | SkippedRow]
 
 
 @dataclass

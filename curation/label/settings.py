@@ -33,15 +33,7 @@ class LabelSettings(DrainSettings, frozen=True, kw_only=True):
         if sum(map(bool, (self.rows, self.query, self.from_job))) != 1:
             raise ValueError("set one of rows, query and from_job")
         if not self.from_job:
-            shared.check_source_keys(
-                "rows",
-                self.rows,
-                query=self.query,
-                database=self.database,
-                database_env=self.database_env,
-                encoding=self.encoding,
-                sheet=self.sheet,
-            )
+            shared.check_source_keys(self, "rows", self.rows, self.encoding, self.sheet)
             if not self.key:
                 raise ValueError('"key" is missing; it names the column that identifies a row')
         elif self.database or self.database_env or self.encoding or self.sheet:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from curation.label.rows import Page, RowParser, SkippedRow, SourceRow
-from curation.mining.files import is_json_lines, json_objects
+from curation.label.rows import RowParser, SkippedRow, SourcePage, SourceRow
+from curation.sources.json_lines import UNDECODED, is_json_lines, json_objects
 from supervisor import HostError, InputError, shared
 
 # A page is one transaction of the supervisor's.
@@ -50,8 +50,8 @@ def check_header(path: Path, parser: RowParser, encoding: str | None, sheet: str
         next(rows, None)
 
 
-def _pages(rows: Iterable[SourceRow | SkippedRow]) -> Iterator[Page]:
-    page: Page = []
+def _pages(rows: Iterable[SourceRow | SkippedRow]) -> Iterator[SourcePage]:
+    page: SourcePage = []
     characters = 0
     for row in rows:
         page.append(row)
@@ -85,10 +85,10 @@ def _read_table(source: RowSource, path: Path, warnings: list[str]) -> Rows:
 
 def _read_json_lines(source: RowSource, path: Path) -> Rows:
     with shared.open_text(path, source.encoding or "utf-8") as file:
-        for place, values, problem in json_objects(file):
-            if not problem and "\ufffd" in str(values) and not source.encoding:
+        for number, values, problem in json_objects(file):
+            if not problem and UNDECODED in str(values) and not source.encoding:
                 problem = "the line has damaged characters; set `encoding` or save it as UTF-8"
-            yield _parse(source, place, values, problem)
+            yield _parse(source, f"line {number}", values, problem)
 
 
 def _read_query(source: RowSource, query: "shared.Query") -> Rows:

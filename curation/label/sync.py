@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from curation.backlog.answers import StoredRow
 from curation.backlog.tables import GONE, RowState, label_rows
 from curation.label.inputs import short_hash
-from curation.label.rows import Page, SkippedRow, SourceRow
+from curation.label.rows import SkippedRow, SourcePage, SourceRow
 
 ROWS_SWEPT_AT_ONCE = 1000
 # A row that returns to its source within this time is not paid for again.
@@ -52,7 +52,7 @@ def next_state(stored: StoredRow | None, row: SourceRow) -> RowState:
 
 
 def stored_rows(
-    connection: sa.Connection, job: str, page: Page, lock: bool = False
+    connection: sa.Connection, job: str, page: SourcePage, lock: bool = False
 ) -> dict[str, StoredRow]:
     keys = [row.key for row in page if isinstance(row, SourceRow)]
     query = sa.select(*_COMPARED).where(_c.job == job, _c.key.in_(keys))
@@ -60,7 +60,7 @@ def stored_rows(
 
 
 class SourceSync:
-    """One reading. Each call is one transaction, and changes nothing but the database.
+    """Stores one reading of a source. Each call is one transaction, with no other effect.
 
     Rows are marked with the reading's name. That shows a repeated key, and at the end the rows
     that have left, with no list of keys in memory.
@@ -70,7 +70,7 @@ class SourceSync:
         self._job = job
         self._name = secrets.token_hex(8)
 
-    def store_page(self, connection: sa.Connection, page: Page) -> PageOutcome:
+    def store_page(self, connection: sa.Connection, page: SourcePage) -> PageOutcome:
         outcome, stored = PageOutcome(), stored_rows(connection, self._job, page, lock=True)
         seen = {key: old.input_hash for key, old in stored.items() if old.seen_in == self._name}
         inserts, unchanged = [], []
@@ -141,5 +141,5 @@ class SourceSync:
 
 
 def _has_expired(row: StoredRow, now: float) -> bool:
-    """A corrected row is kept for good."""
+    """Whether a gone row may be deleted. A corrected row is kept for good."""
     return row.state == GONE and not row.manual and now - row.gone_at > GONE_ROWS_KEPT

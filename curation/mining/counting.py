@@ -11,13 +11,14 @@ from curation.ingredients.splitter import split_label
 from curation.mining import files, query
 from curation.mining.messages import MiningResult, Product, ProductSource
 from supervisor import InputError, log
+from supervisor.shared import batched
 
 TERMS_IN_A_PAGE = 2000
 MOST_PROBLEMS_LOGGED = 10
 
 
 def count_terms(source: ProductSource, min_count: int) -> MiningResult:
-    """One streaming pass. Memory grows with the distinct terms, not with the products."""
+    """Count the terms in one pass. Memory grows with the distinct terms, not the products."""
     result = MiningResult()
     counts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)  # by language, then key
     spellings: dict[str, str] = {}  # only where the term is not its own key
@@ -38,10 +39,10 @@ def count_terms(source: ProductSource, min_count: int) -> MiningResult:
         raise InputError(f"no row could be read; the first is {result.first_problem}")
     kept = _by_frequency(counts, min_count)
     result.terms = len(kept)
-    for start in range(0, len(kept), TERMS_IN_A_PAGE):
+    for some in batched(kept, TERMS_IN_A_PAGE):
         page = [
             NewTerm(key, spellings.get(key, key), language, counts[language][key])
-            for key, language in kept[start : start + TERMS_IN_A_PAGE]
+            for key, language in some
         ]
         result.pages.append(pickle.dumps(page))
     return result

@@ -1,6 +1,5 @@
 """The `mine` job kind: finds the terms in products' labels, and adds new ones to a backlog."""
 
-import os
 import pickle
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from curation.mining.messages import MiningResult, ProductSource
 from curation.model.settings import Positive
+from curation.sources.diagnosis import diagnose_source
 from supervisor import (
     Config,
     ConfigError,
@@ -46,14 +46,7 @@ class MineSettings(JobSettings, frozen=True, kw_only=True):
     min_count: Positive = 1
 
     def __post_init__(self) -> None:
-        shared.check_source_keys(
-            "catalog",
-            self.catalog,
-            query=self.query,
-            database=self.database,
-            database_env=self.database_env,
-            encoding=self.encoding,
-        )
+        shared.check_source_keys(self, "catalog", self.catalog, self.encoding)
 
 
 class MineJob(Job[MineSettings]):
@@ -72,8 +65,7 @@ class MineJob(Job[MineSettings]):
 
     def __init__(self, name: str, settings: MineSettings, config: Config) -> None:
         super().__init__(name, settings, config)
-        kinds = {job: str(table.get("kind")) for job, table in config.job_tables.items()}
-        curating = [job for job, kind in kinds.items() if kind.strip().lower() == "curate"]
+        curating = shared.jobs_of_kind(config, "curate")
         self._into = settings.into or (curating[0] if len(curating) == 1 else "")
         if self._into not in curating:
             known = ", ".join(curating) or "the file has none"
@@ -83,21 +75,13 @@ class MineJob(Job[MineSettings]):
         return fit_ladder([self.clock("mining", DEFAULT_MINING_CLOCK), self.run_clock()])
 
     def secrets(self) -> Iterable[str]:
-        return shared.database_passwords(self.settings.database, self.settings.database_env)
+        return shared.database_passwords(self.settings)
 
     def check(self) -> list[str]:
         return [finding.detail for finding in self.diagnose() if not finding.ok]
 
     def diagnose(self) -> list[Finding]:
-        if path := self.settings.catalog:
-            if os.path.isfile(path):
-                return [Finding("catalog", True, str(path))]
-            return [Finding("catalog", False, f"there is no file {path}", "correct the path")]
-        try:
-            self._query()
-        except ConfigError as error:
-            return [Finding("database", False, str(error), "set it where the supervisor starts")]
-        return []
+        return diagnose_source("catalog", self.settings.catalog, self.settings.database_env)
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from supervisor import run_task
@@ -129,19 +113,14 @@ class MineJob(Job[MineSettings]):
         statuses = {Outcome.INCOMPLETE: RunStatus.PARTIAL, Outcome.TIMED_OUT: RunStatus.TIMED_OUT}
         return Verdict(statuses.get(item.outcome or Outcome.FAILED, RunStatus.FAILED), item.detail)
 
-    def _query(self) -> shared.Query | None:
-        keys, folder = self.settings, self.config.path.parent
-        if not keys.query:
-            return None
-        return shared.query_from_keys(keys.query, keys.database, keys.database_env, folder)
-
     def _task(self) -> Task:
         settings, seconds = self.settings, self.ladder()[0].seconds
+        folder = self.config.path.parent
         source = ProductSource(
             path=settings.catalog,
             format=settings.format,
             encoding=settings.encoding,
-            query=self._query(),
+            query=shared.query_from_keys(settings, folder) if settings.query else None,
             column=settings.column,
             seconds=seconds,
             splits=self.config.job_tables[self._into].get("split") is not False,

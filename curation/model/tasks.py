@@ -11,6 +11,7 @@ from curation.model.messages import BYTES_PER_TOKEN, ModelCall
 from curation.model.settings import ModelSettings
 from curation.prompt.spec import PromptSpec
 from supervisor import Need, Task
+from supervisor.shared import PortableTask
 
 NEED = Need(processes=1, threads=4)
 # A guess at one field of one answer, until the server has reported its own counts.
@@ -97,4 +98,4 @@ class ModelTaskFactory:
 def _task(call: ModelCall, name: str, timeout: float) -> Task:
     module = "https_client" if urlsplit(call.url).scheme == "https" else "client"
     target = f"curation.model.{module}:ask"
-    return Task(target=target, args=(call,), name=name, timeout=timeout, need=NEED)
+    return PortableTask(target=target, args=(call,), name=name, timeout=timeout, need=NEED)

@@ -39,7 +39,7 @@ class UnknownTerms:
         self._deadline = deadline or time.monotonic() + job.clocks().model + SHARED_CALL_MARGIN
 
     def ask(self) -> None:
-        """A failure is logged and not raised, as the caller can do without the answers."""
+        """Ask the model, or wait for another caller's call. A failure is logged, not raised."""
         try:
             with closing(Claims(self._job.config.state_dir, self._job.name)) as claims:
                 self.add_to_backlog()
@@ -57,7 +57,9 @@ class UnknownTerms:
             _log.warning("the model named no term: %s", printable(message))
 
     def _may_call(self, claims: Claims) -> bool:
-        """Calls that outlive their callers could pile up without end, so they need a place.
+        """Whether this caller may call the model. One with a `wait` first needs a free place.
+
+        Without places, calls that outlive their callers could pile up without end.
 
         It is taken before the terms are claimed, or others could share a call that is never made.
         """

@@ -72,7 +72,7 @@ def changed_fields(spec: PromptSpec, sent: Sent) -> Answer:
 
 
 def fields_mark(spec: PromptSpec) -> str:
-    """Names the fields in their order, by which the controls are numbered."""
+    """The schema's field names as JSON, by which a sent form shows that it is out of date."""
     return json.dumps(spec.fields)
 
 
@@ -106,15 +106,15 @@ def _choices(schema: Mapping[str, Any]) -> dict[str, str]:
     types = {types} if isinstance(types, str) else set(types)
     values = schema.get("enum", [])
     if not values and types - {"null"} == {"boolean"}:
-        values = [True, False, *[None] * ("null" in types)]
+        values = [True, False, None] if "null" in types else [True, False]
     return {_json(value): value if isinstance(value, str) else to_json(value) for value in values}
 
 
 def _json(value: object) -> str:
-    """In ASCII, which a page and a browser pass on unchanged."""
+    """A value as JSON in ASCII, which a page and a browser pass on unchanged."""
     return json.dumps(value)
 
 
 def _values(sent: Sent, name: str) -> list[str]:
-    """A browser sends each line break as CRLF."""
+    """The values sent under `name`, with a browser's CRLF turned back into LF."""
     return [text.replace("\r\n", "\n") for text in sent.get(name, ())]

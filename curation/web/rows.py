@@ -21,7 +21,7 @@ from supervisor.web import Context, NotFound, Page, Paging
 REOPEN_LIMIT = 5.0  # seconds, for all parked rows
 
 RowId = Annotated[int, Path(ge=0, lt=2**63)]
-Record = dict[str, Any]
+RowRecord = dict[str, Any]  # as `Backlog.record` gives it, with the row's id
 
 
 class Correction(pydantic.BaseModel, extra="forbid"):
@@ -43,7 +43,7 @@ class JobRows:
         assert isinstance(drained, DrainJob)
         return cls(context, drained.backlog())
 
-    def record(self, row: StoredRow) -> Record:
+    def record(self, row: StoredRow) -> RowRecord:
         return {"id": row.id, **self.backlog.record(row)}
 
     def require(self, connection: sa.Connection, row_id: int) -> StoredRow:
@@ -51,11 +51,11 @@ class JobRows:
             raise NotFound(f'job "{self.backlog.job}" has no row with the id {row_id}')
         return row
 
-    def page(self, paging: Paging, state: RowState | None, text: str) -> Page[Record]:
+    def page(self, paging: Paging, state: RowState | None, text: str) -> Page[RowRecord]:
         """The rows that have each word of `text` in their name, input, answer or reason."""
         words, after = text.casefold().split(), paging.key(tuple[int, int])
 
-        def if_chosen(row: StoredRow) -> Record | None:
+        def if_chosen(row: StoredRow) -> RowRecord | None:
             if row.state == GONE:
                 return None
             record = self.record(row)
@@ -67,8 +67,11 @@ class JobRows:
             rows = scans.scan_rows(connection, self.backlog, state, after)
             return paging.scan((position, if_chosen(row)) for position, row in rows)
 
-    def correct(self, row_id: int, changes: Answer, input_hash: str | None = None) -> Record:
-        """As the command `set`: a term with no answer takes only a whole one."""
+    def correct(self, row_id: int, changes: Answer, input_hash: str | None = None) -> RowRecord:
+        """Correct a row, as the command `set` does.
+
+        A term with no answer takes only a whole one.
+        """
         with self.context.write() as connection:
             row = self.require(connection, row_id)
             may_be_partial = bool(row.answer) or not self.backlog.spec.echoes_term
@@ -76,7 +79,7 @@ class JobRows:
         return {"id": row_id, **record}
 
     def reopen(self, row_id: int, forget_corrections: bool) -> bool:
-        """Returns whether the row is now open."""
+        """Reopen one row. Returns whether it is now open."""
         with self.context.write() as connection:
             self.backlog.reopen_ids(connection, [row_id])
             is_open = bool(self.require(connection, row_id).state == RowState.OPEN)

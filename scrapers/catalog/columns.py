@@ -29,7 +29,7 @@ _FOLDED = {key: [*map(fold_header, names)] for key, names in COLUMNS.items()}
 _fold = lru_cache(maxsize=4096)(fold_header)  # Each object of a JSON list repeats its keys.
 
 
-def find_columns(names: Iterable[str]) -> dict[str, str]:
+def catalog_columns(names: Iterable[str]) -> dict[str, str]:
     """For each column that is among `names`, the name that stands for it."""
     given = {_fold(name): name for name in names}
     found = {

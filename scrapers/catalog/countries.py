@@ -76,7 +76,7 @@ def english_names() -> dict[str, str]:
 
 @cache
 def translated_names() -> dict[str, str]:
-    """The same by its names in other languages."""
+    """Each country's two-letter code, by its folded names in other languages."""
     names = _iso_names()
     codes: dict[str, str] = {}
     for language in reversed(_LANGUAGES):

@@ -59,7 +59,7 @@ def _both_countries(kept: str, other: str) -> str:
 
 
 def drop_shared_ids(rows: list[Listed], problems: list[str]) -> list[Listed]:
-    """An id that several companies have, as after copying a row, identifies none of them."""
+    """Clear each id that several companies have, as after copying a row."""
     counts = Counter(company.id for _, company in rows if company.id)
     for index, (place, company) in enumerate(rows):
         if counts[company.id] > 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from scrapers.catalog.columns import COLUMNS, REQUIRED, find_columns
+from scrapers.catalog.columns import COLUMNS, REQUIRED, catalog_columns
 from scrapers.catalog.json_list import json_items
 from scrapers.catalog.source import CATALOG_CLOCK, CATALOG_STEP, CatalogSource
 from supervisor import InputError, printable
@@ -57,7 +57,7 @@ def read_entries(source: CatalogSource, notes: ReadingNotes) -> Iterator[Catalog
 
 def _query_entries(query: Query, notes: ReadingNotes) -> Iterator[CatalogEntry]:
     with run_query(query, CATALOG_CLOCK, CATALOG_STEP) as (names, rows):
-        columns = find_columns(names)
+        columns = catalog_columns(names)
         if missing := [key for key in REQUIRED if key not in columns]:
             has = printable(", ".join(names))
             raise InputError(f"the query has no column '{missing[0]}'; it has {has}. Use AS")
@@ -83,7 +83,7 @@ def _json_entries(items: list[object], notes: ReadingNotes) -> Iterator[CatalogE
             yield CatalogEntry(place, {}, 'it is not an object such as {"name": ..., "url": ...}')
             continue
         given = [key for key, value in item.items() if value not in (None, "")]
-        columns = find_columns(given)
+        columns = catalog_columns(given)
         for key in ("id", "board_url"):  # A row is of use without them.
             if key in columns and isinstance(item[columns[key]], list | dict):
                 del columns[key]

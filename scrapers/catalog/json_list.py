@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from scrapers.catalog.columns import REQUIRED, find_columns
+from scrapers.catalog.columns import REQUIRED, catalog_columns
 from supervisor import InputError, printable
 from supervisor.shared import fold_header
 
@@ -25,7 +25,7 @@ def json_items(text: str) -> list[object]:
             return lists["companies"]
         if (found := _choose_list(dict(_company_lists(document, ())))) is not None:
             return found
-        if "url" in find_columns(document):
+        if "url" in catalog_columns(document):
             return [document]
         if len(lists) == 1:
             return lists.popitem()[1]
@@ -49,11 +49,11 @@ def _company_lists(
 
 
 def _has_url(item: dict[str, object]) -> bool:
-    return isinstance(item.get(find_columns(item).get("url", "")), str)
+    return isinstance(item.get(catalog_columns(item).get("url", "")), str)
 
 
 def _is_company(item: object) -> bool:
-    return isinstance(item, dict) and find_columns(item).keys() >= set(REQUIRED)
+    return isinstance(item, dict) and catalog_columns(item).keys() >= set(REQUIRED)
 
 
 def _choose_list(lists: dict[tuple[str, ...], list[object]]) -> list[object] | None:

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import msgspec
 
+from supervisor.shared import batched
+
 T = TypeVar("T")
 ROWS_PER_PIECE = 1000
 
@@ -18,7 +20,7 @@ def pack(rows: Sequence[object]) -> bytes:
 
 
 def pack_pieces(rows: Sequence[object]) -> list[bytes]:
-    return [pack(rows[at : at + ROWS_PER_PIECE]) for at in range(0, len(rows), ROWS_PER_PIECE)]
+    return list(map(pack, batched(rows, ROWS_PER_PIECE)))
 
 
 def unpack(piece: bytes, kind: type[T]) -> list[T]:

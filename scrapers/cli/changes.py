@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import click
 
 import supervisor
-from scrapers.cli.common import LONGEST_TITLE, json_flag, print_or_say, scrape_job
+from scrapers.cli.common import LONGEST_TITLE, print_or_say, scrape_job
 from supervisor import Config, pass_config
-from supervisor.shared import print_json_list, shorten
+from supervisor.shared import json_option, print_json_list, shorten
 
 
 @click.command()
@@ -16,7 +16,7 @@ from supervisor.shared import print_json_list, shorten
     "--after", type=int, default=0, metavar="CURSOR", help="The last cursor that you have seen."
 )
 @click.option("--all", "everything", is_flag=True, help="Include postings that [keep] refuses.")
-@json_flag
+@json_option
 @pass_config
 def changes(config: Config, job: str, after: int, everything: bool, as_json: bool) -> None:
     """Show which wanted postings of JOB are new, edited, closed or reopened, oldest first."""

@@ -8,6 +8,7 @@ import click
 
 import supervisor
 from supervisor import Config, print_table
+from supervisor.shared import jobs_of_kind
 
 if TYPE_CHECKING:
     from scrapers.job import ScrapeJob
@@ -15,15 +16,10 @@ if TYPE_CHECKING:
 LONGEST_TITLE = 100
 LONGEST_URL = 2000
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-
 
 def job_names(config: Config, job: str | None) -> list[str]:
     """The named scrape job, or all of them."""
-    if job is not None:
-        return [scrape_job(config, job).name]
-    kinds = {name: str(table.get("kind")) for name, table in config.job_tables.items()}
-    return [name for name, kind in kinds.items() if kind.strip().lower() == "scrape"]
+    return jobs_of_kind(config, "scrape") if job is None else [scrape_job(config, job).name]
 
 
 def scrape_job(config: Config, name: str) -> "ScrapeJob":

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 import supervisor
-from scrapers.cli.common import job_names, json_flag, print_or_say
+from scrapers.cli.common import job_names, print_or_say
 from supervisor import Config, pass_config
-from supervisor.shared import print_json_list
+from supervisor.shared import json_option, print_json_list
 
 if TYPE_CHECKING:
     from scrapers.postings.queries import CompanyRecord
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("job", required=False)
 @click.option("--failing", is_flag=True, help="Only those with a failure streak.")
-@json_flag
+@json_option
 @pass_config
 def companies(config: Config, job: str | None, failing: bool, as_json: bool) -> None:
     """Show each company's source, last success, failure streak and evidence."""

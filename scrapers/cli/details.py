@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 import supervisor
-from scrapers.cli.common import LONGEST_TITLE, json_flag, print_or_say, scrape_job
+from scrapers.cli.common import LONGEST_TITLE, print_or_say, scrape_job
 from supervisor import Config, pass_config
-from supervisor.shared import print_json_list, shorten
+from supervisor.shared import json_option, print_json_list, shorten
 
 if TYPE_CHECKING:
     from scrapers.postings.missing_details import MissingDetail
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("job")
-@json_flag
+@json_option
 @pass_config
 def details(config: Config, job: str, as_json: bool) -> None:
     """Show the wanted postings of JOB whose details are missing, and why."""

@@ -15,14 +15,13 @@ from scrapers.cli.common import (
     LONGEST_TITLE,
     LONGEST_URL,
     job_names,
-    json_flag,
     print_or_say,
     scrape_job,
 )
 from scrapers.cli.details import details
 from scrapers.postings.since import parse_since
 from supervisor import Config, pass_config
-from supervisor.shared import print_json_list, shorten
+from supervisor.shared import json_option, print_json_list, shorten
 
 if TYPE_CHECKING:
     from scrapers.keep import Keep
@@ -60,7 +59,7 @@ postings.add_command(details)
 @_filters
 @_unwanted_flag
 @click.option("--limit", type=click.IntRange(min=1), help="At most this many.")
-@json_flag
+@json_option
 @pass_config
 def list_postings(config: Config, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Show the wanted open postings of JOB, or of every scrape job."""
@@ -102,7 +101,7 @@ def export(config: Config, form: str, **filters: Any) -> None:
 @postings.command()
 @_filters
 @click.option("--id", "ids", type=int, multiple=True, help="A posting's id. May be repeated.")
-@json_flag
+@json_option
 @pass_config
 def why(config: Config, ids: Sequence[int], as_json: bool, **filters: Any) -> None:
     """Say of each open posting whether [keep] wants it, and why."""

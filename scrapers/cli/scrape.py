@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 import scrapers
-from scrapers.cli.common import LONGEST_TITLE, LONGEST_URL, json_flag
+from scrapers.cli.common import LONGEST_TITLE, LONGEST_URL
 from supervisor import print_table, printable
-from supervisor.shared import shorten
+from supervisor.shared import json_option, shorten
 
 
 @click.command()
@@ -20,7 +20,7 @@ from supervisor.shared import shorten
 @click.option("--no-robots", is_flag=True, help="Do not read robots.txt.")
 @click.option("--chromium", metavar="PROGRAM", help="The browser to use.")
 @click.option("--no-sandbox", is_flag=True, help="For a host that can't sandbox Chromium.")
-@json_flag
+@json_option
 def scrape(url: str, no_robots: bool, no_sandbox: bool, as_json: bool, **options: Any) -> None:
     """Try one careers page, with no configuration, and show what was found and how."""
     found = scrapers.scrape(url, robots=not no_robots, sandbox=not no_sandbox, **options)

@@ -41,7 +41,7 @@ class BoardUrlSelector:
         has_worked = history.source is not None and not self._state.fell_back
         self._excuses_outage = has_worked and history.streak < FAILURES_EXCUSED
         # What was remembered holds only for the address that it was learnt from.
-        fresh = replace(history, source=None, validators=None, page_doubt=None)
+        fresh = replace(history, source=None, validators=None, page_doubt=None, recipe=None)
         for_board, for_page = (fresh, history) if self._state.fell_back else (history, fresh)
         at_board = replace(company, url=company.board_url)
         self._board = self._chosen = SourceSelector(at_board, for_board, settings, dispatcher)

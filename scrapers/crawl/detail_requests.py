@@ -29,7 +29,7 @@ class ListRead:
 
 
 def list_read(stored: StoredCompany, result: ScrapeResult, cookies: bytes) -> ListRead | None:
-    """None if the list was not read, or gave every description."""
+    """What a company's details need of its read, or None if no description is missing."""
     has_gaps = result.unchanged or not all(one.description for one in result.postings.values())
     if not (has_gaps and result.request):
         return None
@@ -70,7 +70,7 @@ def page_of(url: str) -> str:
 
 
 def _with_login(url: str, list_url: str) -> str:
-    """A stored link has lost the login that it inherited from the catalog's address."""
+    """Give a stored link back the login that it inherited from the catalog's address."""
     site = urlsplit(list_url)
     try:
         if site.username and origin_of(url) == origin_of(list_url):

@@ -43,7 +43,7 @@ class DetailRun:
         self._host_error: HostError | None = None
 
     async def fetch_all(self, reads: list[ListRead]) -> DetailTally:
-        """Raises HostError if this machine could not fetch them. No site is blamed for that."""
+        """Fetch the details that are due. Raises HostError if this machine is at fault."""
         async with asyncio.TaskGroup() as group:
             for rank, read in enumerate(reads):
                 if self._host_error or self._run.time_left() <= self._reserve:
@@ -120,7 +120,7 @@ class DetailRun:
             refusals = refusals + 1 if _is_refusal(result.failure) else 0
 
     async def _save(self, read: ListRead, posting: Unfetched, result: PageResult) -> bool:
-        """Returns whether the posting now has its description."""
+        """Store a detail or its failure. Returns whether the posting now has its description."""
         run, detail, tally = self._run, result.detail, self._tally
         error = result.failure.detail if result.failure else NO_DESCRIPTION
         if detail:
@@ -149,7 +149,8 @@ async def _fetch(
 
     result = await dispatcher.read(request, stop_at=is_shared)
     is_refused = result.failure and result.failure.status in (401, 403)
-    if read.request.browser and (result.listing.needs_scripts or is_refused):
+    is_scripted = read.request.browser or read.request.recipe
+    if is_scripted and (result.listing.needs_scripts or is_refused):
         result = await dispatcher.read(replace(request, browser=True), stop_at=is_shared)
     if is_shared(result.url):
         moved = f"{request.url} redirects to {result.url}, which is not the job's own page"

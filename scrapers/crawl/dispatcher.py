@@ -33,8 +33,13 @@ class Dispatcher:
         self.cookies = cookies
 
     def has_time_for(self, request: PageRequest) -> bool:
-        """Whether the company's clock has room for this request to use all of its own."""
+        """Whether the company's clock has room for this request to use all of its own.
+
+        A recipe's request must also leave room for the browser to take over.
+        """
         clock = request.settings.browser if request.browser else request.settings.http
+        if request.recipe:
+            clock += request.settings.browser
         return self._runner.time_left() > clock
 
     async def read(

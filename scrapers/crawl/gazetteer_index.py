@@ -6,6 +6,7 @@ from pathlib import Path
 from scrapers.places.gazetteer import find_index
 from scrapers.protocol import FetchSettings
 from supervisor import Run, Task
+from supervisor.shared import prepare_workers
 
 BUILD_CLOCK = 300.0
 
@@ -18,3 +19,9 @@ async def with_gazetteer(run: Run, settings: FetchSettings, state_dir: Path) -> 
         task = Task(target=target, args=(state_dir,), name="gazetteer", timeout=BUILD_CLOCK)
         index = await run.call(task)
     return replace(settings, gazetteer=index)
+
+
+def require_on_workers(run: Run) -> None:
+    """Have each worker build an index of its own, if it has none, outside any company's clock."""
+    target = "scrapers.places.locating:own_index"
+    prepare_workers(run, Task(target=target, name="gazetteer", timeout=BUILD_CLOCK))

@@ -1,11 +1,10 @@
 """Politeness towards hosts: a limit on concurrent requests, and pauses asked for by Retry-After."""
 
 from dataclasses import dataclass
-from ipaddress import ip_address
 from weakref import WeakValueDictionary
 
 from scrapers.crawl.semaphore import PrioritySemaphore
-from supervisor.shared import origin_of
+from supervisor.shared import is_loopback, origin_of
 
 PER_HOST = 4
 NO_LIMIT = 1_000_000
@@ -45,10 +44,4 @@ class HostPacing:
 
 def host_limit(host: str, per_host: int | None) -> int:
     """How many children may talk to a host at once. By default, loopback has no limit."""
-    if per_host:
-        return per_host
-    try:
-        is_loopback = ip_address(host).is_loopback
-    except ValueError:
-        is_loopback = host == "localhost"
-    return NO_LIMIT if is_loopback else PER_HOST
+    return per_host or (NO_LIMIT if is_loopback(host) else PER_HOST)

@@ -28,7 +28,7 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
     assert result.last
     page, empty_pages = result.last, 0
     while following := page.next or next_by_number(request, result):
-        if _has_met_board_total(result):
+        if _has_met_board_total(result) or (request.recipe and result.meets_total):
             break
         if request.board and not (page.listing.postings or page.skipped):
             empty_pages += 1
@@ -46,6 +46,7 @@ async def follow_pages(dispatcher: Dispatcher, request: PageRequest, result: Scr
             replace(request, url=url, board_request=following, validators=None)
         )
         if page.failure:
+            result.later_failure = page.failure
             result.mark_incomplete(f"page {result.pages + 1}: {page.failure.detail}")
             return
         if not request.board and _is_other_list(page, previous):
@@ -77,6 +78,7 @@ async def confirm_list(
         return digest
     second = await _second_pass(dispatcher, request, result)
     if second.incomplete_reason:
+        result.later_failure = second.later_failure
         result.mark_incomplete(f"on a second pass, to confirm it: {second.incomplete_reason}")
         return digest
     if not _is_same_list(result, second):
@@ -100,6 +102,7 @@ async def _second_pass(
         return result
     page = await dispatcher.read(replace(request, url=first_pass.url, validators=None))
     if page.failure:
+        result.later_failure = page.failure
         result.mark_incomplete(page.failure.detail)
     else:
         result.add(page)

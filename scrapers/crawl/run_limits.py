@@ -10,7 +10,7 @@ from scrapers.crawl.pacing import HostPacing
 from scrapers.crawl.semaphore import PrioritySemaphore
 from scrapers.protocol import FetchFailure
 from supervisor import StepTimeout
-from supervisor.shared import InvalidUrl, origin_of
+from supervisor.shared import InvalidUrl, Weight, origin_of
 
 # Each company that has begun costs the supervisor memory, even while it only waits.
 MAX_WAITING = 500
@@ -47,17 +47,23 @@ class RunLimits:
     A company counts from `begin` to `end`, except while it is in `idle`.
     """
 
-    def __init__(self, hosts: HostPacing, *, children: int, browsers: int) -> None:
+    def __init__(self, hosts: HostPacing, *, children: int = 1, browsers: int = 1) -> None:
         self.hosts = hosts
         self.robots = RobotsCache()
         self.browser_semaphore = PrioritySemaphore()
-        self.browsers = min(browsers, children)
-        # While one company is being saved, the next one's request already waits for its slot.
-        self._width = 3 * children
         self._begun = 0
         self._idle = 0
         self._origins: Counter[str] = Counter()
         self._changed = asyncio.Event()
+        self.resize(Weight(children, browsers))
+
+    def resize(self, caps: Weight) -> None:
+        """Follow new caps. Companies that have begun go on."""
+        self.browsers = max(min(caps.browsers, caps.children), 1)
+        self.browser_semaphore.change_limit(self.browsers)
+        # While one company is being saved, the next one's request already waits for its slot.
+        self._width = 3 * caps.children
+        self._changed.set()
 
     async def begin(self, url: str) -> None:
         """Wait until the company with this careers page may begin."""

@@ -20,7 +20,7 @@ from supervisor.shared import WorkDone, describe_counts, report_work_done
 
 
 class ScrapeRun:
-    """Each company is one item, whose outcome and postings are written in one transaction.
+    """Scrapes a run's companies. Each is an item, stored with its postings in one transaction.
 
     Whatever goes wrong with a company is that item's outcome, and costs no other company.
     """
@@ -45,7 +45,7 @@ class ScrapeRun:
         report_work_done(self._run, self._worked, self._begun, "companies")
 
     def verdict(self, details: DetailTally, min_success: float) -> Verdict | None:
-        """None leaves it to the companies' outcomes. Details must meet `min_success` as well."""
+        """The verdict if details are missing, which must meet `min_success` too. Otherwise None."""
         if details.is_whole():
             return None
         lists = WorkDone(self._worked, self._begun)

@@ -34,6 +34,11 @@ class PrioritySemaphore:
             self._admit()
             raise
 
+    def change_limit(self, limit: int) -> None:
+        """Replace the limit of every caller that waits."""
+        self._waiting = [(rank, arrival, limit, turn) for rank, arrival, _, turn in self._waiting]
+        self._admit()
+
     def leave(self) -> None:
         self._inside -= 1
         self._admit()

@@ -1,4 +1,7 @@
-"""Finds the source of a company's postings, cheapest first: a board, the page, the browser."""
+"""Finds the source of a company's postings, cheapest first: a board, the page, the browser.
+
+A recipe that an earlier read has learnt stands in for the browser.
+"""
 
 from dataclasses import replace
 
@@ -8,12 +11,13 @@ from scrapers.crawl import preference
 from scrapers.crawl.dispatcher import Dispatcher
 from scrapers.crawl.page_boards import PageBoards
 from scrapers.crawl.paging import is_redirected_to_home
+from scrapers.crawl.recipes import Recipes
 from scrapers.crawl.sources import SourceReader
 from scrapers.history import CompanyHistory
 from scrapers.protocol import FetchSettings, PageResult
-from scrapers.result import BROWSER, ScrapeResult
+from scrapers.result import RENDERED, ScrapeResult
 from supervisor import StepclockError
-from supervisor.shared import host_of
+from supervisor.shared import host_of, without_logins
 
 MAX_LINKS_FOLLOWED = 2  # from a home page to the careers page, and from there to the list
 _Trail = tuple[str, ...]  # the pages whose links led to this one
@@ -38,6 +42,10 @@ class SourceSelector:
         # A selector or a forced browser is the user's own choice of source.
         self._uses_boards = not (company.selector or company.browser)
         self._boards = PageBoards(self._reader)
+        has_login = company.url != without_logins(company.url)
+        # A selector may leave out a part of the page, and no record says which part it is in.
+        uses_recipes = settings.recipes and not (has_login or company.selector)
+        self._recipes = Recipes(self._reader, enabled=uses_recipes)
         self._has_left_careers_page = False  # by following one of its links
         self._lost_at: str | None = None  # the failure that ended a check of the careers page
 
@@ -50,6 +58,9 @@ class SourceSelector:
         return self._reader.history
 
     async def run(self, now: float) -> ScrapeResult:
+        if by_recipe := await self._recipes.read(now):
+            self._reader.latest = by_recipe
+            return by_recipe
         if ref := self._remembered_board():
             result = await self._from_remembered_board(ref, now)
         else:
@@ -57,6 +68,7 @@ class SourceSelector:
             self._note_page_check(result, now, self._boards.doubt)
         self._reader.latest = result
         await self._reader.confirm(result)
+        await self._recipes.learn(result, now)
         if result.board and (names := unapplied_filters(self._company.url, result.board)):
             result.notes.append(unapplied_filter_note(names))
         return result
@@ -117,7 +129,7 @@ class SourceSelector:
         return None if is_transient and not self._has_left_careers_page else board
 
     async def _from_careers_page(self) -> ScrapeResult:
-        browser = self._company.browser or self.history.source == BROWSER
+        browser = self._company.browser or self.history.source in RENDERED
         found = await self._from_page(self._company.url, browser)
         if found.board or preference.has_answer(found) or not self._uses_boards:
             return found
@@ -130,6 +142,7 @@ class SourceSelector:
         """The best of a page's own list and those that it leads to."""
         seeks_boards = self._uses_boards and not self._reader.boards_read
         request = self._reader.page_request(url, browser, seeks_boards)
+        request = replace(request, drafts_recipe=self._recipes.wants_draft)
         page = await self._reader.read_page(request, stop_at=self._board_at)
         if ref := self._board_at(page.url):
             return await self._from_board_address(ref, page.url)
@@ -147,7 +160,7 @@ class SourceSelector:
             # The browser stopped early for a board that turned out to give nothing.
             return await self._from_page(url, True, trail)
         self._reader.keep(own)
-        request = replace(request, seeks_boards=False)
+        request = replace(request, seeks_boards=False, drafts_recipe=False)
         if await self._reader.takes_page_numbers(request, page):
             request = replace(request, by_page_number=True)
         elif better := await self._from_beyond(page, own, trail):
@@ -188,7 +201,7 @@ class SourceSelector:
         if not (board.failure and board.failure.status == 404 and boards()[ref.board].api_optional):
             return board
         self._boards.api_off.add(ref)
-        hosted = await self._from_page(url, self.history.source == BROWSER, trail=(url,))
+        hosted = await self._from_page(url, self.history.source in RENDERED, trail=(url,))
         if not (hosted.failure or hosted.browser or preference.has_answer(hosted)):
             hosted = await self._from_page(url, True, trail=(url,))
         # An unknown company's page may lead to the vendor's own site, and the vendor's own jobs.

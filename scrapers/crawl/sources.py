@@ -11,7 +11,8 @@ from scrapers.crawl.page_numbers import takes_page_numbers
 from scrapers.crawl.paging import confirm_list, follow_pages
 from scrapers.crawl.preference import is_live
 from scrapers.history import CompanyHistory
-from scrapers.protocol import FetchSettings, PageRequest, PageResult
+from scrapers.protocol import FetchFailure, FetchSettings, PageRequest, PageResult
+from scrapers.recipes.recipe import Recipe
 from scrapers.result import ScrapeResult
 from supervisor.shared import host_of
 
@@ -64,6 +65,26 @@ class SourceReader:
         if ref not in self.boards_read:
             self.boards_read[ref] = await self._read_board(ref)
         return self.boards_read[ref]
+
+    async def read_by_recipe(self, recipe: Recipe, *, is_trial: bool) -> ScrapeResult:
+        """A trial gets no retry and no second pass: it is compared with the browser's read."""
+        request = self._request(recipe.url, obeys_robots=True)
+        request = replace(request, recipe=recipe, board_request=recipe.request, validators=None)
+        if is_trial:
+            request = replace(request, settings=replace(self._settings, retries=0))
+        result = ScrapeResult(recipe.page_url, by_recipe=True, request=request)
+        if not self._dispatcher.has_time_for(request):
+            result.failure = FetchFailure("the company's clock has no room for the request")
+            return result
+        page = await self._dispatcher.read(request)
+        result.failure = page.failure
+        if not page.failure:
+            result.add(page)
+            await follow_pages(self._dispatcher, request, result)
+            if not is_trial:
+                await self.confirm(result)
+            result.url = recipe.page_url
+        return result
 
     async def confirm(self, result: ScrapeResult) -> None:
         """Make sure that the chosen list did not shift while it was read."""

@@ -74,7 +74,10 @@ def _fetch_record(client: HttpClient, request: PageRequest, result: PageResult) 
 
 
 def _finished(job: Posting, request: PageRequest) -> Posting:
-    """A record may have no description, and still give the places and the pay."""
+    """The job with its contacts removed and its places resolved. Raises ScrapeError.
+
+    A board's record may have no description, and still give the places and the pay.
+    """
     text = without_contacts((job.description or "")[:LONGEST_DESCRIPTION], job.title)
     if job_page.says_gone(text):
         raise ScrapeError(f"{request.url} says that the job is gone")

@@ -1,4 +1,4 @@
-"""The child's entry points for plain HTTP: one page, one answer of a board, or one robots.txt."""
+"""The child's entry points for plain HTTP: one page, one answer of an API, or one robots.txt."""
 
 from importlib.metadata import entry_points
 
@@ -9,6 +9,7 @@ from scrapers.fetch.countries import with_countries
 from scrapers.fetch.detail import fetch_detail
 from scrapers.fetch.failures import recording_failure
 from scrapers.fetch.page import fetch_page
+from scrapers.fetch.recipe import fetch_by_recipe
 from scrapers.fetch.responses import client_for
 from scrapers.pages.reader import read_page
 from scrapers.protocol import PageRequest, PageResult
@@ -17,7 +18,7 @@ from supervisor.shared import HttpClient, preload_tls, warm_up_http
 
 
 def read(request: PageRequest) -> PageResult:
-    """Read a page or a board's answer, after robots.txt if the request has none yet."""
+    """Read a page or an API's answer, after robots.txt if the request has none yet."""
     result = PageResult(request.url)
     with client_for(request) as client:
         with recording_failure(request, result):
@@ -25,9 +26,12 @@ def read(request: PageRequest) -> PageResult:
             if rules is None:
                 rules = result.robots = _fetch_robots(client, request)
             robots.require_allowed(rules, request.url)
-            fetch_list = fetch_board if request.board else fetch_page
-            fetch = fetch_detail if request.detail_of else fetch_list
-            fetch(client, request, result)
+            if request.recipe:
+                fetch_by_recipe(request, rules, result)
+            else:
+                fetch_list = fetch_board if request.board else fetch_page
+                fetch = fetch_detail if request.detail_of else fetch_list
+                fetch(client, request, result)
         result.cookies = client.cookies()
     return with_countries(result, request.settings)
 

@@ -13,7 +13,10 @@ NOT_STORED = 0
 
 
 class CompanyRow(msgspec.Struct, array_like=True, gc=False):
-    """Its fields are columns. `catalog_steps` stores it, so a new field goes last."""
+    """The columns of `companies` that a catalog edit may write.
+
+    `catalog_steps` stores it as an array, so a new field goes last.
+    """
 
     id: int
     listed: bool
@@ -41,7 +44,7 @@ class CompanyRow(msgspec.Struct, array_like=True, gc=False):
         )
 
     def cells(self) -> tuple[str, ...]:
-        """All that comes from the catalog."""
+        """The fields that come from the catalog."""
         return msgspec.structs.astuple(self)[2:-1]
 
     def written_name(self) -> str:

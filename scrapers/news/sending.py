@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from scrapers.keep import Keep
 from scrapers.news.summary import NewsSummary
 from scrapers.postings.feed import ensure_feed
-from scrapers.postings.feed_reading import HIGHEST_CURSOR, feed_of, read_page
-from scrapers.postings.memory import digest as sha256
+from scrapers.postings.feed_reading import HIGHEST_CURSOR, feed_id_of, feed_of, read_page
+from scrapers.postings.memory import sha256
 from scrapers.postings.tables import digests, feeds
 from supervisor import JobSettings, Run
 from supervisor.shared import Digest, news_channels, send_digest
@@ -109,8 +109,7 @@ def open_channels(
 
 
 def move_cursor(connection: sa.Connection, job: str, channel: str, cursor: int) -> None:
-    feed_id = sa.select(feeds.c.id).where(feeds.c.job == job).scalar_subquery()
-    row = (digests.c.feed_id == feed_id) & (digests.c.channel == channel)
+    row = (digests.c.feed_id == feed_id_of(job)) & (digests.c.channel == channel)
     connection.execute(digests.update().where(row).values(cursor=cursor))
 
 

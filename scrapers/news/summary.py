@@ -39,7 +39,7 @@ class NewsSummary:
                 self._add(change)
 
     def _is_of_first_read(self, change: Change) -> bool:
-        """That includes what the details of its postings then reveal to the rules."""
+        """Whether a change is of a company's first read, or of the details that follow it."""
         if change.cause is Cause.KEEP and change.posting.id not in self._entries:
             return change.posting.company in self._first_reads
         return change.cause is Cause.FIRST_READ
@@ -54,7 +54,7 @@ class NewsSummary:
             self._unnamed[event] += 1
 
     def digest(self, footer: str) -> Digest | None:
-        """None if there is no news."""
+        """The digest of the changes so far, or None if there is no news."""
         counts = Counter(entry.event for entry in self._entries.values()) + self._unnamed
         parts = [f"{counts[event]:,} {event}" for event in _ORDER if counts[event]]
         entries = sorted(self._entries.values(), key=lambda entry: _ORDER.index(entry.event))

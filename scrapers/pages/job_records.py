@@ -60,7 +60,7 @@ def job_records(page: Document, data: Iterable[Named]) -> JobRecords | None:
     alike = [group for _, group in lists if _are_alike(group.records[0], best.records[0])]
     listed = [record for group in [best, *alike] for record in group.records]
     postings = _postings([record for record in listed if not _is_closed(record)], page)
-    total, has_more = _paging(best.holders, len(best.records))
+    total, has_more = stated_paging(best.holders, len(best.records))
     closed = sum(map(_is_closed, best.records))
     return JobRecords(
         postings,
@@ -159,7 +159,7 @@ def _is_closed(record: JsonObject) -> bool:
 
 
 def _postings(records: list[JsonObject], page: Document) -> list[Posting]:
-    """A record with no address of its own has the page's, and a key made from its id or title."""
+    """The records as postings. One with no URL gets the page's, and a key from its id or title."""
     urls = [_url(record, page) for record in records]
     titles: dict[str | None, set[str]] = defaultdict(set)
     for record, url in zip(records, urls, strict=True):
@@ -201,7 +201,7 @@ def _url(record: JsonObject, page: Document) -> str | None:
     return next(filter(None, map(page.resolve, links)), None)
 
 
-def _paging(holders: tuple[JsonObject, ...], listed: int) -> tuple[int | None, bool]:
+def stated_paging(holders: tuple[JsonObject, ...], listed: int) -> tuple[int | None, bool]:
     """The total that the objects around a list state, and whether they name a further page."""
     around = list(_with_paging_parts(holders))
 

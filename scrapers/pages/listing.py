@@ -12,6 +12,7 @@ class JobSign(StrEnum):
     SELECTOR = "the catalog's selector"
     JOB_POSTING = "schema.org JobPosting markup"
     JOB_RECORDS = "job records in the page's data"
+    RECIPE = "a request that has given the same postings as the browser"
     ROLE_TITLES = "titles that name roles"
     JOB_ADDRESSES = "links to job addresses"
     JOB_FACTS = "places or terms of employment"

@@ -39,7 +39,7 @@ def microdata_postings(page: Document, today: date) -> list[Posting]:
 def _postings(
     jobs: Iterable[tuple[_Object, _Object]], by_id: dict[str, _Object], page: Document, today: date
 ) -> list[Posting]:
-    """One with no address of its own has the page's, and a key made from its content."""
+    """The jobs as postings. One with no URL gets the page's, and a key made from its content."""
     found: dict[str, Posting] = {}
     for item, holder in jobs:
         if _has_expired(item, today) or not (posting := _posting(item, holder, by_id, page)):
@@ -155,13 +155,13 @@ def _address_of(place: _Object, by_id: dict[str, _Object]) -> object:
 
 
 def _street_addresses(item: _Object, by_id: dict[str, _Object]) -> tuple[str, ...]:
-    """Some sites put the whole place there, and nothing in the other fields."""
+    """The job's street addresses, where some sites put the whole place."""
     lines = (_text(address.get("streetAddress")) for address in _addresses(item, by_id))
     return tuple(dict.fromkeys(filter(None, lines)))
 
 
 def _countries(item: _Object, by_id: dict[str, _Object]) -> tuple[str, ...]:
-    """Those of its places, and those open to a remote job, as the site spells them."""
+    """The countries of a job's places and of its remote applicants, as the site spells them."""
     names = [_text(address.get("addressCountry")) for address in _addresses(item, by_id)]
     for area in each(item.get("applicantLocationRequirements"))[:_MAX_PLACES]:
         if isinstance(area := _referent(area, by_id), dict) and _is(area, "Country"):

@@ -21,7 +21,7 @@ _TITLE_PARTS = re.compile(r" [-–—|·] ")
 def own_posting(
     page: Document, outline: Outline, declared: list[Posting], cards: list[Card]
 ) -> list[Posting] | None:
-    """None if this is no job's own page. Else that job, or nothing if its title is unsure.
+    """The posting on a job's own page: `[]` if its title is unsure, None for any other page.
 
     The address must name one item, by an id or by the title's words. A page at `/careers` that
     describes a single job is a list of one.

@@ -88,7 +88,7 @@ def _cities() -> Iterator[_Row]:
 
 
 def _is_written_name(alias: str) -> bool:
-    """Not an airport's code, nor a machine's transliteration, which GeoNames has in lower case."""
+    """Whether people write this alias: it is no airport code or lower-case transliteration."""
     if not alias.isascii():
         return True
     return alias == "NYC" or (len(alias) >= _SHORTEST_ALIAS and not alias.islower())

@@ -50,7 +50,7 @@ def index_paths(fallback: Path) -> list[Path]:
 
 
 def find_index(fallback: Path) -> Path | None:
-    """One that root built for itself, in a shared install, is passed over."""
+    """The first index that we can read, or None. Root may have built one for itself alone."""
     return next((path for path in index_paths(fallback) if os.access(path, os.R_OK)), None)
 
 

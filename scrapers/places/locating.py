@@ -11,6 +11,7 @@ from scrapers.places.resolution import countries_of
 from scrapers.places.terms import find_terms
 from scrapers.posting import Posting, split_places
 from supervisor import HostError
+from supervisor.shared import worker_state_dir
 
 LONGEST_PLACE = 300  # A longer text is prose.
 MAX_PLACES = 500
@@ -44,22 +45,26 @@ def place_countries(place: str, gazetteer: Gazetteer) -> tuple[str, ...]:
 
 @cache
 def open_gazetteer(index: Path | None) -> Gazetteer:
-    if index is None:
-        cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        folder = Path(cache_home, "stepclock")
-        if (index := find_index(folder)) is None:
-            from scrapers.places.building import ensure_index
+    return Gazetteer(index or own_index())
 
-            try:
-                index = ensure_index(folder)
-            except HostError:  # A user with no home. The child's temp files go when it ends.
-                index = ensure_index(Path(tempfile.mkdtemp()))
-    return Gazetteer(index)
+
+def own_index() -> Path:
+    """The index of this worker of a cluster, or else of this user. It is built if need be."""
+    cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = Path(worker_state_dir() or Path(cache_home, "stepclock"))
+    if index := find_index(folder):
+        return index
+    from scrapers.places.building import ensure_index
+
+    try:
+        return ensure_index(folder)
+    except HostError:  # A user with no home. The child's temp files go when it ends.
+        return ensure_index(Path(tempfile.mkdtemp()))
 
 
 @lru_cache(maxsize=1024)
 def _country_code(name: str, gazetteer: Gazetteer) -> str | None:
-    """In a field for the country, Georgia and CA are countries."""
+    """The ISO code for the text of a country field, in which Georgia and CA are countries."""
     meanings = gazetteer.meanings(name[:LONGEST_PLACE].replace("&", "and").removeprefix("The "))
     kinds = (Kind.COUNTRY, Kind.COUNTRY_CODE)
     return next((meaning.country for meaning in meanings if meaning.kind in kinds), None)

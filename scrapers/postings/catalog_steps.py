@@ -38,7 +38,7 @@ def _log_step(connection: sa.Connection, job: str, number: int, step: bytes | No
 
 
 def _take_step(connection: sa.Connection, job: str) -> bool:
-    """Returns whether there was a step."""
+    """Make or discard the job's first logged step. Returns whether there was one."""
     of_job, number = catalog_steps.c.job == job, catalog_steps.c.number
     steps = sa.select(number, catalog_steps.c.companies).where(of_job).limit(1)
     if (first := connection.execute(steps.order_by(number)).first()) is None:

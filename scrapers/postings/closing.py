@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 from scrapers.evidence import Evidence
 from scrapers.history import CompanyHistory, ReadKind
-from scrapers.postings.memory import digest
-from scrapers.result import ScrapeResult
+from scrapers.postings.memory import sha256
+from scrapers.result import BROWSER, ScrapeResult
 from scrapers.weighing import weigh
 from supervisor import Outcome
 
@@ -65,7 +65,7 @@ def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None
             return Judgement(Outcome.INCOMPLETE, f"{detail}: {doubt}", after)
         return Judgement(Outcome.OK, detail, replace(history, streak=0, doubted=None))
 
-    found, kind, detail = len(result.postings), _kind_of(result), _describe(result)
+    found, kind, detail = len(result.postings), _kind_of(result, history), _describe(result)
     # A source is remembered while it works.
     source = result.source if found or result.says_empty or result.board else None
     after = replace(history, source=source, validators=None, doubted=None, streak=0)
@@ -78,7 +78,8 @@ def _judge_list(result: ScrapeResult, history: CompanyHistory, doubt: str | None
         return Judgement(outcome, detail, replace(after, doubted=kind))
     # An empty list is never asked for conditionally: the company may have moved to another board.
     validators = result.validators if found else None
-    after = replace(after, trusted=kind, validators=validators, page_size=_page_size(result))
+    page_size = history.page_size if result.by_recipe else _page_size(result)
+    after = replace(after, trusted=kind, validators=validators, page_size=page_size)
     if result.unconfirmed:
         detail += "; it was read once, so only what two runs in a row lack is closed"
     since = history.whole_read_at if result.unconfirmed else math.inf
@@ -124,13 +125,19 @@ def _needs_confirming(result: ScrapeResult, history: CompanyHistory, kind: ReadK
     return kind != history.trusted
 
 
-def _kind_of(result: ScrapeResult) -> ReadKind:
+def _kind_of(result: ScrapeResult, history: CompanyHistory) -> ReadKind:
     address = urlsplit(result.url)
     path = _SESSION.sub("", address.path)
-    where = result.source if result.board else f"{result.source} {address.netloc}{path}"
-    reader = digest(f"{where} {result.how}")[:16]
+    source = BROWSER if result.by_recipe else result.source
+    where = source if result.board else f"{source} {address.netloc}{path}"
+    reader = sha256(f"{where} {result.how}")[:16]
     if not result.postings or result.only_open_application:
         return ReadKind(reader, empty=True)
+    if result.by_recipe:  # It stands in for the browser's read, whichever way that one ended.
+        known = (history.doubted, history.trusted)
+        return next(
+            (k for k in known if k and k.reader == reader and not k.empty), ReadKind(reader)
+        )
     return ReadKind(reader, blank_page=len(result.batches) if result.ends_blank else None)
 
 

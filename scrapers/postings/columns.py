@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import sqlalchemy as sa
-
 from scrapers.posting import Posting, Salary, split_places
 from scrapers.postings.memory import public_text
+from scrapers.postings.tables import StoredRow
 from supervisor import storable
 
 
 def content_columns(posting: Posting) -> dict[str, Any]:
-    """All of the posting but its key."""
+    """The column values for every field of the posting but its key."""
     salary = posting.salary or Salary()
     return {
         "title": storable(posting.title),
@@ -30,7 +29,7 @@ def content_columns(posting: Posting) -> dict[str, Any]:
     }
 
 
-def stored_posting(row: sa.Row[*tuple[Any, ...]]) -> Posting:
+def stored_posting(row: StoredRow) -> Posting:
     """The posting in a whole row of `postings`."""
     salary = Salary(row.salary_min, row.salary_max, row.salary_currency, row.salary_period)
     return Posting(

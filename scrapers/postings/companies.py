@@ -1,7 +1,7 @@
 """Keeping the table `companies` in line with a catalog. Each function is one small transaction."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,7 +10,7 @@ from scrapers.catalog.packing import pack
 from scrapers.history import CompanyHistory
 from scrapers.identity.company_row import NOT_STORED, CompanyRow
 from scrapers.postings.memory import decode_history
-from scrapers.postings.tables import companies
+from scrapers.postings.tables import StoredRow, companies
 
 ROWS_PER_STEP = 5000
 
@@ -45,16 +45,18 @@ def write_companies(connection: sa.Connection, job: str, rows: Sequence[CompanyR
 
 def pack_stored(connection: sa.Connection, job: str, after: int) -> tuple[bytes | None, int | None]:
     """The next companies as packed `CompanyRow`s, and the next step's `after` or None."""
-    rows = connection.execute(next_companies(job, after, *CompanyRow.__struct_fields__[1:])).all()
-    piece = pack([CompanyRow(*row) for row in rows]) if rows else None
-    return piece, rows[-1].id if len(rows) == ROWS_PER_STEP else None
+    rows, following = page_of_companies(connection, job, after, *CompanyRow.__struct_fields__[1:])
+    return pack([CompanyRow(*row) for row in rows]) if rows else None, following
 
 
-def next_companies(job: str, after: int, *columns: str) -> sa.Select[*tuple[Any, ...]]:
-    """A query for one step's worth of the job's companies whose ids are above `after`."""
+def page_of_companies(
+    connection: sa.Connection, job: str, after: int, *columns: str
+) -> tuple[Sequence[StoredRow], int | None]:
+    """The job's next companies with ids above `after`, and the next page's `after` or None."""
     query = sa.select(*companies.c[("id", *columns)])
     query = query.where(companies.c.job == job, companies.c.id > after)
-    return query.order_by(companies.c.id).limit(ROWS_PER_STEP)
+    rows = connection.execute(query.order_by(companies.c.id).limit(ROWS_PER_STEP)).all()
+    return rows, rows[-1].id if len(rows) == ROWS_PER_STEP else None
 
 
 def load_companies(
@@ -75,7 +77,7 @@ def load_companies(
 
 def _rows_by_name(
     connection: sa.Connection, job: str, listed: Sequence[Company], *columns: str
-) -> dict[str, sa.Row[*tuple[Any, ...]]]:
+) -> dict[str, StoredRow]:
     query = sa.select(*companies.c[("id", "name", *columns)]).where(
         companies.c.job == job, companies.c.name.in_([company.name for company in listed])
     )

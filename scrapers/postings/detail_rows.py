@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from scrapers.details import changed_fields, merged, without_outdated
 from scrapers.posting import Posting
 from scrapers.postings.columns import stored_posting
-from scrapers.postings.tables import PostingRow, details, postings
+from scrapers.postings.tables import StoredRow, details, postings
 
 ROWS_PER_STEP = 500
 
@@ -71,7 +71,7 @@ def with_details(
     connection: sa.Connection,
     company_id: int,
     found: Mapping[str, Posting],
-    stored: Mapping[str, PostingRow],
+    stored: Mapping[str, StoredRow],
     now: float,
 ) -> dict[str, Posting]:
     """The list's entries, each merged with its detail. A changed entry makes its detail due.
@@ -104,7 +104,7 @@ def with_details(
 
 
 def encode(posting: Posting) -> str:
-    """Without the key, the link and the description, which the posting's own row has."""
+    """A posting as JSON, without the key, link and description, which its own row has."""
     return json.dumps(msgspec.to_builtins(replace(posting, key="", url="", description=None)))
 
 
@@ -112,8 +112,8 @@ def decode(text: str) -> Posting:
     return msgspec.convert(json.loads(text), Posting)
 
 
-def _entry(row: PostingRow) -> Posting:
-    """Until the first try, the row holds nothing but the entry."""
+def _entry(row: StoredRow) -> Posting:
+    """The posting as its list gave it. Until the first try, that is the posting's own row."""
     return (
         replace(decode(row.entry), key=row.key, url=row.url) if row.entry else stored_posting(row)
     )

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scrapers.identity.fingerprint import Fingerprint, split_link, titles_agree
-from scrapers.postings.tables import PostingRow
+from scrapers.postings.tables import StoredRow
 
 # Not `date`, which many sites set to today, or give as an age.
 _COMPARED = (
@@ -18,7 +18,7 @@ _COMPARED = (
 _PLAIN_WORD = re.compile(r"[a-z]{1,15}")
 
 
-def is_edit(row: PostingRow, values: Mapping[str, Any]) -> bool:
+def is_edit(row: StoredRow, values: Mapping[str, Any]) -> bool:
     """Whether the columns `values` differ from the stored `row` in anything that matters."""
     old = row._mapping
     differing = (name for name in _COMPARED if old[name] != values[name])
@@ -27,7 +27,7 @@ def is_edit(row: PostingRow, values: Mapping[str, Any]) -> bool:
     return row.url != values["url"] and _has_moved(_fingerprint(old), _fingerprint(values))
 
 
-def is_list_edit(row: PostingRow, values: Mapping[str, Any], *, from_board: bool) -> bool:
+def is_list_edit(row: StoredRow, values: Mapping[str, Any], *, from_board: bool) -> bool:
     """Like `is_edit`, but for a row of the first release only another title counts.
 
     That release filled fewer fields, read the others in other ways, and cut some pages' titles.

@@ -12,9 +12,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from scrapers.postings.companies import ROWS_PER_STEP, UPDATE_COMPANY, next_companies
-from scrapers.postings.tables import PostingRow, changes, companies, feeds, postings
+from scrapers.postings.companies import (
+    UPDATE_COMPANY,
+    page_of_companies,
+)
+from scrapers.postings.tables import StoredRow, changes, companies, feeds, postings
 from supervisor import Run, upsert
+from supervisor.shared import batched
 
 IDS_AT_ONCE = 1000
 JUDGED = ("title", "countries", "remote")  # the columns that `[keep]` looks at
@@ -66,14 +70,14 @@ class ChangeLog:
     run_id: int | None
     now: float
     _events: list[dict[str, Any]] = field(default_factory=list)
-    _before: list[PostingRow] = field(default_factory=list)
+    _before: list[StoredRow] = field(default_factory=list)
 
     def add_new(self, posting_ids: Iterable[int], *, is_first_read: bool) -> None:
         cause = Cause.FIRST_READ if is_first_read else self.cause
         event = {"event": Event.NEW.value, "cause": cause.value, "judged_before": None}
         self._events += [event | {"posting_id": posting_id} for posting_id in posting_ids]
 
-    def add(self, event: Event, row: PostingRow, edit: Mapping[str, Any] | None = None) -> None:
+    def add(self, event: Event, row: StoredRow, edit: Mapping[str, Any] | None = None) -> None:
         """`row` is the whole row before the event. `edit` has the columns after an edit."""
         judged = {name: getattr(row, name) for name in JUDGED}
         differs = edit is not None and any(edit[name] != judged[name] for name in JUDGED)
@@ -112,13 +116,13 @@ def ensure_feed(connection: sa.Connection, job: str) -> None:
     connection.execute(row.on_conflict_do_nothing(index_elements=["job"]))
 
 
-def whole_rows(connection: sa.Connection, ids: Sequence[int]) -> Iterator[PostingRow]:
+def whole_rows(connection: sa.Connection, ids: Sequence[int]) -> Iterator[StoredRow]:
     """The rows of `postings` that have these ids, in any order."""
-    for start in range(0, len(ids), IDS_AT_ONCE):
-        yield from connection.execute(_SELECT_WHOLE, {"ids": ids[start : start + IDS_AT_ONCE]})
+    for some in batched(ids, IDS_AT_ONCE):
+        yield from connection.execute(_SELECT_WHOLE, {"ids": some})
 
 
-def keep_snapshots(connection: sa.Connection, rows: Iterable[PostingRow]) -> None:
+def keep_snapshots(connection: sa.Connection, rows: Iterable[StoredRow]) -> None:
     """Copy each row into its posting's latest event, before the row is changed or deleted."""
     if snapshots := [{"posting": row.id, "snapshot": row._asdict()} for row in rows]:
         connection.execute(_KEEP_SNAPSHOT, snapshots)
@@ -142,10 +146,10 @@ async def follow_catalog(run: Run) -> None:
 def _find_moved_companies(
     connection: sa.Connection, job: str, after: int
 ) -> tuple[list[tuple[int, bool]], int | None]:
-    rows = connection.execute(next_companies(job, after, "listed", "left_feed", "open_postings"))
-    page = rows.all()
+    columns = "listed", "left_feed", "open_postings"
+    page, following = page_of_companies(connection, job, after, *columns)
     moved = [(c.id, c.listed) for c in page if c.open_postings and c.listed == bool(c.left_feed)]
-    return moved, page[-1].id if len(page) == ROWS_PER_STEP else None
+    return moved, following
 
 
 def _log_move(

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from scrapers.keep import Keep
 from scrapers.postings.feed import Cause, Event
 from scrapers.postings.record import PostingRecord, posting_record
-from scrapers.postings.tables import PostingRow, changes, companies, feeds, postings
+from scrapers.postings.tables import StoredRow, changes, companies, feeds, postings
 from supervisor import InputError, iso
 
 EVENTS_PER_PAGE = 500
 HIGHEST_CURSOR = 2**63 - 2
 
-_Row = sa.Row[*tuple[Any, ...]]
 _START_AGAIN = "start again with no cursor, which gives every stored posting"
 _NO_COLUMNS = dict.fromkeys(postings.c.keys())  # A snapshot lacks those that were added since.
 
@@ -40,7 +39,10 @@ class Change(NamedTuple):
 
 
 class ChangePage(NamedTuple):
-    """It may have no changes and yet `more`. Pass `after` and `horizon` on for the next page."""
+    """A page of the feed, which may have no changes and yet `more`.
+
+    Pass `after` and `horizon` on for the next page.
+    """
 
     changes: list[Change]
     after: int
@@ -64,7 +66,7 @@ def read_page(
     """
     if not 0 <= after <= HIGHEST_CURSOR:
         raise CursorError(f"{after} is no cursor; {_START_AGAIN}")
-    feed_id = sa.select(feeds.c.id).where(feeds.c.job == job).scalar_subquery()
+    feed_id = feed_id_of(job)
     # Given `feed_id = ...` and no statistics, PostgreSQL would sort all the rest of the feed.
     key = (changes.c.feed_id, changes.c.cursor)
     start = sa.tuple_(feed_id, sa.literal(after, sa.BigInteger))
@@ -114,9 +116,13 @@ def read_changes(
     return stream(read(after, 0))
 
 
-def feed_of(connection: sa.Connection, job: str) -> _Row | None:
+def feed_of(connection: sa.Connection, job: str) -> StoredRow | None:
     """The job's row of `posting_feeds`."""
     return connection.execute(sa.select(feeds).where(feeds.c.job == job)).first()
+
+
+def feed_id_of(job: str) -> sa.ScalarSelect[int]:
+    return sa.select(feeds.c.id).where(feeds.c.job == job).scalar_subquery()
 
 
 def with_postings(query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
@@ -132,14 +138,14 @@ def with_postings(query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, .
     )
 
 
-def shown_change(row: _Row, keep: Keep, *, wanted_only: bool) -> Change | None:
+def shown_change(row: StoredRow, keep: Keep, *, wanted_only: bool) -> Change | None:
     """What a reader gets for a row of `with_postings`.
 
     To a reader of wanted postings, an edit that makes one wanted is `new`, and the opposite is
     `closed`. So its copy holds the wanted postings and no others.
     """
     if row.snapshot:
-        posting = cast(PostingRow, SimpleNamespace(**_NO_COLUMNS | row.snapshot))
+        posting = cast(StoredRow, SimpleNamespace(**_NO_COLUMNS | row.snapshot))
     elif row.id is None:  # Someone has deleted the posting with their own SQL.
         return None
     else:
@@ -155,7 +161,7 @@ def shown_change(row: _Row, keep: Keep, *, wanted_only: bool) -> Change | None:
     return Change(row.cursor, event, row.run_id, cause, iso(row.at), record)
 
 
-def _was_given_out(connection: sa.Connection, feed: _Row, cursor: int) -> bool:
+def _was_given_out(connection: sa.Connection, feed: StoredRow, cursor: int) -> bool:
     """Whether an event has this cursor or the next, or one that did may have been pruned."""
     near = sa.exists().where(
         changes.c.feed_id == feed.id, changes.c.cursor.between(cursor, cursor + 1)

@@ -9,7 +9,10 @@ import sqlalchemy as sa
 from scrapers.catalog.packing import ROWS_PER_PIECE
 from scrapers.identity.company_row import CompanyRow
 from scrapers.postings.catalog_steps import finish_steps
-from scrapers.postings.companies import ROWS_PER_STEP, UPDATE_COMPANY, next_companies
+from scrapers.postings.companies import (
+    UPDATE_COMPANY,
+    page_of_companies,
+)
 from scrapers.postings.tables import changes, companies, digests, feeds
 from supervisor import Run, printable
 from supervisor.shared import has_live_run
@@ -36,7 +39,7 @@ async def take_over(run: Run, former: str) -> None:
 
 
 async def _move_feed(run: Run, former: str) -> None:
-    """If both names have a feed, the older goes on, as it is the one that readers have followed."""
+    """Move the feed to the new name. Of two, the older goes on, since readers have followed it."""
     of_both = sa.select(*feeds.c["id", "job"]).where(feeds.c.job.in_([former, run.job]))
     found = await run.read(lambda db: db.execute(of_both.order_by(feeds.c.id)).all(), "rename")
     for feed_id, job in found[1:]:
@@ -52,10 +55,10 @@ async def _move_feed(run: Run, former: str) -> None:
 
 def _mark_unreported(connection: sa.Connection, job: str, after: int) -> int | None:
     """Have `follow_catalog` report these companies' open postings in the feed that goes on."""
-    rows = connection.execute(next_companies(job, after, "open_postings")).all()
+    rows, following = page_of_companies(connection, job, after, "open_postings")
     if marks := [{"row": row.id, "left_feed": True} for row in rows if row.open_postings]:
         connection.execute(UPDATE_COMPANY, marks)
-    return rows[-1].id if len(rows) == ROWS_PER_STEP else None
+    return following
 
 
 def _delete_feed(connection: sa.Connection, feed_id: int) -> bool:
@@ -71,7 +74,7 @@ def _delete_feed(connection: sa.Connection, feed_id: int) -> bool:
 
 
 def _move_companies(connection: sa.Connection, old: str, new: str) -> int:
-    """Move the next few. Where both jobs have a company of one name, the older row stays listed."""
+    """Move some companies to the new job. Of two with one name, the older row stays listed."""
     named = sa.select(*companies.c["id", "name"])
     of_old = named.where(companies.c.job == old).order_by(companies.c.id).limit(ROWS_PER_PIECE)
     moving = {row.name: row.id for row in connection.execute(of_old)}
@@ -112,7 +115,7 @@ def left_behind(
 
 
 def _stored_jobs(connection: sa.Connection) -> Iterator[str]:
-    """One look in the index for each job, where DISTINCT would read every company."""
+    """The names of the stored jobs, by one index lookup each. DISTINCT would read every company."""
     job: str | None = ""
     following = sa.select(sa.func.min(companies.c.job))
     while job := connection.scalar(following.where(companies.c.job > job)):

@@ -26,7 +26,7 @@ class _Memory(msgspec.Struct):
 
 
 def encode_history(history: CompanyHistory, company: Company) -> str:
-    """`source`, `open` and `streak` have columns of their own, and are left out."""
+    """A history as JSON, without `source`, `open` and `streak`, which have their own columns."""
     validators = history.validators
     if validators and validators.url != without_logins(validators.url):
         validators = None
@@ -57,7 +57,7 @@ def decode_history(
     )
     history = replace(history, source=source, open=open_postings, streak=streak)
     if stored.row != _fingerprint(company):
-        return replace(history, source=None, validators=None, board_url=None)
+        return replace(history, source=None, validators=None, board_url=None, recipe=None)
     return history
 
 
@@ -74,7 +74,7 @@ def public_text(text: str) -> str:
     return without_logins(storable(text))
 
 
-def digest(text: str) -> str:
+def sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
@@ -96,6 +96,6 @@ def _released_kind(text: str | None) -> ReadKind | None:
 
 
 def _fingerprint(company: Company) -> str:
-    """Changes when the catalog row is edited, or stepclock has a new version."""
+    """A hash that changes when the catalog row is edited, or stepclock has a new version."""
     row = (company.url, company.selector, company.browser, USER_AGENT)
-    return digest(repr(row) + company.board_url)[:16]
+    return sha256(repr(row) + company.board_url)[:16]

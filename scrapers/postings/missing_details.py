@@ -7,9 +7,8 @@ import sqlalchemy as sa
 
 from scrapers.details import deserves_detail
 from scrapers.keep import Keep
-from scrapers.postings.companies import next_companies
+from scrapers.postings.companies import page_of_companies
 from scrapers.postings.detail_rows import Unfetched, unfetched
-from scrapers.postings.tables import companies
 from supervisor import iso
 
 NOT_TRIED = "not tried yet"
@@ -31,20 +30,17 @@ class MissingDetail(NamedTuple):
 def find_missing(
     connection: sa.Connection, job: str, keep: Keep, now: float
 ) -> Iterator[MissingDetail]:
-    """By company. No transaction stays open while the caller works."""
-    after = 0
-    while True:
-        query = next_companies(job, after, "name", "failure_streak").where(companies.c.listed)
-        if not (owners := connection.execute(query).all()):
-            return
-        for company in owners:
+    """The wanted postings that lack a detail, by company. No transaction stays open meanwhile."""
+    after: int | None = 0
+    while after is not None:
+        page, after = page_of_companies(connection, job, after, "name", "failure_streak", "listed")
+        for company in (row for row in page if row.listed):
             untried = LIST_FAILED if company.failure_streak else NOT_TRIED
             for one in _all_unfetched(connection, company.id):
                 if deserves_detail(one.entry, keep):
                     next_try = iso(one.due_at) if one.due_at > now else None
                     shown = (company.name, one.entry.title, one.entry.url, one.error or untried)
                     yield MissingDetail(one.id, *shown, one.failures, next_try)
-        after = owners[-1].id
 
 
 def _all_unfetched(connection: sa.Connection, company_id: int) -> Iterator[Unfetched]:

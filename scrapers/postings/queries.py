@@ -15,14 +15,13 @@ from scrapers.evidence import Evidence
 from scrapers.keep import Keep
 from scrapers.postings.memory import decode_evidence
 from scrapers.postings.record import PostingRecord, optional_iso, posting_record
-from scrapers.postings.tables import companies, postings
+from scrapers.postings.tables import StoredRow, companies, postings
 from supervisor import InputError
 
 ROWS_PER_PAGE = 500
 WINDOWS_PER_PAGE = 20  # of ROWS_PER_PAGE ids each, where other rows lie between those asked for
 WHOLE_COMPANIES = sa.select(*(column for column in companies.c if column.name != "memory"))
 
-_Row = sa.Row[*tuple[Any, ...]]
 _Query = sa.Select[*tuple[Any, ...]]
 
 
@@ -129,7 +128,7 @@ def _conditions(chosen: PostingFilter) -> list[sa.ColumnElement[bool]]:
 
 
 def if_chosen(
-    row: _Row, company: str, country: str, keep: Keep, chosen: PostingFilter
+    row: StoredRow, company: str, country: str, keep: Keep, chosen: PostingFilter
 ) -> PostingRecord | None:
     wanted, words = keep.wants(row), chosen.text.casefold().split()
     if (wanted or chosen.unwanted) and (not words or _mentions(row, words)):
@@ -156,13 +155,13 @@ class Pager:
         self._first = query.order_by(key).limit(ROWS_PER_PAGE)
         self._later = self._first.where(key > sa.bindparam("after"))
 
-    def rows(self, **parameters: object) -> Iterator[_Row]:
+    def rows(self, **parameters: object) -> Iterator[StoredRow]:
         return self._rows(self._first, parameters)
 
-    def rows_after(self, key: object, **parameters: object) -> Iterator[_Row]:
+    def rows_after(self, key: object, **parameters: object) -> Iterator[StoredRow]:
         return self._rows(self._later, parameters | {"after": key})
 
-    def _rows(self, query: _Query, parameters: dict[str, object]) -> Iterator[_Row]:
+    def _rows(self, query: _Query, parameters: dict[str, object]) -> Iterator[StoredRow]:
         while True:
             page = self._connection.execute(query, parameters).all()
             self._connection.commit()
@@ -174,7 +173,7 @@ class Pager:
 
 def _of_jobs(
     connection: sa.Connection, jobs: Sequence[str], query: _Query, key: sa.ColumnClause[Any]
-) -> Iterator[_Row]:
+) -> Iterator[StoredRow]:
     pager = Pager(connection, query.where(companies.c.job == sa.bindparam("job")), key)
     return chain.from_iterable(pager.rows(job=job) for job in sorted(jobs))
 
@@ -198,13 +197,13 @@ def _name_filter(
     return lambda name: name.casefold() in whole or any(p in name.casefold() for p in parts)
 
 
-def _mentions(row: _Row, words: list[str]) -> bool:
+def _mentions(row: StoredRow, words: list[str]) -> bool:
     searched = (row.title, row.location, row.department, row.description)
     text = "\n".join(filter(None, searched)).casefold()
     return all(word in text for word in words)
 
 
-def company_record(row: _Row) -> CompanyRecord:
+def company_record(row: StoredRow) -> CompanyRecord:
     return CompanyRecord(
         job=row.job,
         name=row.name,

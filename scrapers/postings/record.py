@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from scrapers.postings.columns import stored_posting
-from scrapers.postings.tables import PostingRow
+from scrapers.postings.tables import StoredRow
 from supervisor import iso
 
 
@@ -32,7 +32,7 @@ class PostingRecord(NamedTuple):
     wanted: bool  # by the job's `[keep]` rules, as they are now
 
 
-def posting_record(row: PostingRow, company: str, country: str, wanted: bool) -> PostingRecord:
+def posting_record(row: StoredRow, company: str, country: str, wanted: bool) -> PostingRecord:
     """The record of a whole row of `postings`, whose company has this name and country."""
     posting = stored_posting(row)
     return PostingRecord(

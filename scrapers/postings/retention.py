@@ -6,7 +6,7 @@ from itertools import takewhile
 import sqlalchemy as sa
 
 from scrapers.keep import Keep
-from scrapers.postings.companies import ROWS_PER_STEP, next_companies
+from scrapers.postings.companies import page_of_companies
 from scrapers.postings.feed import keep_snapshots, whole_rows
 from scrapers.postings.feed_reading import feed_of, shown_change, with_postings
 from scrapers.postings.tables import changes, details, feeds, postings
@@ -36,11 +36,11 @@ def delete_closed(
 
     Returns how many postings were deleted, and the `after` for the next step or None at the end.
     """
-    company_ids = connection.scalars(next_companies(job, after)).all()
+    page, following = page_of_companies(connection, job, after)
     # SQLite would give the highest id to the next new posting, so that row waits for a successor.
     highest = connection.scalar(sa.select(sa.func.max(postings.c.id))) or 0
     old = sa.select(postings.c.id).where(
-        postings.c.company_id.in_(company_ids),
+        postings.c.company_id.in_([company.id for company in page]),
         postings.c.closed_at < before,
         postings.c.id != highest,
     )
@@ -48,9 +48,7 @@ def delete_closed(
     keep_snapshots(connection, whole_rows(connection, ids))
     connection.execute(details.delete().where(details.c.posting_id.in_(ids)))
     connection.execute(postings.delete().where(postings.c.id.in_(ids)))
-    if len(ids) == DELETED_PER_STEP:
-        return len(ids), after
-    return len(ids), company_ids[-1] if len(company_ids) == ROWS_PER_STEP else None
+    return len(ids), after if len(ids) == DELETED_PER_STEP else following
 
 
 async def prune_changes(run: Run, keep: Keep, keep_changes: float) -> None:

@@ -6,7 +6,6 @@ refuses it. Each query is one short range of an index, so the caller can stop at
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -21,7 +20,7 @@ from scrapers.postings.queries import (
     if_chosen,
 )
 from scrapers.postings.record import PostingRecord
-from scrapers.postings.tables import IN_TROUBLE, changes, companies, postings
+from scrapers.postings.tables import IN_TROUBLE, StoredRow, changes, companies, postings
 
 ROWS_AT_ONCE = 200
 NOT_IN_TROUBLE = -1  # in place of a failure streak, in a position
@@ -39,7 +38,10 @@ def scan_postings(
     chosen: PostingFilter,
     after: PostingPosition | None,
 ) -> Iterator[tuple[PostingPosition, PostingRecord | None]]:
-    """By company and age. `chosen.companies` has at most one exact name, or else part of one."""
+    """Scan postings by company and age.
+
+    `chosen.companies` has at most one name: an exact one, or else part of one.
+    """
     name, last_id = after or ("", 0)
     part = "".join(chosen.companies)
     owners = sa.select(*_c["id", "name", "country", "listed", "open_postings"]).where(_c.job == job)
@@ -64,7 +66,7 @@ def scan_postings(
 def scan_companies(
     connection: sa.Connection, job: str, after: int
 ) -> Iterator[tuple[int, CompanyRecord | None]]:
-    """In the order in which they were added, which no run changes."""
+    """Scan companies in the order in which they were added, which no run changes."""
     pager = Pager(connection, WHOLE_COMPANIES.where(_c.job == job), _c.id)
     for row in pager.rows_after(after):
         yield row.id, company_record(row) if row.listed else None
@@ -78,7 +80,7 @@ def scan_worst_first(
     Those whose last read was not `ok` come first, by their failure streak, and then the others.
     """
 
-    def if_named(row: sa.Row[*tuple[Any, ...]]) -> CompanyRecord | None:
+    def if_named(row: StoredRow) -> CompanyRecord | None:
         fits = row.listed and part.casefold() in row.name.casefold()
         return company_record(row) if fits else None
 

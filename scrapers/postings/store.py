@@ -17,12 +17,12 @@ from scrapers.postings.feed import Cause, ChangeLog, Event, whole_rows
 from scrapers.postings.matching import match_postings
 from scrapers.postings.memory import (
     LONGEST_TEXT,
-    digest,
     encode_evidence,
     encode_history,
     public_text,
+    sha256,
 )
-from scrapers.postings.tables import PostingRow, companies, postings
+from scrapers.postings.tables import StoredRow, companies, postings
 from scrapers.result import ScrapeResult
 from supervisor import Outcome
 
@@ -137,7 +137,7 @@ def _save_postings(
 
 
 def _match(
-    known: Sequence[PostingRow],
+    known: Sequence[StoredRow],
     found: Mapping[str, Posting],
     result: ScrapeResult,
     judgement: Judgement,
@@ -168,4 +168,4 @@ def _is_first_read(
 def _stored_key(posting: Posting) -> str:
     """The posting's key, or its digest if the key is too long or holds a login."""
     key = posting.key
-    return key if len(key) <= LONGEST_KEY and key == public_text(key) else digest(key)
+    return key if len(key) <= LONGEST_KEY and key == public_text(key) else sha256(key)

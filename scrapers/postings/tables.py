@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from supervisor import Instant, Tables
+from supervisor.shared import ID_TYPE
 
-PostingRow = sa.Row[*tuple[Any, ...]]
+StoredRow = sa.Row[*tuple[Any, ...]]  # of any of these tables, whole or in part
 
-_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 _CLOSED = sa.text("closed_at IS NOT NULL")
 # A literal, or SQLite would not see that a query may use the partial index.
 IN_TROUBLE = sa.text("last_outcome <> 'ok'")
@@ -24,7 +24,7 @@ metadata = sa.MetaData()
 companies = sa.Table(
     "companies",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("job", sa.Text, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("url", sa.Text, nullable=False),
@@ -68,8 +68,8 @@ catalog_steps = sa.Table(
 postings = sa.Table(
     "postings",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
-    sa.Column("company_id", _ID, sa.ForeignKey("companies.id"), nullable=False),
+    sa.Column("id", ID_TYPE, primary_key=True),
+    sa.Column("company_id", ID_TYPE, sa.ForeignKey("companies.id"), nullable=False),
     sa.Column("key", sa.Text, nullable=False),
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("url", sa.Text, nullable=False),
@@ -101,7 +101,7 @@ postings = sa.Table(
 feeds = sa.Table(
     "posting_feeds",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("job", sa.Text, nullable=False),
     sa.Column("last_cursor", sa.BigInteger, nullable=False),
     # The newest event that was pruned, and the newest of those that the rules then showed.
@@ -116,14 +116,14 @@ feeds = sa.Table(
 changes = sa.Table(
     "posting_changes",
     metadata,
-    sa.Column("feed_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("feed_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("cursor", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("event", sa.Text, nullable=False),
     sa.Column("cause", sa.Text, nullable=False),
-    sa.Column("run_id", _ID),
+    sa.Column("run_id", ID_TYPE),
     sa.Column("at", Instant, nullable=False),
-    sa.Column("company_id", _ID, nullable=False),
-    sa.Column("posting_id", _ID, nullable=False),
+    sa.Column("company_id", ID_TYPE, nullable=False),
+    sa.Column("posting_id", ID_TYPE, nullable=False),
     # For an edit of what `[keep]` looks at: those fields before it.
     sa.Column("judged_before", sa.JSON(none_as_null=True)),
     # The posting as it was until its next event. Null in its latest, which shows the stored row.
@@ -144,7 +144,7 @@ changes = sa.Table(
 digests = sa.Table(
     "posting_digests",
     metadata,
-    sa.Column("feed_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("feed_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("cursor", sa.BigInteger, nullable=False),
 )
@@ -154,7 +154,7 @@ details = sa.Table(
     "posting_details",
     metadata,
     sa.Column(
-        "posting_id", _ID, sa.ForeignKey("postings.id"), primary_key=True, autoincrement=False
+        "posting_id", ID_TYPE, sa.ForeignKey("postings.id"), primary_key=True, autoincrement=False
     ),
     sa.Column("entry", sa.Text, nullable=False),  # JSON: the posting as its list last gave it
     sa.Column("detail", sa.Text),  # JSON: as its page or record gave it

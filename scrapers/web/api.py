@@ -57,6 +57,11 @@ class PostingQuery:
         return PostingFilter(names, self.text, since, self.all, self.unwanted or self.all)
 
 
+def as_dicts(page: Page[Any]) -> Page[Any]:
+    """A page of named tuples as a page of JSON objects."""
+    return Page([record._asdict() for record in page.items], page.next)
+
+
 def keep_of(context: Context, job: str) -> Keep:
     return load_job(context.config, job, ScrapeJob).keep
 
@@ -75,7 +80,7 @@ def list_postings(
 ) -> Page[Posting]:
     """Wanted open postings, by company and age. A page may be short or empty before the last."""
     page = read_postings(context, job, paging, query.chosen(time.time()))
-    return Page([record._asdict() for record in page.items], page.next)
+    return as_dicts(page)
 
 
 @plugin.api("GET", "/jobs/{job}/companies")
@@ -90,7 +95,7 @@ def list_companies(
             page = paging.scan(with_a_streak)
         else:
             page = paging.scan(scans.scan_companies(connection, job, paging.key(int) or 0))
-    return Page([record._asdict() for record in page.items], page.next)
+    return as_dicts(page)
 
 
 @plugin.api("GET", "/jobs/{job}/changes")

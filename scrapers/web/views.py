@@ -13,7 +13,7 @@ from scrapers.postings import scans
 from scrapers.postings.queries import PostingFilter
 from scrapers.postings.record import PostingRecord, posting_record
 from scrapers.postings.tables import companies, details, postings
-from scrapers.web.api import PostingQuery, keep_of, read_postings
+from scrapers.web.api import PostingQuery, as_dicts, keep_of, read_postings
 from supervisor import shared
 from supervisor.web import Context, NotFound, Page, Paging, WebPlugin
 
@@ -50,8 +50,7 @@ def export_postings(context: Context, job: str, filters: Filters, format: str = 
     chosen = filters.chosen()
 
     def read_page(paging: Paging) -> Page[Mapping[str, object]]:
-        page = read_postings(context, job, paging, chosen)
-        return Page([record._asdict() for record in page.items], page.next)
+        return as_dicts(read_postings(context, job, paging, chosen))
 
     return shared.download(f"{job}-postings", format, PostingRecord._fields, read_page)
 

@@ -1,6 +1,7 @@
 """Launches Chromium in a child, and keeps it for the child's later tasks.
 
-Nothing here closes the browser. The keeper kills it with the rest of the child's tree.
+A browser that has served its pages is killed, and the same driver launches the next. The keeper
+kills the last one with the rest of the child's tree.
 """
 
 import os
@@ -16,10 +17,12 @@ from playwright.sync_api import Browser, BrowserContext, sync_playwright
 from supervisor.blame import browser_start_fault
 from supervisor.browser import trust
 from supervisor.browser.finding import candidate_programs
+from supervisor.browser.footprint import Footprint
 from supervisor.browser.proxy import FilteringProxy
 from supervisor.browser.settings import BrowserSettings
 from supervisor.errors import HostError
 from supervisor.http.tls import own_bundle
+from supervisor.processes.child.reporting import in_child
 from supervisor.processes.child.steps import step
 
 # The only variables that Playwright's driver and the browser inherit, so that no secret does.
@@ -56,13 +59,14 @@ SWITCHES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Chromium:
     """A running browser. Its pages reach the network only from a context of `new_context`."""
 
     browser: Browser
     proxy: FilteringProxy
     program: str
+    contexts: int = 0  # how many it has opened
 
     def new_context(
         self, private_hosts: Collection[str] | None, user_agent: str | None = None
@@ -77,22 +81,42 @@ class Chromium:
             accept_downloads=False,
             no_viewport=True,
         )
+        self.contexts += 1
         self.proxy.open(private_hosts)
         context.on("close", lambda _: self.proxy.shut())
         return context
 
 
+class _Launcher:
+    """Playwright's driver and the proxy, which serve one browser after another."""
+
+    def __init__(self, *, owns_child: bool) -> None:
+        self._proxy = FilteringProxy()
+        self._playwright = _start_driver(lambda: sync_playwright().start())
+        self._footprint = Footprint() if owns_child else None
+
+    def launch(self, settings: BrowserSettings) -> Chromium:
+        """Launch a browser, once all that is left of the last one has gone."""
+        if self._footprint:
+            self._footprint.erase()
+        browser, program = _launch(self._playwright, settings, {"args": SWITCHES})
+        return Chromium(browser, self._proxy, program)
+
+
+_launcher: _Launcher | None = None
 _running: Chromium | None = None
 
 
-def running_chromium(settings: BrowserSettings) -> Chromium:
-    """This child's browser, launched by the first call. Raises HostError if none starts."""
-    global _running
-    if _running is None:
+def running_chromium(settings: BrowserSettings, pages: int | None = None) -> Chromium:
+    """This child's browser, or a new one if that has opened `pages` contexts. Raises HostError.
+
+    Give `pages` only in a child that runs no user's code: its processes would go with the browser.
+    """
+    global _launcher, _running
+    if _running is None or (pages and _running.contexts >= pages):
         with step("launch"):
-            proxy = FilteringProxy()
-            browser, program = start_browser(settings, {"args": SWITCHES})
-            _running = Chromium(browser, proxy, program)
+            _launcher = _launcher or _Launcher(owns_child=bool(pages) and in_child())
+            _running = _launcher.launch(settings)
     return _running
 
 
@@ -117,23 +141,31 @@ def start_browser(
     driver: Callable[[], Any] = sync_playwright,
     wait: Callable[[Any], Any] = lambda value: value,
 ) -> tuple[Any, str]:
-    """The first browser that starts with these launch `options`, and its program's name.
+    """Start a driver, and a browser with these launch `options`. Returns it and its program.
 
     For Playwright's async API, `wait` must run a coroutine to its end. Raises HostError.
     """
+    return _launch(_start_driver(lambda: wait(driver().start())), settings, options, wait)
+
+
+def _launch(
+    playwright: Any,
+    settings: BrowserSettings,
+    options: Mapping[str, Any],
+    wait: Callable[[Any], Any] = lambda value: value,
+) -> tuple[Any, str]:
+    """The first browser that starts, and its program's name."""
     programs = candidate_programs(settings.program)
-    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
     home = tempfile.mkdtemp()
     if bundle := own_bundle():
         trust.install(Path(bundle), Path(home))
-    playwright = _start_driver(lambda: wait(driver().start()), environment)
     faults = []
     for program in programs:
         try:
             launching = playwright.chromium.launch(
                 executable_path=program,
                 chromium_sandbox=_is_sandboxed(settings),
-                env={**environment, "HOME": home, "XDG_CACHE_HOME": home},
+                env={**_inherited(), "HOME": home, "XDG_CACHE_HOME": home},
                 timeout=0,  # The keeper holds the clock.
                 **options,
             )
@@ -155,9 +187,13 @@ def _combined(faults: list[HostError]) -> HostError:
     return HostError("; ".join(problems), False, remedy)
 
 
-def _start_driver(start: Callable[[], Any], environment: dict[str, str]) -> Any:
+def _inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
+def _start_driver(start: Callable[[], Any]) -> Any:
     try:
-        with _environment_reduced_to(environment):
+        with _environment_reduced_to(_inherited()):
             return start()
     except Exception as error:
         raise browser_start_fault(str(error), "Playwright's driver") from None

@@ -21,10 +21,22 @@ class BrowserSettings:
 
     @classmethod
     def as_configured(cls, chromium: str | None, sandbox: bool, folder: Path) -> "BrowserSettings":
-        """From a job's keys. A path is taken from `folder`, the configuration file's."""
+        """The settings for a job's keys.
+
+        A path is relative to `folder`, the configuration file's.
+        """
         if chromium and "/" in chromium:
             chromium = str(folder / os.path.expanduser(chromium))
         return cls(chromium, sandbox)
+
+
+def check_for_workers(chromium: str | None) -> None:
+    """Raise ValueError if the key `chromium` has a meaning only on the supervisor's host."""
+    if chromium and "/" in chromium and not os.path.isabs(chromium):
+        raise ValueError(
+            "with cluster = true, chromium is a name on each worker's PATH or a full path there; "
+            "leave it out, and each worker finds its own"
+        )
 
 
 def browser_probe_task(settings: BrowserSettings, timeout: float) -> Task:

@@ -43,7 +43,7 @@ def backup(config: Config, file: Path, overwrite: bool) -> None:
     if not database_exists(backend):
         raise InputError(f"there is nothing to back up: {backend.name} does not exist")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
-    with connect_unmigrated(backend) as connection:
+    with connect_unmigrated(config) as connection:
         counts = write_backup(backend, connection, file.absolute(), overwrite=overwrite)
     print_table(("TABLE", "ROWS"), counts.items())
     click.echo(printable(f"Wrote and verified {file}, a backup of {backend.name}."))

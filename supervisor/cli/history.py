@@ -51,7 +51,7 @@ def runs_command(config: Config, job: str | None, limit: int | None, as_json: bo
 
 
 def _read_runs(config: Config, job: str | None, limit: int | None) -> Iterator[RunSummary]:
-    """Newest first. Each page is a transaction of its own, so a slow reader holds none open."""
+    """Runs, newest first. Each page is its own transaction, so a slow reader holds none open."""
     left, before = math.inf if limit is None else limit, None
     while left > 0:
         with connect(config) as connection:

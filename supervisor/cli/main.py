@@ -1,7 +1,5 @@
 """The entry point. A command's module is imported only when that command is asked for."""
 
-import atexit
-import gc
 import importlib
 import os
 import sys
@@ -13,6 +11,8 @@ import click
 from supervisor.cli.common import config_option
 from supervisor.cli.output import print_json
 from supervisor.errors import ConfigError, InputError, StepclockError
+from supervisor.gc_tuning import tune_for_a_command
+from supervisor.plugins import load_entry_point
 from supervisor.processes.linux.init import fork_if_pid_1
 from supervisor.processes.linux.syscalls import start_clean
 from supervisor.text import printable, scrub, suggest
@@ -31,6 +31,7 @@ _MODULES = {
     "database": "database",
     "notify": "notify",
     "web": "web",
+    "worker": "worker",
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
 # These two have exit statuses of their own, and 2 means something else in each.
@@ -55,10 +56,7 @@ class Commands(click.Group):
             module = importlib.import_module(f"supervisor.cli.{_MODULE_OF[cmd_name]}")
             command = getattr(module, f"{cmd_name}_command")
         elif cmd_name in _plugged_in().names:
-            try:
-                command = _plugged_in()[cmd_name].load()
-            except Exception as error:
-                raise ConfigError(f'cannot load the command "{cmd_name}": {error!r}') from error
+            command = load_entry_point(_plugged_in()[cmd_name], "the command")
         else:
             ctx.fail(f'no command "{cmd_name}"; {suggest(cmd_name, self.list_commands(ctx))}')
         return cast(click.Command, command)
@@ -72,10 +70,7 @@ def stepclock() -> None:
 
 
 def main() -> NoReturn:
-    # Imports make many objects and little garbage. Collecting it less often, and not at all on
-    # the way out, shortens every command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_for_a_command()
     start_clean()
     fork_if_pid_1()
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")

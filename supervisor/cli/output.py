@@ -7,6 +7,7 @@ from itertools import chain, islice
 import click
 import msgspec
 
+from supervisor.batching import batched
 from supervisor.records import to_json
 from supervisor.text import printable, shorten
 
@@ -36,8 +37,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
     Except in the last column, a cell of over 120 characters is cut.
     """
-    lines = _lines(headers, rows)
-    while page := list(islice(lines, MEASURED_ROWS)):
+    for page in batched(_lines(headers, rows), MEASURED_ROWS):
         click.echo("\n".join(page))
 
 

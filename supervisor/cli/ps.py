@@ -1,4 +1,4 @@
-"""`ps`: the process tree of each live child."""
+"""`ps`: the process tree of each live child, or the worker that it is on."""
 
 import contextlib
 import socket
@@ -9,8 +9,10 @@ import psutil
 
 from supervisor.cli.common import json_option, pass_lenient_config
 from supervisor.cli.output import print_json, table_lines
+from supervisor.cli.workers import worker_lines
 from supervisor.config.file import Config
 from supervisor.processes.linux.tree import descendants
+from supervisor.records import ItemProgress, RunProgress
 from supervisor.service.monitoring.status import read_status
 from supervisor.text import printable
 
@@ -29,17 +31,19 @@ class ChildTree(msgspec.Struct, frozen=True):
     job: str
     name: str
     step: str
-    processes: list[ProcessInfo]
+    processes: list[ProcessInfo]  # empty for a child on a worker
+    worker: str | None = None
 
 
 @click.command("ps")
 @json_option
 @pass_lenient_config
 def ps_command(config: Config, as_json: bool) -> None:
-    """Show the process tree of each live child on this host."""
+    """Show the process tree of each live child on this host, and a cluster's workers."""
+    status = read_status(config)
     trees = [
-        ChildTree(run.id, run.job, item.name, item.step, _processes_below(item.keeper))
-        for run in read_status(config).live
+        _child_tree(run, item)
+        for run in status.live
         if run.host == socket.gethostname()
         for item in run.items
     ]
@@ -47,7 +51,11 @@ def ps_command(config: Config, as_json: bool) -> None:
         print_json(trees)
         return
     for tree in trees:
-        click.echo(printable(f"run {tree.run} of {tree.job}: {tree.name}, step {tree.step}"))
+        title = f"run {tree.run} of {tree.job}: {tree.name}, step {tree.step}"
+        if tree.worker is not None:
+            click.echo(printable(f"{title}, on worker {tree.worker}"))
+            continue
+        click.echo(printable(title))
         rows = [
             (p.pid, p.state, p.threads, f"{p.memory >> 20} MiB", "  " * p.depth + p.name)
             for p in tree.processes
@@ -56,10 +64,18 @@ def ps_command(config: Config, as_json: bool) -> None:
             click.echo(f"  {line}")
     if not trees:
         click.echo("No child is running.")
+    if status.cluster:
+        click.echo("\n".join(["", *worker_lines(status.cluster)]))
+
+
+def _child_tree(run: RunProgress, item: ItemProgress) -> ChildTree:
+    # A worker's keeper has a pid of another host, which here would name a stranger.
+    processes = _processes_below(item.keeper) if item.worker is None else []
+    return ChildTree(run.id, run.job, item.name, item.step, processes, item.worker)
 
 
 def _processes_below(keeper: int) -> list[ProcessInfo]:
-    """Depth first."""
+    """The processes under a keeper, depth first."""
     found, listed = descendants(keeper), []
     stack = [(0, process) for process in reversed(found) if process.parent == keeper]
     while stack:

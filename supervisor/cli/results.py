@@ -1,8 +1,7 @@
 """`results export`: what the functions of `python` jobs have returned."""
 
 import sys
-from collections.abc import Iterator
-from typing import Any
+from itertools import chain
 
 import click
 import msgspec
@@ -12,7 +11,7 @@ from supervisor.config.file import Config
 from supervisor.files.writing import write_rows
 from supervisor.functions.job import PythonJob
 from supervisor.runs.kinds import load_job
-from supervisor.store.connect import connect
+from supervisor.store.connect import connect, read_pages
 from supervisor.store.queries.results import ResultRecord, has_results, result_page
 
 
@@ -33,13 +32,6 @@ def export(config: Config, job: str, form: str) -> None:
         is_stored = has_results(connection, job)
     if not is_stored:  # A job that has left the file can still be exported.
         load_job(config, job, PythonJob)
-    write_rows(sys.stdout, _rows(config, job), form, ResultRecord.__struct_fields__)
-
-
-def _rows(config: Config, job: str) -> Iterator[dict[str, Any]]:
-    """Each page is a transaction of its own, so a slow reader holds none open."""
-    after: int | None = 0
-    while after is not None:
-        with connect(config) as connection:
-            page, after = result_page(connection, job, after, limit=5000)
-        yield from map(msgspec.structs.asdict, page)
+    pages = read_pages(config, lambda connection, after: result_page(connection, job, after, 5000))
+    rows = map(msgspec.structs.asdict, chain.from_iterable(pages))
+    write_rows(sys.stdout, rows, form, ResultRecord.__struct_fields__)

@@ -1,14 +1,15 @@
 """Reads a run's items for `show` and `run --json`, in memory that does not grow with the run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from supervisor.config.file import Config
 from supervisor.records import ItemRecord, ItemWithSteps
-from supervisor.store.connect import connect
+from supervisor.store.connect import read_pages
 from supervisor.store.queries import history, run_items
 from supervisor.store.queries.run_items import RunClock
 
@@ -36,25 +37,21 @@ def read_sample(connection: sa.Connection, run: RunClock) -> Sample:
 
 
 def all_items(config: Config, run: int) -> Iterator[ItemRecord]:
-    """In order. Each page is a transaction of its own, so a slow reader holds none open."""
-    after = -1
-    while True:
-        with connect(config) as connection:
-            page = history.item_page(connection, run, after, PAGE)
-        if not page:
-            return
-        yield from page.values()
-        after = max(page)
+    """A run's items, in order."""
+
+    def read(connection: sa.Connection, after: int) -> tuple[Iterable[ItemRecord], int | None]:
+        page = history.item_page(connection, run, after, PAGE)
+        return page.values(), max(page, default=None)
+
+    return chain.from_iterable(read_pages(config, read, after=-1))
 
 
 def all_with_steps(config: Config, run: RunClock) -> Iterator[ItemWithSteps]:
-    """Like `all_items`."""
-    after = -1
-    while True:
-        with connect(config) as connection:
-            positions = run_items.in_order(connection, run.id, after, PAGE)
-            page = run_items.with_steps(connection, run, positions)
-        if not positions:
-            return
-        yield from page.values()
-        after = positions[-1]
+    """A run's items with their steps, in order."""
+
+    def read(connection: sa.Connection, after: int) -> tuple[Iterable[ItemWithSteps], int | None]:
+        positions = run_items.in_order(connection, run.id, after, PAGE)
+        page = run_items.with_steps(connection, run, positions)
+        return page.values(), max(positions, default=None)
+
+    return chain.from_iterable(read_pages(config, read, after=-1))

@@ -1,12 +1,14 @@
 """The setup commands: `init`, `check`, `doctor` and `install`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from supervisor.cli.common import config_option, json_option, named_config, pass_config
 from supervisor.cli.output import coloured, print_json, table_lines
 from supervisor.cli.web import require_web_extra
+from supervisor.cli.worker import checked_worker_flags, worker_options
 from supervisor.clocks.durations import format_duration
 from supervisor.clocks.ladder import Rung
 from supervisor.config.file import Config
@@ -76,7 +78,7 @@ def _print_ladder(title: str, ladder: list[Rung]) -> None:
 @json_option
 @pass_config
 def doctor_command(config: Config, as_json: bool) -> int:
-    """Try the paths, the database, the host's limits and what each job needs."""
+    """Try the paths, the database, the host's limits, the cluster and what each job needs."""
     findings = []
     for finding in doctor.examine(config):
         findings.append(finding)
@@ -94,9 +96,24 @@ def doctor_command(config: Config, as_json: bool) -> int:
 @click.option("--user", is_flag=True, help="As a unit of your own user's systemd.")
 @click.option("--dry-run", is_flag=True, help="Show what would be done.")
 @click.option("--web", is_flag=True, help="Add a unit for the panel, with a new token.")
-def install_command(user: bool, dry_run: bool, web: bool) -> None:
+@click.option(
+    "--worker",
+    metavar="ADDRESS",
+    help="Install only a worker of the scheduler at ADDRESS, with the flags below.",
+)
+@worker_options
+def install_command(user: bool, dry_run: bool, web: bool, worker: str | None, **flags: Any) -> None:
     """Create the service's user, its systemd unit and a starter configuration."""
-    if web:
-        require_web_extra()
-    for line in install.install(user=user, dry_run=dry_run, web=web):
+    if worker is None:
+        if given := [key for key, value in flags.items() if value is not None]:
+            raise click.UsageError(f"--{given[0].replace('_', '-')} goes with --worker")
+        if web:
+            require_web_extra()
+        lines = install.install(user=user, dry_run=dry_run, web=web)
+    elif web:
+        raise click.UsageError("--worker installs no service, so it does not go with --web")
+    else:
+        checked = checked_worker_flags(worker, flags)
+        lines = install.install_worker(worker.strip(), checked, user=user, dry_run=dry_run)
+    for line in lines:
         click.echo(line)

@@ -10,10 +10,11 @@ import click
 from supervisor.cli.common import json_option, pass_lenient_config
 from supervisor.cli.output import coloured, print_json, table_lines
 from supervisor.cli.progress import describe_progress
+from supervisor.cli.workers import describe_caps, worker_lines
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.outcomes import describe_counts
-from supervisor.service.monitoring.snapshot import CapUse, JobOverview
+from supervisor.service.monitoring.snapshot import JobOverview
 from supervisor.service.monitoring.status import LiveRunStatus, Status, read_status
 from supervisor.text import printable
 
@@ -61,15 +62,15 @@ def screen(status: Status, now: float) -> Iterator[str]:
         yield from _live_lines(run, name_host=len(status.hosts) > 1)
     if len(status.hosts) > 1 or (status.hosts and not status.pid):
         yield ""
-        rows = [(h.host, h.pid, h.verdict, _caps(h.caps)) for h in status.hosts]
+        rows = [(h.host, h.pid, h.verdict, describe_caps(h.caps)) for h in status.hosts]
         yield from table_lines(("HOST", "PID", "HEALTH", "IN USE"), rows)
+    if status.cluster:
+        yield ""
+        yield from worker_lines(status.cluster)
     if status.caps:
         yield ""
-        yield f"{_caps(status.caps)}; {status.orphans} orphans reaped"
-
-
-def _caps(caps: dict[str, CapUse]) -> str:
-    return ", ".join(f"{name} {cap.used}/{cap.limit}" for name, cap in caps.items())
+        whose = "on the supervisor's host: " if status.cluster else ""
+        yield f"{whose}{describe_caps(status.caps)}; {status.orphans} orphans reaped"
 
 
 def _job_row(job: JobOverview, now: float) -> tuple[object, ...]:
@@ -115,9 +116,10 @@ def _live_lines(run: LiveRunStatus, *, name_host: bool) -> Iterator[str]:
         f"{roughly(run.seconds)} in, {_left(run.seconds_left)}"
     )
     items = sorted(run.items, key=lambda item: -item.seconds)
-    rows = [(i.name, i.step, roughly(i.seconds), _left(i.seconds_left)) for i in items]
+    rows = [(i.name, i.step, roughly(i.seconds), _left(i.seconds_left), i.worker) for i in items]
     if rows:
-        lines = table_lines(("ITEM", "STEP", "FOR", "CLOCK"), rows[:MOST_ITEMS])
+        worker = "WORKER" if any(item.worker for item in items) else ""
+        lines = table_lines(("ITEM", "STEP", "FOR", "CLOCK", worker), rows[:MOST_ITEMS])
         yield from (f"  {line}" for line in lines)
     if len(rows) > MOST_ITEMS:
         yield f"  and {len(rows) - MOST_ITEMS} more"

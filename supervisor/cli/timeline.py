@@ -45,11 +45,14 @@ def draw(sample: Sample, width: int, *, everything: bool) -> Iterator[str]:
     labels = [item.name for item in shown] + [f"  {s.name}" for item in shown for s in item.steps]
     longest = max(cell_len(printable(label)) for label in labels)
     names = min(max(longest, NARROWEST_NAME), WIDEST_NAME)
-    scale = _Scale(names, max(width - names - 24, 10), max(*map(item_end, items), 0.001))
+    workers = max(cell_len(f" on {item.worker}") if item.worker else 0 for item in shown)
+    bars = max(width - names - workers - 24, 10)
+    scale = _Scale(names, bars, max(*map(item_end, items), 0.001))
     yield ""
     yield " " * (names + 1) + "0" + roughly(scale.span).rjust(scale.bars + 1)
     for item in sorted(shown, key=lambda item: (item.start is None, item.start)):
-        yield scale.row(item.name, _cells(item, scale), item.seconds, state_of(item))
+        row = scale.row(item.name, _cells(item, scale), item.seconds, state_of(item))
+        yield f"{row} on {printable(item.worker)}" if item.worker else row
         if everything or _in_trouble(item) or len(items) <= MOST_STACKS:
             steps = sorted(item.steps, key=lambda step: (step.start, -step.seconds))
             for step in steps if everything else steps[-MOST_STEPS:]:

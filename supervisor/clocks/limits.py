@@ -42,32 +42,32 @@ CANCEL_ATTEMPTS = 4
 
 
 def kill_limit(grace: float) -> float:
-    """From a task's deadline or cancellation to its result, even if its keeper is frozen."""
+    """The limit from a task's deadline or cancellation to its result, even with a frozen keeper."""
     return grace + 5
 
 
 def cancel_again_after(grace: float) -> float:
-    """Between two cancellations of a job. Together they outlast the kill of its children."""
+    """The pause between two cancellations of a job. Together they outlast its children's kill."""
     return 3 + grace / CANCEL_ATTEMPTS
 
 
 def pool_close_limit(grace: float) -> float:
-    """For `Pool.close` to end every tree and keeper."""
+    """The limit for `Pool.close` to end every tree and keeper."""
     return grace + 10
 
 
 def executor_exit_limit(grace: float) -> float:
-    """For an Executor's private supervisor to close its pool and exit."""
+    """The limit for an Executor's private supervisor to close its pool and exit."""
     return grace + 15
 
 
 def notify_limit(timeout: float, grace: float) -> float:
-    """For the last notifications of a supervisor that is stopping."""
+    """The limit for the last notifications of a supervisor that is stopping."""
     return timeout + grace + 2
 
 
 def shutdown_limit(*, drain: float, grace: float, db: float, notify: float) -> float:
-    """From a stop signal to the service's exit. systemd is asked to wait this long."""
+    """The limit from a stop signal to the service's exit. systemd is asked to wait this long."""
     return drain + 3 * grace + db + notify + 30
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from supervisor.clocks.durations import format_duration, parse_duration
 from supervisor.clocks.ladder import Clock, Rung, check_own_limits, fit_ladder, require_above
 from supervisor.clocks.limits import DEFAULT_GRACE
+from supervisor.config.cluster import ClusterSettings
 from supervisor.config.database_url import database_url
 from supervisor.config.sections import ConfigFile, Limits, Logs, Metrics, Notify
 from supervisor.config.settings import convert
@@ -47,6 +48,7 @@ class Config:
     notify: Notify
     job_tables: dict[str, dict[str, Any]]
     migrates: bool = True  # False in the web process, which leaves that to the supervisor
+    cluster: ClusterSettings | None = None
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"  # The fields hold passwords.
@@ -109,6 +111,17 @@ class Config:
         return [inner, Rung("lease", self.lease, f"above {arithmetic}"), outer]
 
 
+def normalize_kind(kind: object) -> str:
+    """A job's `kind` as it is registered. The file may have it in any case."""
+    return str(kind).strip().lower()
+
+
+def jobs_of_kind(config: Config, kind: str) -> list[str]:
+    """The names of the file's jobs of this kind. No job is loaded."""
+    tables = config.job_tables
+    return [name for name in tables if normalize_kind(tables[name].get("kind")) == kind]
+
+
 def find_config(path: str | os.PathLike[str] | None = None) -> Path:
     if named := path or os.environ.get("STEPCLOCK_CONFIG"):
         return Path(named).absolute()
@@ -169,6 +182,7 @@ def build_config(path: Path, table: dict[str, Any]) -> Config:
         metrics=file.metrics,
         notify=file.notify,
         job_tables=file.jobs,
+        cluster=file.cluster,
     )
     config.database_ladder()
     check_own_limits(

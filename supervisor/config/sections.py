@@ -11,8 +11,10 @@ from urllib.parse import urlsplit
 import msgspec
 
 from supervisor.clocks.durations import Duration, Size
+from supervisor.config.cluster import ClusterSettings
 from supervisor.config.settings import Count, Settings
 from supervisor.config.share import Share
+from supervisor.loopback import split_listen
 from supervisor.success import DEFAULT_MIN_SUCCESS
 
 DAY = 86400
@@ -45,6 +47,11 @@ class Limits(Settings, frozen=True, kw_only=True):
     def all_threads(self) -> int:
         return self.threads or max(1024, 64 * self.children + 320 * self.browsers)
 
+    @property
+    def caps(self) -> tuple[int, int, int, int]:
+        """Children, browsers, processes and threads."""
+        return self.children, self.browsers, self.all_processes, self.all_threads
+
 
 class Logs(Settings, frozen=True, kw_only=True):
     level: Literal["debug", "info", "warning", "error"] = "info"
@@ -64,8 +71,7 @@ class Metrics(Settings, frozen=True, kw_only=True):
     def address(self) -> tuple[str, int] | None:
         if self.listen is None:
             return None
-        host, _, port = self.listen.rpartition(":")
-        host = "127.0.0.1" if host in ("", "localhost") else host.strip("[]")
+        host, port = split_listen(self.listen)
         try:
             if ipaddress.ip_address(host).is_loopback and 0 < int(port) < 65536:
                 return host, int(port)
@@ -146,12 +152,18 @@ class JobSettings(Settings, frozen=True, kw_only=True):
                 ) from None
 
     def _runs_after(self) -> list[str]:
-        # A plug-in may have a key of its own by this name, from before every job had one.
-        owner = next(kind for kind in type(self).__mro__ if "after" in kind.__annotations__)
-        return list(dict.fromkeys(_as_list(self.after))) if owner is JobSettings else []
+        return [] if self._redefines("after") else list(dict.fromkeys(_as_list(self.after)))
+
+    def _min_success(self) -> float:
+        return DEFAULT_MIN_SUCCESS if self._redefines("min_success") else self.min_success
+
+    def _redefines(self, key: str) -> bool:
+        """Whether a plug-in has its own `key`, from before every job had one."""
+        kinds = [kind for kind in type(self).__mro__ if kind not in JobSettings.__mro__]
+        return any(key in vars(kind) or key in kind.__annotations__ for kind in kinds)
 
     def zone(self) -> zoneinfo.ZoneInfo:
-        """UTC unless set: hosts that share a database must agree on every slot."""
+        """The job's time zone: UTC unless set, as hosts that share a database must agree."""
         try:
             return zoneinfo.ZoneInfo(self.timezone or "UTC")
         except (KeyError, ValueError, OSError):
@@ -160,7 +172,17 @@ class JobSettings(Settings, frozen=True, kw_only=True):
             ) from None
 
 
-class NewsSettings(JobSettings, frozen=True, kw_only=True):
+class PortableSettings(JobSettings, frozen=True, kw_only=True):
+    """The key of a job kind whose `PortableTask`s can run on a cluster's workers."""
+
+    cluster: bool = False
+
+
+def uses_cluster(settings: JobSettings) -> bool:
+    return isinstance(settings, PortableSettings) and settings.cluster
+
+
+class NewsSettings(PortableSettings, frozen=True, kw_only=True):
     """The keys of a job kind that sends digests of its own, through Apprise."""
 
     notify: str | tuple[str, ...] = ()
@@ -184,4 +206,5 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     logs: Logs = Logs()
     metrics: Metrics = Metrics()
     notify: Notify = Notify()
+    cluster: ClusterSettings | None = None
     jobs: dict[str, Any] = msgspec.field(default_factory=dict)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from supervisor.errors import ConfigError, DatabaseError, InputError, StepTimeout
+from supervisor.errors import ConfigError, DatabaseError, InputError, StepTimeout, driver_message
 from supervisor.files.decoding import check_encoding
 from supervisor.passwords import passwords_in
 
@@ -34,43 +34,45 @@ class QueryResult(NamedTuple):
     rows: Iterable[Sequence[object]]
 
 
+class QueryKeys(Protocol):
+    """The keys by which a job names a query, in place of a file."""
+
+    @property
+    def query(self) -> str | None: ...
+    @property
+    def database(self) -> str | None: ...
+    @property
+    def database_env(self) -> str | None: ...
+
+
 def check_source_keys(
-    file_key: str,
-    file: object,
-    *,
-    query: str | None,
-    database: str | None,
-    database_env: str | None,
-    encoding: str | None = None,
-    sheet: str | None = None,
+    keys: QueryKeys, file_key: str, file: object, encoding: str | None, sheet: str | None = None
 ) -> None:
     """Raise ValueError unless a job's keys name either a file, or a query and its database."""
-    if bool(file) == bool(query):
+    if bool(file) == bool(keys.query):
         raise ValueError(f"set either {file_key}, or query with its database")
-    if bool(database) + bool(database_env) != bool(query):
+    if bool(keys.database) + bool(keys.database_env) != bool(keys.query):
         raise ValueError("query goes with one of database and database_env")
     for key, value in (("encoding", encoding), ("sheet", sheet)):
-        if query and value is not None:
+        if keys.query and value is not None:
             raise ValueError(f"{key} is for a {file_key} file, not a query")
     if encoding is not None:
         check_encoding(encoding)
 
 
-def query_from_keys(
-    sql: str, database: str | None, database_env: str | None, folder: Path
-) -> Query:
-    """Raises ConfigError if the variable that should hold the database's URL is not set."""
-    if not (url := _database_url(database, database_env)):
-        raise ConfigError(f"${database_env} is not set")
-    return Query(sql, url, folder)
+def query_from_keys(keys: QueryKeys, folder: Path) -> Query:
+    """The query that the keys name. Raises ConfigError if its URL's variable is not set."""
+    if not (url := _database_url(keys)):
+        raise ConfigError(f"${keys.database_env} is not set")
+    return Query(keys.query or "", url, folder)
 
 
-def database_passwords(database: str | None, database_env: str | None) -> list[str]:
-    return passwords_in(_database_url(database, database_env))
+def database_passwords(keys: QueryKeys) -> list[str]:
+    return passwords_in(_database_url(keys))
 
 
-def _database_url(database: str | None, database_env: str | None) -> str:
-    return database or os.environ.get(database_env or "", "")
+def _database_url(keys: QueryKeys) -> str:
+    return keys.database or os.environ.get(keys.database_env or "", "")
 
 
 @contextmanager
@@ -93,8 +95,7 @@ def run_query(query: Query, seconds: float, step: str) -> Iterator[QueryResult]:
     except sa.exc.SQLAlchemyError as error:
         if time.monotonic() >= deadline:  # statement_timeout fired before the keeper's clock.
             raise StepTimeout(step, seconds) from None
-        message = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        raise DatabaseError(f"the query's database: {message}") from None
+        raise DatabaseError(f"the query's database: {driver_message(error)}") from None
 
 
 def _engine(query: Query) -> "sa.Engine":

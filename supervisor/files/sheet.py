@@ -22,7 +22,7 @@ _NOT_CALCULATED = "a formula has no stored result; open the workbook in a spread
 
 @contextmanager
 def workbook_errors() -> Iterator[None]:
-    """openpyxl has no error of its own: a damaged file raises whatever its parsers meet."""
+    """Turn any error of openpyxl's parsers into an InputError. It has no error class of its own."""
     try:
         yield
     except (InputError, MemoryError):
@@ -105,7 +105,7 @@ def _text(cell: Any) -> str:
 
 
 def _link_or_text(address: str, text: str) -> str:
-    """Excel keeps a cell's old link when a new address is typed over it, so a typed one wins."""
+    """A cell's hyperlink, unless an address was typed over it: Excel then keeps the old link."""
     text = text.strip()
     is_typed = "://" in text or (_ADDRESS.fullmatch(text) and text.lower() not in address.lower())
     return text if is_typed else address

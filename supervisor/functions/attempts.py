@@ -1,9 +1,18 @@
 """Makes one attempt at an item, and says how it ended and in which phase."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from supervisor.errors import StepclockError
-from supervisor.functions.protocol import IMPORT, OPEN_PAGE, START_STEPS, ChildUnfit, Failure
+from supervisor.functions.packing import PackedFile
+from supervisor.functions.protocol import (
+    IMPORT,
+    OPEN_PAGE,
+    START_STEPS,
+    ChildUnfit,
+    Failure,
+    WithFiles,
+)
 from supervisor.outcomes import Outcome
 from supervisor.processes.protocol.task import Task
 from supervisor.runs.item_state import ItemEnding, ItemState
@@ -17,6 +26,8 @@ class Attempt(NamedTuple):
     value: str | None = None  # JSON
     phase: str = ""  # the outermost step in which it failed
     permanent: bool = False
+    files: Sequence[PackedFile] = ()  # that a worker has sent back
+    lost: bool = False  # with its worker, which says nothing of the item or the code
 
     @property
     def failed_to_start(self) -> bool:
@@ -35,20 +46,27 @@ async def attempt(item: ItemState, task: Task) -> Attempt:
 
 async def _call(item: ItemState, task: Task) -> Attempt:
     try:
-        result: str | Failure = await item.call(task)
+        reply: str | Failure | WithFiles = await item.call(task)
     except ChildUnfit as error:
-        result = error.failure
+        reply = WithFiles(error.failure, error.files)
     except StepclockError as error:
         return _killed(item, error, task)
+    result, files = reply if isinstance(reply, WithFiles) else (reply, [])
     if isinstance(result, str):
-        return Attempt(ItemEnding(Outcome.OK), result)
+        return Attempt(ItemEnding(Outcome.OK), result, files=files)
     ending = ItemEnding(result.outcome, result.detail, result.step or result.phase, result.stack)
-    return Attempt(ending, phase=result.phase, permanent=result.permanent)
+    return Attempt(ending, phase=result.phase, permanent=result.permanent, files=files)
 
 
 def _killed(item: ItemState, error: StepclockError, task: Task) -> Attempt:
     """The keeper has ended the child, or it has died."""
     ending, (phase, *inner) = item.ending_for(error), item.trace.steps_left_open or [task.name]
+    last, failed_step = item.trace.last_result, item.trace.failed_step
+    if last and not last.started and failed_step in START_STEPS:  # Every worker lacks something.
+        return Attempt(ending._replace(step=failed_step), phase=failed_step)
+    if last and last.lost and last.started:
+        detail = f"{ending.detail}; the function may have run, in part or to its end"
+        return Attempt(ending._replace(detail=detail), lost=True)
     if inner and ending.step == phase:  # The item's own clock ran out, in a step of the user's.
         ending = ending._replace(step=inner[-1])
     made = Attempt(ending, phase=phase)

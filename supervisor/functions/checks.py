@@ -9,6 +9,7 @@ from supervisor.config.file import Config
 from supervisor.config.sections import Limits
 from supervisor.errors import ChildCrashed, InputError, OverLimit, StepclockError, StepTimeout
 from supervisor.files.spool import new_spool
+from supervisor.functions.packing import PackedFile
 from supervisor.functions.protocol import ChildUnfit, Listing
 from supervisor.functions.settings import PythonSettings
 from supervisor.functions.tasks import TaskFactory
@@ -17,16 +18,27 @@ from supervisor.processes.protocol.task import Task
 from supervisor.processes.versions.origins import is_library_file
 from supervisor.runs.job import Finding
 from supervisor.runs.params import without_secrets
-from supervisor.runs.secrets import Secrets, named_as_secrets
+from supervisor.runs.secrets import Secrets
 
 NAMES_SHOWN = 1000
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 
 
+class _OnlyOnWorkers(InputError):
+    """The code needs a module that this host lacks, and that only the workers have to have."""
+
+
 def check(settings: PythonSettings, limits: Limits, tasks: TaskFactory) -> list[str]:
     """Import the code and read the table. Raises InputError if a run could not start."""
-    _ask(tasks.inspection(), tasks)
-    warnings = [f"items: {line}" for line in _read_table(tasks).warnings] if tasks.table else []
+    warnings = [f"secrets: ${name} is not set" for name in tasks.missing_secrets]
+    try:
+        _ask(tasks.inspection(), tasks)
+    except _OnlyOnWorkers as error:
+        warnings.append(str(error))
+    warnings += [f"items: {line}" for line in _read_table(tasks).warnings] if tasks.table else []
+    if settings.cluster:
+        _ask(tasks.packing(), tasks)
+        return warnings
     caps = {"children": limits.children} | (
         {"browsers": limits.browsers} if settings.browser else {}
     )
@@ -37,10 +49,15 @@ def check(settings: PythonSettings, limits: Limits, tasks: TaskFactory) -> list[
     ]
 
 
-def diagnose(tasks: TaskFactory) -> list[Finding]:
-    program, findings = tasks.program, []
+def diagnose(settings: PythonSettings, tasks: TaskFactory) -> list[Finding]:
+    program, remedy = tasks.program, "set it where the supervisor starts"
+    findings = [
+        Finding("secrets", False, f"${n} is not set", remedy) for n in tasks.missing_secrets
+    ]
     try:
         findings.append(Finding("function", True, ", ".join(_ask(tasks.inspection(), tasks))))
+    except _OnlyOnWorkers as error:
+        findings.append(Finding("function", True, str(error)))
     except StepclockError as error:
         findings.append(Finding("function", False, str(error), "correct the code or the job"))
     try:
@@ -49,11 +66,22 @@ def diagnose(tasks: TaskFactory) -> list[Finding]:
             findings.append(Finding("items", True, f"{total:,} in {tasks.table.path}"))
     except StepclockError as error:
         findings.append(Finding("items", False, str(error), "correct `items` or the file"))
-    if program.browser:
+    if settings.cluster:
+        findings.append(_diagnose_shipping(tasks))
+    elif program.browser:
         findings.append(
             Finding("browser", *diagnose_browser(program.browser, program.clocks.setup))
         )
     return findings
+
+
+def _diagnose_shipping(tasks: TaskFactory) -> Finding:
+    try:
+        files: list[PackedFile] = _ask(tasks.packing(), tasks)
+    except StepclockError as error:
+        return Finding("ship", False, str(error), "correct `ship` or the folder")
+    size = sum(len(file.data) for file in files)
+    return Finding("ship", True, f"each worker is sent {len(files):,} files, of {size:,} bytes")
 
 
 def dry_run(
@@ -65,12 +93,15 @@ def dry_run(
     from supervisor.store.connect import connect
     from supervisor.store.queries import results
 
-    signature, *_ = _ask(tasks.inspection(), tasks)
     names: list[str] = []
     count, warnings = 0, []
+    try:
+        signature, *_ = _ask(tasks.inspection(), tasks)
+    except _OnlyOnWorkers as error:
+        signature, warnings = tasks.program.function, [str(error)]
     with new_spool() as spool:
         if tasks.program.has_items:
-            warnings = _ask(tasks.listing(spool), tasks).warnings
+            warnings += _ask(tasks.listing(spool), tasks).warnings
         else:
             spool.append([only_item(tasks.program)])
         with connect(config) as connection:
@@ -100,6 +131,11 @@ def _ask(task: Task, tasks: TaskFactory) -> Any:
     try:
         return run_task(task)
     except ChildUnfit as error:
+        if (module := error.failure.missing_module) and tasks.calls_no_code_here:
+            raise _OnlyOnWorkers(
+                f'the code was not tried, as this host has no module "{module}"; '
+                "each worker needs it"
+            ) from None
         frames = _FRAME.findall(error.failure.stack)[::-1]
         problem = str(error)
     except (StepTimeout, ChildCrashed, OverLimit) as error:
@@ -108,7 +144,7 @@ def _ask(task: Task, tasks: TaskFactory) -> Any:
     own = (f" ({path}, line {line})" for path, line in frames if _is_own(path, program.folder))
     place = next(own, "")
     secrets = Secrets()
-    secrets.add([*named_as_secrets(program.env), *named_as_secrets(program.params)])
+    secrets.add(program.secret_values())
     raise InputError(secrets.hide(problem.removesuffix(place) + place))
 
 

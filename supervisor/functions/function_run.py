@@ -7,19 +7,22 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from supervisor.errors import StepclockError
+from supervisor.errors import ConfigError, StepclockError
 from supervisor.files.spool import new_spool
 from supervisor.functions.attempts import Attempt, attempt
 from supervisor.functions.breaker import Breaker
 from supervisor.functions.ladder import LONGEST_BACKOFF
+from supervisor.functions.places import Places
 from supervisor.functions.planning import plan_items
 from supervisor.functions.protocol import ListedItem
 from supervisor.functions.settings import PythonSettings
 from supervisor.functions.tasks import TaskFactory
 from supervisor.http.retries import backoff
 from supervisor.outcomes import Outcome, RunStatus, Verdict
+from supervisor.processes.protocol.weight import Weight
+from supervisor.runs.capacity import following_capacity
 from supervisor.runs.item_state import ItemEnding, ItemState
-from supervisor.runs.run import Run
+from supervisor.runs.run import Run, prepare_workers
 from supervisor.runs.state import RunState
 from supervisor.store.queries import results
 from supervisor.success import WorkDone
@@ -40,10 +43,8 @@ class FunctionRun:
         self._tasks = tasks
         self._files = files
         self._run_folder = files / str(state.id)
-        limits = state.config.limits
-        most = min(limits.browsers, limits.children) if settings.browser else limits.children
-        self._width = min(settings.concurrency or most, most)
-        self._places = asyncio.Semaphore(self._width)
+        self._shipment: str | None = None
+        self._places = Places()
         self._breaker = Breaker(settings.stop_after_failures)
         self._in_progress = 0
         self._item_ended = asyncio.Event()
@@ -54,10 +55,17 @@ class FunctionRun:
         state, folder = self._state, self._state.config.state_dir
         state.whole_job = WorkDone(0, 0)
         await self._remove_old_files()
+        if missing := self._tasks.missing_secrets:
+            raise ConfigError(f"secrets: ${missing[0]} is not set")
+        if self._settings.cluster:
+            files = await self._run.call(self._tasks.packing())
+            self._shipment = state.folder_key
+            prepare_workers(self._run, self._tasks.unpacking(self._shipment, files))
         with new_spool(folder) as chosen:
             first = state.items.last_position + 1
             plan = await plan_items(state, self._tasks, chosen, resume=self._settings.resume)
-            await self._call_all(enumerate(chain.from_iterable(chosen.pages()), first))
+            with following_capacity(self._run, self._resize):
+                await self._call_all(enumerate(chain.from_iterable(chosen.pages()), first))
         worked = state.items.counts[Outcome.OK]
         state.whole_job = WorkDone(plan.done + worked, plan.total)
         if plan.done and not plan.is_redo:
@@ -69,6 +77,10 @@ class FunctionRun:
         if plan.total and not (plan.is_redo or plan.done):
             await self._remove_old_results()
         return None
+
+    def _resize(self, caps: Weight) -> None:
+        most = min(caps.browsers, caps.children) if self._settings.browser else caps.children
+        self._places.resize(max(min(self._settings.concurrency or most, most), 1))
 
     async def _call_all(self, items: Iterable[tuple[int, ListedItem]]) -> None:
         async with asyncio.TaskGroup() as group:
@@ -82,7 +94,7 @@ class FunctionRun:
         """Take a place for a new item. Returns False if the breaker has stopped the run."""
         while True:
             await self._places.acquire()
-            if not self._breaker.is_open and self._in_progress < self._width + MOST_WAITING:
+            if not self._breaker.is_open and self._in_progress < self._places.size + MOST_WAITING:
                 return True
             self._places.release()
             if not self._in_progress:
@@ -120,7 +132,10 @@ class FunctionRun:
         retries = 0
         while True:
             try:
-                made = await attempt(item, self._tasks.item(listed, self._run_folder))
+                task = self._tasks.item(
+                    listed, self._run_folder, self._state.capacity(), self._shipment
+                )
+                made = await self._store_files(await attempt(item, task))
                 self._tell_breaker(made, item.trace.position, listed)
             finally:
                 self._places.release()
@@ -133,12 +148,22 @@ class FunctionRun:
             await asyncio.sleep(pause)
             await self._places.acquire()
 
+    async def _store_files(self, made: Attempt) -> Attempt:
+        """An item is not `ok` until the files that its worker sent back are in the state_dir."""
+        try:
+            if made.files:
+                await self._run.call(self._tasks.storing(list(made.files), self._run_folder))
+        except (StepclockError, OSError) as error:
+            detail = f"the function has run, but its files could not be stored: {error}"
+            return Attempt(ItemEnding(Outcome.HOST_ERROR, detail, "store files"))
+        return made._replace(files=())
+
     def _tell_breaker(self, made: Attempt, position: int, listed: ListedItem) -> None:
         if made.value is not None:
             self._breaker.note_success()
         elif made.failed_to_start:
             self._breaker.note_start_failure(position, made.ending.detail)
-        else:
+        elif not made.lost:
             is_news = not listed.failed_before
             self._breaker.note_failure(position, made.ending.detail, is_news=is_news)
 

@@ -13,7 +13,6 @@ from supervisor.functions.tasks import TaskFactory
 from supervisor.outcomes import Verdict
 from supervisor.runs.job import Finding, Job
 from supervisor.runs.params import params_of
-from supervisor.runs.secrets import named_as_secrets
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -44,7 +43,8 @@ class PythonJob(Job[PythonSettings]):
 
     @cached_property
     def _fitted(self) -> tuple[Clocks, list[Rung]]:
-        return fit_clocks(self.settings, self.run_clock())
+        cluster = self.config.cluster if self.settings.cluster else None
+        return fit_clocks(self.settings, self.run_clock(), cluster.lease if cluster else 0.0)
 
     @property
     def _files(self) -> Path:
@@ -57,7 +57,7 @@ class PythonJob(Job[PythonSettings]):
         return self._fitted[1]
 
     def secrets(self) -> Iterable[str]:
-        return named_as_secrets(self.settings.env)
+        return self._tasks({}).program.secret_values()
 
     def check(self) -> list[str]:
         from supervisor.functions import checks
@@ -67,7 +67,7 @@ class PythonJob(Job[PythonSettings]):
     def diagnose(self) -> list[Finding]:
         from supervisor.functions import checks
 
-        return checks.diagnose(self._tasks({}))
+        return checks.diagnose(self.settings, self._tasks({}))
 
     def dry_run(self, options: Mapping[str, Any]) -> str:
         from supervisor.functions import checks

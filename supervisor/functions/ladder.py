@@ -16,8 +16,14 @@ _WEIGHTS = {"setup": 3, "page": 1, "item": 6}
 _USABLE_SHARE = 0.95
 
 
-def fit_clocks(settings: PythonSettings, run_clock: Clock) -> tuple[Clocks, list[Rung]]:
-    """The job's clocks, and the same as the ladder that `check` prints. Raises ConfigError."""
+def fit_clocks(
+    settings: PythonSettings, run_clock: Clock, lease: float = 0.0
+) -> tuple[Clocks, list[Rung]]:
+    """The job's clocks, and the same as the ladder that `check` prints. Raises ConfigError.
+
+    On a cluster, an attempt may take a `lease` longer, until its worker counts as lost. A run
+    clock that is left out allows for that.
+    """
     attempts = settings.retries + 1
     waits = sum(longest_backoff(n, LONGEST_BACKOFF) for n in range(settings.retries))
     parts = [
@@ -25,7 +31,7 @@ def fit_clocks(settings: PythonSettings, run_clock: Clock) -> tuple[Clocks, list
         *[Clock("page", PAGE_CLOCK)] * (2 if settings.browser else 0),
         Clock("item", ITEM_CLOCK, settings.item_timeout),
     ]
-    wanted = attempts * sum(part.given or part.default for part in parts) + waits
+    wanted = attempts * (sum(part.given or part.default for part in parts) + lease) + waits
     default = max(run_clock.default, max(wanted, settings.list_timeout or 0) / INNER_SHARE)
     run = Rung("run", run_clock.given or default, "set" if run_clock.given else "default")
     if settings.items is None:  # As for a command, the one call may take the run's whole time.

@@ -3,11 +3,14 @@
 Nothing here can hold an object of the user's, since unpickling one would import the user's module.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from supervisor.browser.settings import BrowserSettings
 from supervisor.errors import StepclockError
+from supervisor.functions.packing import PackedFile
 from supervisor.outcomes import Outcome
+from supervisor.runs.secrets import named_as_secrets
 
 # The steps around the user's function, whose own step is named "module:function".
 IMPORT, LAUNCH, SETUP = "import", "launch", "setup"
@@ -44,6 +47,20 @@ class Program(NamedTuple):
     context: dict[str, Any]  # the options of each browser context
     clocks: Clocks
     single_use: bool  # each child takes one item
+    secrets: tuple[str, ...] = ()  # the variables of `env` to hide, whatever they are called
+    shipment: str | None = None  # on a worker: the key of the folder that stands in for `folder`
+
+    def secret_values(self) -> list[str]:
+        named = [self.env[name] for name in self.secrets or () if name in self.env]
+        return [*named, *named_as_secrets(self.env), *named_as_secrets(self.params)]
+
+
+class ShippingList(NamedTuple):
+    """Which files a worker is sent, beside the Python files in `folder`."""
+
+    folder: str
+    patterns: list[str]
+    private: list[str]  # files and folders that never go
 
 
 class ItemTable(NamedTuple):
@@ -75,14 +92,23 @@ class Failure(NamedTuple):
     stack: str = ""
     step: str | None = None  # the innermost one, which may be the user's
     permanent: bool = False  # another attempt would end in the same way
+    missing_module: str | None = None  # that an import did not find
+
+
+class WithFiles(NamedTuple):
+    """A worker's result, with the files that the call kept, named from the run's folder."""
+
+    result: str | Failure
+    files: list[PackedFile]
 
 
 class ChildUnfit(StepclockError):
     """Carries a `Failure` out of a child that can take no more items. Raising it ends the child."""
 
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Failure, files: Sequence[PackedFile] = ()) -> None:
         super().__init__(failure)
         self.failure = failure
+        self.files = list(files)  # from a worker
 
     def __str__(self) -> str:
         return self.failure.detail

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from supervisor.browser.settings import check_for_workers
 from supervisor.clocks.durations import Duration
-from supervisor.config.sections import JobSettings
+from supervisor.config.sections import PortableSettings
 from supervisor.config.settings import Count
 from supervisor.files.decoding import check_encoding
 
@@ -21,7 +22,15 @@ def as_reference(text: str) -> str | None:
     return found and f"{found[1].replace('/', '.')}:{found[2]}"
 
 
-class PythonSettings(JobSettings, frozen=True, kw_only=True):
+def _check_pattern(pattern: str) -> None:
+    path = Path(pattern)
+    if not path.parts or path.is_absolute() or ".." in path.parts or "\0" in pattern:
+        raise ValueError(f'ship has "{pattern}"; it takes paths inside this file\'s folder')
+    if any("**" in part and part != "**" for part in path.parts):
+        raise ValueError(f'ship has "{pattern}"; write ** alone, as in "data/**/*.json"')
+
+
+class PythonSettings(PortableSettings, frozen=True, kw_only=True):
     function: str
     items: str | None = None
     setup: str | None = None
@@ -29,6 +38,8 @@ class PythonSettings(JobSettings, frozen=True, kw_only=True):
     sheet: str | None = None
     cwd: Path | None = None
     env: dict[str, str] = msgspec.field(default_factory=dict)
+    secrets: list[str] = msgspec.field(default_factory=list)
+    ship: list[str] = msgspec.field(default_factory=list)
 
     browser: bool = False
     context: dict[str, Any] = msgspec.field(default_factory=dict)
@@ -60,5 +71,13 @@ class PythonSettings(JobSettings, frozen=True, kw_only=True):
             raise ValueError("encoding and sheet have no meaning unless items is a table")
         if (self.context or self.chromium) and not self.browser:
             raise ValueError("context and chromium have no meaning without browser = true")
+        if not all(name.isidentifier() for name in self.secrets):
+            raise ValueError("secrets takes the names of environment variables, not their values")
+        if both := self.env.keys() & self.secrets:
+            raise ValueError(f"{min(both)} is in both env and secrets")
+        for pattern in self.ship:
+            _check_pattern(pattern)
+        if self.cluster:
+            check_for_workers(self.chromium)
         if any("\0" in name + value or "=" in name or not name for name, value in self.env.items()):
             raise ValueError('env cannot hold a NUL character, or a name that is empty or has "="')

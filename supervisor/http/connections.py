@@ -72,7 +72,7 @@ class CheckedAdapter(HTTPAdapter):
 
 
 class _Connection(HTTPConnection):
-    """Behind a proxy, `host` and `port` are the proxy's."""
+    """A connection to a checked address. Behind a proxy, `host` and `port` are the proxy's."""
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class SocketClock:
         return self._ends_at < math.inf
 
     def next_timeout(self) -> float:
-        """Raises TimeoutError once the deadline has passed."""
+        """The timeout for the next socket operation. Raises TimeoutError past the deadline."""
         left = self._ends_at - time.monotonic()
         if left <= 0:
             raise TimeoutError("timed out")

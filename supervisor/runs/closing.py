@@ -1,5 +1,6 @@
 """Closes a run's row, with the verdict that the stored evidence supports (G8)."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -7,7 +8,6 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
-from supervisor.config.share import Share
 from supervisor.errors import DatabaseError
 from supervisor.outcomes import Verdict
 from supervisor.records import RunSummary
@@ -17,7 +17,7 @@ from supervisor.store.ownership import run_writes
 from supervisor.store.ownership.owners import Fenced
 from supervisor.store.ownership.run_writes import ITEMS_AT_ONCE, skip_in_steps
 from supervisor.store.queries import history, triggers
-from supervisor.success import DEFAULT_MIN_SUCCESS, RunEvidence, judge_run, work_done_in_job
+from supervisor.success import RunEvidence, judge_run, work_done_in_job
 
 T = TypeVar("T")
 
@@ -59,8 +59,9 @@ async def close_run(
             lost_write=recorder.lost_write,
             own_count=state.own_count,
             whole_job=whole_job,
+            cluster_error=state.cluster_error,
         )
-        ending = judge_run(verdict, evidence, _min_success(state))
+        ending = judge_run(verdict, evidence, state.settings._min_success())
         reason = state.log.secrets.for_row(ending.reason, LONGEST_DETAIL) or ""
         owner = recorder.writer.session.owner.id
         run_writes.close_run(
@@ -86,10 +87,7 @@ async def close_run(
     except DatabaseError as error:
         # The table of items may be what is damaged. The run must still read `failed`.
         recorder.note_lost_write(error)
-        return await recorder.submit(partial(close, items_readable=False), "finish")
-
-
-def _min_success(state: RunState) -> float:
-    # A plug-in may have a key of its own by this name, from before every job had one.
-    share: object = state.settings.min_success
-    return share if isinstance(share, Share) else DEFAULT_MIN_SUCCESS
+    closed = await recorder.submit(partial(close, items_readable=False), "finish")
+    with contextlib.suppress(DatabaseError):  # The refusal may be over by now.
+        await skip_in_steps(partial(recorder.submit, step="finish"), state.id, seconds)
+    return closed

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from supervisor.config.sections import JobSettings, Limits
+from supervisor.config.sections import JobSettings
 from supervisor.outcomes import Outcome, RunStatus, Verdict
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, describe_exit
+from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Finding, Job
 from supervisor.runs.params import as_environment, params_of
 from supervisor.runs.secrets import named_as_secrets
@@ -22,11 +23,10 @@ if TYPE_CHECKING:
 LEAST_ALLOWANCE = 8  # enough for a shell and its pipeline
 
 
-def even_share(limits: Limits) -> tuple[int, int]:
+def even_share(caps: Weight) -> tuple[int, int]:
     """The processes and threads allowed to a child of which nothing is known."""
-    caps = (limits.all_processes, limits.all_threads)
-    processes, threads = (max(cap // limits.children, LEAST_ALLOWANCE) for cap in caps)
-    return processes, threads
+    processes, threads = caps.processes // caps.children, caps.threads // caps.children
+    return max(processes, LEAST_ALLOWANCE), max(threads, LEAST_ALLOWANCE)
 
 
 class CommandSettings(JobSettings, frozen=True, kw_only=True):
@@ -85,7 +85,7 @@ class CommandJob(Job[CommandSettings]):
     async def run(self, run: "Run") -> Verdict | None:
         from supervisor.runs.item import fail_as_program  # Only a supervisor needs SQLAlchemy.
 
-        processes, threads = even_share(self.config.limits)
+        processes, threads = even_share(Weight(*self.config.limits.caps))
         env = self.settings.env | as_environment(params_of(run.options))
         if upstream := run.options.get("after_run"):
             env["STEPCLOCK_AFTER_RUN"] = str(upstream)

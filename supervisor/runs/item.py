@@ -98,6 +98,11 @@ class Item:
         return isinstance(error, Exception)
 
 
+def on_each_start(item: Item, callback: Callable[[], None]) -> None:
+    """Call `callback` whenever a child starts on the item's work, however long it has waited."""
+    item._state.trace.on_start = callback
+
+
 async def fail_as_program(item: Item, how: str) -> None:
     """Fail an item whose program has exited, with the step that it was in and its last output."""
     trace = item._state.trace

@@ -11,7 +11,7 @@ from supervisor.clocks.boottime import uptime
 from supervisor.errors import StepclockError, StepTimeout
 from supervisor.outcomes import Outcome, outcome_of
 from supervisor.processes.protocol.messages import TaskResult
-from supervisor.processes.protocol.task import Task, unpack
+from supervisor.processes.protocol.task import PortableTask, Task, unpack
 from supervisor.runs.state import RunState
 from supervisor.runs.trace import ItemTrace
 from supervisor.store.ownership import run_writes
@@ -39,13 +39,14 @@ class ItemState:
         self._last_error: tuple[BaseException, TaskResult] | None = None  # that a task raised
 
     def time_left(self) -> float:
-        return max(self._timeout - self.trace.seconds, 0.0)
+        """Work that was lost with a worker costs the item nothing (G7)."""
+        return max(self._timeout - self.trace.seconds + self.trace.lost_seconds, 0.0)
 
     async def call(self, task: Task) -> Any:
         if self.time_left() <= 0:
             raise StepTimeout(task.name, 0, note="the item's own clock had run out")
         request = self._run.request_for(task, self.time_left())
-        result = await self._run.call(request, self.trace)
+        result = await self._run.call(request, self.trace, portable=isinstance(task, PortableTask))
         try:
             return unpack(result, execs=request.execs)
         except Exception as error:
@@ -131,6 +132,8 @@ class ItemState:
         self._run.items.count(self.trace, ending.outcome)
         level = "INFO" if ending.outcome in (Outcome.OK, Outcome.SKIPPED) else "WARNING"
         detail = f": {ending.detail}" if ending.detail else ""
-        self.trace.log.log(level, "{} in {:.2f} s{}", ending.outcome, self.trace.seconds, detail)
+        where = f" on worker {self.trace.worker}" if self.trace.worker else ""
+        seconds = self.trace.seconds
+        self.trace.log.log(level, "{} in {:.2f} s{}{}", ending.outcome, seconds, where, detail)
         if ending.stack and not ending.logged:
             self.trace.log.stack(ending.stack, level)

@@ -8,10 +8,13 @@ from typing import Any, TypeVar, overload
 
 from supervisor.clocks.durations import format_duration
 from supervisor.clocks.ladder import require_above
-from supervisor.config.file import OWN_CLOCKS, Config
+from supervisor.config.cluster import require_cluster_extra
+from supervisor.config.file import OWN_CLOCKS, Config, normalize_kind
 from supervisor.config.order import check_order
+from supervisor.config.sections import uses_cluster
 from supervisor.config.settings import convert, unknown_key
 from supervisor.errors import ConfigError, InputError
+from supervisor.plugins import load_entry_point
 from supervisor.runs.job import Job
 from supervisor.text import suggest
 
@@ -26,10 +29,7 @@ def _points() -> dict[str, EntryPoint]:
 def kind_named(name: str) -> type[Job[Any]]:
     if name not in _points():
         raise ConfigError(f'unknown kind "{name}"; {suggest(name, _points())}')
-    try:
-        kind: type[Job[Any]] = _points()[name].load()
-    except Exception as error:
-        raise ConfigError(f'cannot load the job kind "{name}": {error!r}') from error
+    kind: type[Job[Any]] = load_entry_point(_points()[name], "the job kind")
     return kind
 
 
@@ -84,10 +84,19 @@ def _load(config: Config, name: str) -> Job[Any]:
     try:
         if not isinstance(table.get("kind"), str):
             raise ConfigError(f'"kind" is missing; {suggest("", _points())}')
-        kind = kind_named(table["kind"].strip().lower())
-        table = table | {"kind": table["kind"].strip().lower()}
+        table = table | {"kind": normalize_kind(table["kind"])}
+        kind = kind_named(table["kind"])
+        if "cluster" in table and "cluster" not in kind.settings_type.__struct_encode_fields__:
+            raise ConfigError(
+                f"a {table['kind']} job runs on the supervisor's host; "
+                '"cluster" is a key of scrape, python, curate and label jobs'
+            )
         settings = convert(table, kind.settings_type, place=place, folder=config.path.parent)
         settings._check_common()
+        if uses_cluster(settings):
+            if config.cluster is None:
+                raise ConfigError('cluster = true needs a [cluster] with scheduler = "ADDRESS"')
+            require_cluster_extra()
         job = kind(name, settings, config)
         _check_against_limits(job)
     except (ConfigError, ValueError) as error:
@@ -102,6 +111,8 @@ def _check_against_limits(job: Job[Any]) -> None:
         require_above(
             outermost.name, outermost.seconds, grace, f"the grace ({format_duration(grace)})"
         )
+    if uses_cluster(job.settings):
+        return  # Each worker holds an allowance to its own caps.
     for key, cap in (("processes", limits.all_processes), ("threads", limits.all_threads)):
         if (wanted := getattr(job.settings, key) or 0) > cap:
             raise ConfigError(f"{key} = {wanted} is above the cap of {cap}; raise limits.{key} too")

@@ -89,7 +89,7 @@ class ItemLedger:
         self._open.pop(trace, None)
 
     def open_items(self) -> list[ItemTrace]:
-        """Those whose `async with` block is running."""
+        """The items whose `async with` block is running."""
         return list(self._open)
 
     def count(self, trace: ItemTrace, outcome: Outcome) -> None:

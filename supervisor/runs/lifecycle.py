@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from supervisor.clocks import limits
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import format_duration
+from supervisor.cluster.client.pools import Pools
 from supervisor.errors import StepclockError
 from supervisor.outcomes import RunStatus, Verdict
-from supervisor.processes.pool.pool import Pool
 from supervisor.records import RunProgress, RunSummary
 from supervisor.runs.closing import close_run
 from supervisor.runs.job import Job
@@ -41,7 +41,7 @@ class RunLifecycle:
         options: Mapping[str, Any],
         scheduled: ScheduledStart | None,
         *,
-        pool: Pool,
+        pools: Pools,
         writer: Writer,
         send_news: SendNews,
         log: LabelledLog,
@@ -54,7 +54,7 @@ class RunLifecycle:
         self._new = NewRun(
             job.name, job.settings.kind, without_secrets(options, log.secrets), scheduled
         )
-        self._pool = pool
+        self._pools = pools
         self._writer = writer
         self._send_news = send_news
         self._listeners: list[LogListener] = []
@@ -99,7 +99,7 @@ class RunLifecycle:
             options=self._options,
             settings=job.settings,
             config=job.config,
-            pool=self._pool,
+            pools=self._pools,
             recorder=Recorder(writer, log),
             send_news=self._send_news,
             log=log,
@@ -116,9 +116,11 @@ class RunLifecycle:
             verdict = await self._run_under_clock(state)
         finally:
             self.is_working = False
-            self._pool.stop_warm_children(state)
+            self._pools.stop_warm_children(state)
         # Each clean-up has a clock of its own. The run's clock and a cancel only end this wait.
-        while self._pool.is_cleaning_up(state) and state.time_left() and not self._cancelled.done():
+        while (
+            self._pools.is_cleaning_up(state) and state.time_left() and not self._cancelled.done()
+        ):
             await asyncio.sleep(0.01)
         return verdict
 
@@ -154,8 +156,8 @@ class RunLifecycle:
             verdict = Verdict(RunStatus.FAILED, "the job cancelled itself")
         else:
             verdict = Verdict(RunStatus.TIMED_OUT, _describe_timeout(state, timeout or 0))
-            for trace in state.own_calls[:1]:
-                state.keep_stack(trace.last_result.stack if trace.last_result else "")
+            if state.own_calls and (result := state.own_calls[0].last_result):
+                state.keep_stack(result.stack)
         state.stop("the run timed out" if verdict.status is RunStatus.TIMED_OUT else verdict.reason)
         # A job that swallows its cancellation is cancelled again, and at last left behind.
         for _ in range(limits.CANCEL_ATTEMPTS):
@@ -165,6 +167,10 @@ class RunLifecycle:
 
     async def _call_job(self, state: RunState) -> Verdict | None:
         try:
+            if state.cluster:
+                await state.cluster.first_look()
+                if fault := state.cluster.fault():
+                    state.log.warning("no task can start yet: {}", fault)
             if state.options.get("failed") and not self.job._selects_in_pages:
                 await state.find_failed_items()
             return await self.job.run(Run(state))
@@ -193,7 +199,9 @@ def _describe_timeout(state: RunState, timeout: float) -> str:
         for trace in state.traces()
         if (last := trace.last_result) and last.kind == "timed_out"
     ]
-    if waiting := state.pool.waiting_count(state):
+    if state.cluster and (fault := state.cluster.fault()):
+        caught.insert(0, f"no worker to use ({fault})")
+    elif waiting := state.pools.waiting_count(state):
         caught.append(f"{waiting} waiting for a slot")
     if trouble := state.recorder.writer.trouble:
         caught.append(f"the database away ({trouble})")

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from supervisor.processes.protocol.task import Task
+from supervisor.processes.protocol.task import Task, request_for
 from supervisor.runs.item import Item
 from supervisor.runs.item_state import ItemState
 from supervisor.runs.log import Log
@@ -79,6 +79,11 @@ class Run:
     async def read(self, work: Callable[[sa.Connection], T], step: str = "read") -> T:
         """Like `write`, and it sees all that this run has written."""
         return await self._state.transact(work, step, writes=False)
+
+
+def prepare_workers(run: Run, task: Task) -> None:
+    """Have each worker carry out `task` once, before the run's first portable task there."""
+    run._state.preparation = request_for(task, run._state.config.grace)
 
 
 def report_work_done(run: Run, worked: int, total: int, unit: str) -> None:

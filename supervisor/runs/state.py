@@ -3,19 +3,21 @@
 import asyncio
 import dataclasses
 import math
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.pools import Pools
 from supervisor.config.file import Config
-from supervisor.config.sections import JobSettings
+from supervisor.config.sections import JobSettings, uses_cluster
 from supervisor.errors import InputError
 from supervisor.outcomes import Outcome
-from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.messages import LONGEST_STACK, TaskRequest, TaskResult
 from supervisor.processes.protocol.task import Task, request_for
+from supervisor.processes.protocol.weight import Weight
 from supervisor.records import RunProgress
 from supervisor.runs.ledger import ItemLedger
 from supervisor.runs.log import LabelledLog
@@ -53,15 +55,19 @@ class RunState:
     options: Mapping[str, Any]
     settings: JobSettings
     config: Config
-    pool: Pool
+    pools: Pools
     recorder: Recorder
     send_news: SendNews
     log: LabelledLog
 
     def __post_init__(self) -> None:
         self.began = uptime()
+        self.cluster = self.pools.cluster if uses_cluster(self.settings) else None
         self.items = ItemLedger(self.id, self.began, self.recorder, self.log)
+        self.folder_key = uuid.uuid4().hex  # names the run's folder on each worker
+        self.preparation: TaskRequest | None = None  # for each worker, before its first task
         self.stop_reason: str | None = None  # set once the run is being stopped
+        self.cluster_error: str | None = None  # of the last task that the cluster failed
         self.own_count: WorkDone | None = None
         self.whole_job: WorkDone | None = None  # after a redo, from a job that counts it by itself
         self.own_calls: list[ItemTrace] = []  # the tasks of `run.call`, which belong to no item
@@ -118,17 +124,25 @@ class RunState:
         task = dataclasses.replace(task, need=need, timeout=min(task.timeout, time_left))
         return request_for(task, self.config.grace)._replace(run_deadline=self._deadline)
 
-    async def call(self, request: TaskRequest, trace: ItemTrace) -> TaskResult:
+    async def call(self, request: TaskRequest, trace: ItemTrace, *, portable: bool) -> TaskResult:
         """Wait for a slot, and for the task's end.
 
         If the run's clock ends the task, the caller is cancelled with the rest of the job. It gets
         no StepTimeout, which it would record as the item's own fault.
         """
-        result = await self.pool.call(request, self, trace)
+        pool = self.cluster if self.cluster and portable else self.pools.local
+        trace.worker = None
+        result = await pool.call(request, self, trace)
+        if pool is self.cluster and result.kind == "host_error":
+            self.cluster_error = result.detail
         if result.kind == "timed_out" and result.run_timed_out:
             await self._stopping.wait()
             raise asyncio.CancelledError
         return result
+
+    def capacity(self) -> Weight:
+        """The caps that this run's portable tasks have right now."""
+        return self.cluster.capacity() if self.cluster else Weight(*self.config.limits.caps)
 
     def traces(self) -> list[ItemTrace]:
         """All that may have a child running: the open items, and the run's own calls."""
@@ -178,6 +192,6 @@ class RunState:
             total=reported.total if reported else planned,
             counts=dict(counts),
             note=self.log.secrets.hide(reported.note) if reported else "",
-            waiting=self.pool.waiting_count(self),
+            waiting=self.pools.waiting_count(self),
             items=[item for trace in self.traces() if (item := trace.progress(now))],
         )

@@ -1,6 +1,7 @@
 """Follows one item's tasks, step by step, for the log, `status` and the run's timeline."""
 
 from collections import deque
+from collections.abc import Callable
 
 from supervisor.outcomes import Outcome
 from supervisor.processes.pool.observer import TaskObserver
@@ -32,6 +33,9 @@ class ItemTrace(TaskObserver):
         self.open_steps: OpenSteps | None = None  # while a task runs
         self.last_printed: deque[str] = deque(maxlen=LAST_PRINTED)
         self.steps_left_open: list[str] = []  # when its last task ended, outermost first
+        self.lost_seconds = 0.0  # of `seconds`, those on workers that were then lost
+        self.on_start: Callable[[], None] = lambda: None  # called as each attempt's clock starts
+        self.worker: str | None = None  # that has its task, or had its last
         self._failed: StepBegan | None = None
         self._run = run
         self._run_began = run_began
@@ -44,8 +48,12 @@ class ItemTrace(TaskObserver):
         """The innermost step that an exception left, unless another step has succeeded since."""
         return self._failed and self._failed.name
 
+    def placed(self, worker: str) -> None:
+        self.worker = worker
+
     def started(self, steps: OpenSteps, keeper: int) -> None:
         self.open_steps, self._keeper = steps, keeper
+        self.on_start()
         if self._start is None:
             self._start = round(steps.whole.at - self._run_began, 4)
 
@@ -65,6 +73,7 @@ class ItemTrace(TaskObserver):
     def ended(self, result: TaskResult) -> None:
         self.last_result = result
         self.seconds += result.seconds
+        self.lost_seconds += result.seconds if result.lost else 0.0
         self.steps_left_open = []
         if steps := self.open_steps:
             self.open_steps = None
@@ -90,6 +99,7 @@ class ItemTrace(TaskObserver):
             seconds=round(now - steps.innermost.at, 1),
             seconds_left=round(steps.deadline() - now, 1),
             keeper=self._keeper,
+            worker=self.worker,
         )
 
     def item_row(
@@ -109,6 +119,7 @@ class ItemTrace(TaskObserver):
             step=self._for_row(step, LONGEST_NAME),
             detail=self._for_row(detail, LONGEST_DETAIL),
             stack=self._for_row(stack, LONGEST_STACK),
+            worker=self._for_row(self.worker, LONGEST_NAME),
         )
 
     def step_rows(self) -> list[StepRow]:

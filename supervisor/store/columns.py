@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+# 64 bits. SQLite numbers a primary key by itself only if its type is INTEGER.
+ID_TYPE = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
 
 class Instant(sa.TypeDecorator[float]):
     """Epoch seconds in Python; in the database, a UTC timestamp that a person can read."""

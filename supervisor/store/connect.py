@@ -3,17 +3,20 @@
 These connections are no owner's, so the guard triggers let none of them write a run.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from supervisor.config.file import Config
-from supervisor.errors import DatabaseError
+from supervisor.errors import DatabaseError, driver_message
 from supervisor.store import migrate
 from supervisor.store.backends.base import Backend
 from supervisor.store.backends.sqlite import SQLite
 from supervisor.text import scrub
+
+T = TypeVar("T")
 
 _TABLE_EXISTS = "42P07"
 
@@ -28,7 +31,7 @@ def backend_for(config: Config) -> Backend:
 
 def describe(error: BaseException) -> str:
     """The first line of the driver's message, without the statement and without passwords."""
-    return scrub(str(getattr(error, "orig", None) or error).strip().partition("\n")[0])
+    return scrub(driver_message(error))
 
 
 @contextmanager
@@ -40,20 +43,27 @@ def connect(config: Config, write: bool = False) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def connect_unmigrated(backend: Backend) -> Iterator[sa.Connection]:
-    """A read-only transaction on an existing database, whichever revision it is at."""
+def connect_unmigrated(config: Config) -> Iterator[sa.Connection]:
+    """A read-only transaction on a database at any revision. Raises DatabaseError without one."""
+    backend = backend_for(config)
+    if not database_exists(backend):
+        raise DatabaseError(f"database {backend.name} does not exist")
     with driver_errors(backend), _open(backend, write=False) as connection:
         yield connection
 
 
-@contextmanager
-def connect_as_it_is(config: Config) -> Iterator[sa.Connection]:
-    """Like `connect_unmigrated`. Raises DatabaseError if there is no database yet."""
-    backend = backend_for(config)
-    if not database_exists(backend):
-        raise DatabaseError(f"database {backend.name} does not exist")
-    with connect_unmigrated(backend) as connection:
-        yield connection
+def read_pages(
+    config: Config, read: Callable[[sa.Connection, int], tuple[T, int | None]], after: int = 0
+) -> Iterator[T]:
+    """Yield pages, each from a transaction of its own, so that a slow reader holds none open.
+
+    `read` takes a cursor. It returns that page, and the next one's cursor or None at the end.
+    """
+    cursor: int | None = after
+    while cursor is not None:
+        with connect(config) as connection:
+            page, cursor = read(connection, cursor)
+        yield page
 
 
 def database_exists(backend: Backend) -> bool:

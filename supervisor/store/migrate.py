@@ -10,7 +10,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from supervisor.errors import ConfigError, DatabaseError
+from supervisor.errors import DatabaseError
+from supervisor.plugins import load_entry_point
 from supervisor.store import schema
 
 USE_OWN_DATABASE = "give stepclock a database or a schema of its own"
@@ -29,10 +30,7 @@ def installed() -> dict[str, Tables]:
     """The tables of the supervisor and of each plug-in, by the package's name."""
     found = {"supervisor": Tables(schema.metadata, "supervisor.store.migrations")}
     for point in entry_points(group="stepclock.tables"):
-        try:
-            found[point.name] = point.load()
-        except Exception as error:
-            raise ConfigError(f'cannot load the tables of "{point.name}": {error!r}') from error
+        found[point.name] = load_entry_point(point, "the tables of")
     return found
 
 

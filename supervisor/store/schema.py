@@ -2,16 +2,16 @@
 
 import sqlalchemy as sa
 
-from supervisor.store.columns import Instant
+from supervisor.outcomes import RunStatus
+from supervisor.store.columns import ID_TYPE, Instant
 
 metadata = sa.MetaData()
-_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 IS_LIVE = sa.text("status = 'running'")
 
 owners = sa.Table(
     "run_owners",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("host", sa.Text, nullable=False),
     sa.Column("state_dir", sa.Text, nullable=False),
     sa.Column("pid", sa.Integer, nullable=False),
@@ -31,7 +31,7 @@ owners = sa.Table(
 runs = sa.Table(
     "runs",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("job", sa.Text, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
@@ -41,7 +41,7 @@ runs = sa.Table(
     sa.Column("options", sa.JSON, nullable=False),
     sa.Column("redo", sa.Boolean, nullable=False),  # of some items only: --only or --failed
     sa.Column("slot", sa.Text),  # NULL for a run started by hand, or after another
-    sa.Column("owner_id", _ID, sa.ForeignKey("run_owners.id"), nullable=False),
+    sa.Column("owner_id", ID_TYPE, sa.ForeignKey("run_owners.id"), nullable=False),
     sa.Column("started_at", Instant, nullable=False),
     sa.Column("ended_at", Instant),
     sa.Column("stack", sa.Text),  # of a call outside any item, if one ended the run
@@ -57,6 +57,8 @@ runs = sa.Table(
 )
 
 IS_FULL_RUN = runs.c.redo == sa.false()
+# The statuses that say nothing of how a job is doing.
+NO_VERDICT = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
 # Failed --only and --failed runs don't affect health.
 COUNTS_FOR_HEALTH = IS_FULL_RUN | (runs.c.success == sa.true())
 
@@ -64,7 +66,7 @@ COUNTS_FOR_HEALTH = IS_FULL_RUN | (runs.c.success == sa.true())
 items = sa.Table(
     "run_items",
     metadata,
-    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("run_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text),  # NULL until it has one
@@ -73,6 +75,7 @@ items = sa.Table(
     sa.Column("step", sa.Text),
     sa.Column("detail", sa.Text),
     sa.Column("stack", sa.Text),
+    sa.Column("worker", sa.Text),  # of a cluster, if one had its last task
     sa.Index(
         "run_items_slowest",
         *("run_id", "outcome", "seconds", "position"),
@@ -83,7 +86,7 @@ items = sa.Table(
 steps = sa.Table(
     "run_steps",
     metadata,
-    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("run_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
@@ -113,7 +116,7 @@ triggers = sa.Table(
     "job_triggers",
     metadata,
     sa.Column("job", sa.Text, primary_key=True),
-    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("run_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("after_job", sa.Text, nullable=False),
     sa.Index("job_triggers_by_run", "run_id"),
 )
@@ -121,7 +124,7 @@ triggers = sa.Table(
 cancel_requests = sa.Table(
     "run_cancel_requests",
     metadata,
-    sa.Column("run_id", _ID, primary_key=True, autoincrement=False),
+    sa.Column("run_id", ID_TYPE, primary_key=True, autoincrement=False),
     sa.Column("reason", sa.Text, nullable=False),
 )
 
@@ -129,7 +132,7 @@ cancel_requests = sa.Table(
 remote_requests = sa.Table(
     "remote_requests",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("request", sa.Text, nullable=False),
     sa.Column("expires_at", Instant, nullable=False),
     sa.Column("taken", sa.Boolean, nullable=False),
@@ -140,13 +143,13 @@ remote_requests = sa.Table(
 results = sa.Table(
     "job_results",
     metadata,
-    sa.Column("id", _ID, primary_key=True),
+    sa.Column("id", ID_TYPE, primary_key=True),
     sa.Column("job", sa.Text, nullable=False),
     sa.Column("item", sa.Text, nullable=False),
     sa.Column("last_outcome", sa.Text, nullable=False),
     sa.Column("tried_at", Instant, nullable=False),
     # These describe its latest value, and are NULL until it has one.
-    sa.Column("run_id", _ID),
+    sa.Column("run_id", ID_TYPE),
     sa.Column("stored_at", Instant),
     sa.Column("size", sa.Integer),  # in characters
     sa.Column("value", sa.Text),  # JSON; last, so that SQLite reads the others without it

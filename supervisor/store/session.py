@@ -112,9 +112,9 @@ class OwnerSession(Generic[W]):
 
     def _begin(self, connection: sa.Connection) -> int:
         self._backend.start_clock(connection)
-        now = self._backend.now(connection)
+        asked_at, now = time.time(), self._backend.now(connection)
         if self.owner.leased:
-            self.clock_offset = now - time.time()
+            self.clock_offset = corrected_offset(self.clock_offset, now, asked_at, time.time())
         number = owners.renew(connection, self.owner, now, self._lease)
         # A file that is copied over SQLite's can keep our own row, if that was still in the WAL.
         lost_runs = self._newest_run and (connection.scalar(_NEWEST_RUN) or 0) < self._newest_run
@@ -147,3 +147,11 @@ class OwnerSession(Generic[W]):
         self._disconnect()
         if self.file:
             self.file.close()
+
+
+def corrected_offset(offset: float, answer: float, asked_at: float, heard_at: float) -> float:
+    """The offset nearest to the known one that fits the database's `answer` for the time.
+
+    A late answer, as after a freeze, says little, and must not move the dates of runs.
+    """
+    return min(max(offset, answer - heard_at), answer - asked_at)

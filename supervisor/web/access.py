@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from supervisor.errors import InputError
+from supervisor.loopback import is_loopback, split_listen
 from supervisor.web.errors import Refusal
 
 TOKEN_VARIABLE, READ_TOKEN_VARIABLE = "STEPCLOCK_WEB_TOKEN", "STEPCLOCK_WEB_READ_TOKEN"
@@ -38,10 +39,10 @@ class PublicUrl(NamedTuple):
 
 def parse_listen(text: str) -> tuple[str, int]:
     """HOST:PORT. With no host, it is loopback."""
-    host, _, port = text.strip().rpartition(":")
+    host, port = split_listen(text.strip())
     if not (port.isdecimal() and int(port) < 65536):
         raise InputError(f'--listen takes an address and a port, as in 127.0.0.1:8400: "{text}"')
-    return "127.0.0.1" if host in ("", "localhost") else host.strip("[]"), int(port)
+    return host, int(port)
 
 
 def parse_public_url(text: str) -> PublicUrl:
@@ -70,7 +71,10 @@ class Access:
     def from_environment(
         cls, environment: Mapping[str, str], listen_host: str, public: PublicUrl | None
     ) -> "Access":
-        """Raises InputError if the panel would be open to other machines."""
+        """Read the tokens.
+
+        Raises InputError if the panel would be open to other machines without one.
+        """
         variables = {Role.FULL: TOKEN_VARIABLE, Role.READ: READ_TOKEN_VARIABLE}
         given = {role: environment.get(name, "").strip() for role, name in variables.items()}
         tokens = {role: token for role, token in given.items() if token}
@@ -80,7 +84,7 @@ class Access:
             if not (token.isascii() and token.isprintable()):
                 raise InputError(f"{variables[role]} must be ASCII, since it is sent in a header")
         for host in (listen_host, public.host if public else listen_host):
-            if not (tokens or _is_loopback(host)):
+            if not (tokens or is_loopback(host)):
                 raise InputError(
                     f"other machines can reach {host}, so it takes a token; set {TOKEN_VARIABLE} "
                     "to a secret, such as one from `openssl rand -hex 32`"
@@ -116,7 +120,7 @@ class Access:
         ours = {self.public.host} if self.public else set()
         if self.tokens:
             ours |= {self.listen_host.lower(), socket.gethostname().lower()}
-        if _is_loopback(host) or host in ours or (self.tokens and _ip_address(host)):
+        if is_loopback(host) or host in ours or (self.tokens and _is_ip_address(host)):
             return None
         why = "this panel does not answer to that host name; start it with --url and its address"
         return Refusal(403, "wrong_host", why)
@@ -159,13 +163,9 @@ def _host_in(header: str) -> str:
     return re.sub(r":\d+\Z", "", header).strip("[]").lower()
 
 
-def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _is_ip_address(host: str) -> bool:
     try:
-        return ipaddress.ip_address(host)
+        ipaddress.ip_address(host)
     except ValueError:
-        return None
-
-
-def _is_loopback(host: str) -> bool:
-    address = _ip_address(host)
-    return address.is_loopback if address else host == "localhost"
+        return False
+    return True

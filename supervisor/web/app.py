@@ -11,7 +11,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from supervisor.config.file import Config
-from supervisor.errors import ConfigError, StepclockError
+from supervisor.errors import StepclockError
+from supervisor.plugins import load_entry_point
 from supervisor.store.readers import ReadersByLimit
 from supervisor.web import api
 from supervisor.web.access import Access
@@ -58,13 +59,8 @@ def create_app(config: Config, access: Access) -> ASGIApp:
 
 
 def _installed_plugins() -> list[WebPlugin]:
-    plugins = []
-    for point in sorted(entry_points(group="stepclock.web"), key=lambda point: point.name):
-        try:
-            plugins.append(point.load())
-        except Exception as error:
-            raise ConfigError(f'cannot load the web plug-in "{point.name}": {error!r}') from error
-    return plugins
+    points = sorted(entry_points(group="stepclock.web"), key=lambda point: point.name)
+    return [load_entry_point(point, "the web plug-in") for point in points]
 
 
 def _answer_error(request: Request, error: Exception) -> Response:

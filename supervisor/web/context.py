@@ -14,7 +14,7 @@ from starlette.responses import RedirectResponse, Response
 
 from supervisor.clocks.durations import roughly
 from supervisor.clocks.limits import ANSWER_LIMIT, WEB_WRITE_LIMIT
-from supervisor.config.file import Config
+from supervisor.config.file import Config, normalize_kind
 from supervisor.errors import DatabaseError, Unconfirmed
 from supervisor.service.monitoring.snapshot import JobOverview
 from supervisor.service.monitoring.status import Status, read_status
@@ -33,7 +33,7 @@ NOTICE_COOKIE, LONGEST_NOTICE = "stepclock-notice", 250
 POLL_HEADER = "stepclock-poll"  # The panel's script sends it when a page updates itself.
 
 
-class Tab(NamedTuple):
+class JobTab(NamedTuple):
     """A link from the page of each job of these kinds to /jobs/JOB/SEGMENT."""
 
     title: str
@@ -48,7 +48,7 @@ class Site(NamedTuple):
     configs: ConfigWatcher
     readers: ReadersByLimit
     renderer: Renderer
-    tabs: Sequence[Tab]
+    tabs: Sequence[JobTab]
 
 
 class RequestContext:
@@ -110,7 +110,7 @@ class RequestContext:
         """A page. If the route has a `{job}`, the template also gets that job and its tabs."""
         if name := self._request.path_params.get("job"):
             job = self.job(name)
-            tabs = [tab for tab in self._site.tabs if kind_of(job) in tab.kinds]
+            tabs = [tab for tab in self._site.tabs if normalize_kind(job.kind) in tab.kinds]
             values = {"job": job, "tabs": tabs} | values
         is_poll = POLL_HEADER in self._request.headers
         notice = "" if is_poll else unquote(self._request.cookies.get(NOTICE_COOKIE, ""))
@@ -147,8 +147,3 @@ class RequestContext:
 
 
 Context = Annotated[RequestContext, Depends()]
-
-
-def kind_of(job: JobOverview) -> str:
-    """A job's kind as it is registered. The file may have it in any case."""
-    return str(job.kind).strip().lower()

@@ -18,7 +18,7 @@ from supervisor.errors import (
 from supervisor.text import scrub, shorten
 
 LONGEST_MESSAGE = 1000
-Cause = Literal[
+ErrorCause = Literal[
     "bad_request",
     "unauthorized",
     "read_only",
@@ -51,12 +51,12 @@ class Error(msgspec.Struct, frozen=True):
     """The body of every API response that is no success."""
 
     error: str
-    cause: Cause
+    cause: ErrorCause
 
 
 class Refusal(NamedTuple):
     status: int
-    cause: Cause
+    cause: ErrorCause
     message: str
 
     def body(self) -> Error:
@@ -64,7 +64,7 @@ class Refusal(NamedTuple):
 
 
 # The first class that matches decides.
-_OURS: list[tuple[type[Exception], int, Cause]] = [
+_OURS: list[tuple[type[Exception], int, ErrorCause]] = [
     (NotFound, 404, "not_found"),
     (Gone, 410, "gone"),
     (InputError, 400, "bad_request"),

@@ -11,13 +11,14 @@ from urllib.parse import urlsplit
 from supervisor.clocks.durations import roughly
 from supervisor.records import RunSummary
 from supervisor.runs.diagnosis import item_end, own_frames
+from supervisor.service.monitoring.cluster import cap_use
 from supervisor.text import printable, shorten
 
 _WORD = re.compile(r"[\w-]+")
 _TONES = {
-    "good": "healthy succeeded ok",
-    "warn": "degraded partial incomplete blocked host_error interrupted unknown",
-    "bad": "stalled down failed timed_out over_limit",
+    "good": "healthy succeeded ok ready",
+    "warn": "degraded partial incomplete blocked host_error interrupted unknown silent",
+    "bad": "stalled down failed timed_out over_limit refused",
     "busy": "running",
 }
 
@@ -88,12 +89,12 @@ def tone(word: str | None) -> str:
 
 
 def run_tone(run: RunSummary) -> str:
-    """A run that is no success is never drawn as good, whatever its status (G8)."""
+    """The CSS class of a run. One that is no success is never drawn as good (G8)."""
     return "bad" if run.is_failure else tone(run.status)
 
 
 _FILTERS: list[Callable[..., Any]] = [
     *(relative, absolute, duration, number, words, percent, http_url, shorten),
-    *(as_text, as_words, tone, run_tone, item_end, own_frames),
+    *(as_text, as_words, tone, run_tone, item_end, own_frames, cap_use),
 ]
 FILTERS = {function.__name__: function for function in _FILTERS}

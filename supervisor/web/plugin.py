@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_type_hints
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
-from supervisor.web.context import Context, Tab, kind_of
+from supervisor.config.file import normalize_kind
+from supervisor.web.context import Context, JobTab
 from supervisor.web.errors import NotFound
 from supervisor.web.rendering import API, json_response
 
@@ -36,7 +37,7 @@ class WebPlugin:
         self.templates = templates
         self.router = APIRouter(dependencies=[Depends(self._check_job)])
         self.api_routes: list[ApiRoute] = []
-        self.tabs: list[Tab] = []
+        self.tabs: list[JobTab] = []
 
     def api(
         self, method: Literal["GET", "POST", "PUT", "DELETE"], path: str, *, status: int = 200
@@ -65,7 +66,7 @@ class WebPlugin:
     def page(self, path: str, *, tab: str | None = None) -> Callable[[F], F]:
         """Add a page or a download. Jobs link to one at /jobs/{job}/NAME that has a `tab`."""
         if tab:
-            self.tabs.append(Tab(tab, path.removeprefix("/jobs/{job}/"), self.kinds))
+            self.tabs.append(JobTab(tab, path.removeprefix("/jobs/{job}/"), self.kinds))
         return self._outside_api("GET", path)
 
     def action(self, path: str) -> Callable[[F], F]:
@@ -83,7 +84,7 @@ class WebPlugin:
 
     def _check_job(self, request: Request, context: Context) -> None:
         if name := request.path_params.get("job"):
-            kind = kind_of(context.job(name))
+            kind = normalize_kind(context.job(name).kind)
             if self.kinds and kind not in self.kinds:
                 wanted = " or ".join(self.kinds)
                 raise NotFound(f'"{name}" is a {kind} job, and only a {wanted} job has this')

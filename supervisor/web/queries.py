@@ -34,7 +34,7 @@ def find_run(
 
 
 def page_of_runs(context: RequestContext, job: str | None, paging: PageRequest) -> Page[RunSummary]:
-    """Newest first. A job that has left the file still has its runs."""
+    """A page of runs, newest first. A job that has left the file still has its runs."""
     counts = live_counts(context)
     with context.read() as connection:
         runs = history.list_runs(connection, job, paging.limit + 1, paging.key(int), counts)

@@ -1,7 +1,6 @@
 """Serves the application with uvicorn, until SIGTERM or Ctrl-C."""
 
 import contextlib
-import gc
 import os
 import signal
 import socket
@@ -11,12 +10,12 @@ import uvicorn
 
 from supervisor.config.file import Config
 from supervisor.errors import HostError
+from supervisor.gc_tuning import tune_for_a_service
 from supervisor.service.monitoring import systemd
 from supervisor.web.access import SHORTEST_GOOD_TOKEN, Access, parse_listen, parse_public_url
 from supervisor.web.app import create_app
 
 STOP_LIMIT = 5  # seconds, for the requests in progress
-DEFAULT_GC_THRESHOLD = 700
 
 
 def serve(config: Config, listen: str, url: str | None, say: Callable[[str], None]) -> None:
@@ -50,9 +49,7 @@ def serve(config: Config, listen: str, url: str | None, say: Callable[[str], Non
         say("No token is set, so every user of this machine may use it.")
     elif min(map(len, access.tokens.values())) < SHORTEST_GOOD_TOKEN:
         say(f"warning: a token of under {SHORTEST_GOOD_TOKEN} characters can be guessed")
-    # Restore the default GC threshold, which the CLI raises.
-    gc.freeze()
-    gc.set_threshold(DEFAULT_GC_THRESHOLD)
+    tune_for_a_service()
     # uvicorn raises the signal again once it has stopped. A stop that was asked for is no failure.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):

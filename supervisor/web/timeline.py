@@ -37,7 +37,7 @@ class Timeline(NamedTuple):
 
 
 def read_timeline(connection: sa.Connection, run: RunClock, counts: Mapping[str, int]) -> Timeline:
-    """The cost is bounded, however many items the run has."""
+    """Choose the items and errors to show, at a cost that does not grow with the run."""
     groups: list[list[ItemBrief]] = []
     for outcome in filter(counts.get, _WORST_FIRST):
         sample = _sample(connection, run.id, outcome, counts[outcome])

@@ -9,6 +9,7 @@ from tests.helpers import STEPCLOCK, shared
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_the_labelled_pages_are_read_rightly():
     folder = shared("scrapers/pages")
     pages = read_labels(folder)

@@ -40,6 +40,7 @@ def test_the_streams_are_the_commands_own(project):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.usefixtures("unforked")
 def test_a_signal_to_it_ends_the_tree(project, number):
     process = project.start(
         "exec", "--timeout", "60", "sh", "-c", DAEMON + "echo $$ >ready; sleep 600"

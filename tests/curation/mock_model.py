@@ -80,7 +80,7 @@ class Request:
 class MockModel:
     """`behave(request)` returns a Response, HANG, or None for the right answers."""
 
-    def __init__(self, latency=0.0, slots=None):
+    def __init__(self, latency=0.0, slots=None, host="127.0.0.1"):
         self.behave = lambda request: None
         self.latency = latency
         self.requests = []
@@ -90,9 +90,9 @@ class MockModel:
         self._at_once = 0
         self._lock = threading.Lock()
         self._slots = slots and ThreadPoolExecutor(slots)  # first come, first served
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server((host, 0), _Handler)
         self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.url = f"http://{host}:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):

@@ -117,6 +117,7 @@ def test_a_write_that_passes_its_clock_is_cancelled(kitchen):
 
 
 @pytest.mark.parametrize("reuse", [1, 25])
+@pytest.mark.slow
 def test_a_retry_that_succeeds_is_a_success(kitchen, reuse):
     kitchen.model.behave = lambda r: {1: HANG, 3: error(500), 5: error(503)}.get(r.number)
     keys = f"batch_size = 2\nconcurrency = 1\nbatches_per_child = {reuse}"

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.curation.kitchen import words
 from tests.curation.label_ordeal import label_ordeal
 from tests.curation.mock_model import HANG, SHORT_TIMEOUT
@@ -5,6 +7,7 @@ from tests.curation.ordeal import ordeal
 from tests.helpers import shared, wait_until
 
 
+@pytest.mark.slow
 def test_real_terms_close_exactly_once_through_faults_and_kills(kitchen):
     """benchmarks/scale_curation.py does this with all 36,000."""
     lines = shared("curation/terms.csv").read_text(encoding="utf-8").split("\n")

@@ -11,7 +11,7 @@ PAGES = int(os.environ.get("STEPCLOCK_TRIAL_PAGES", 8))
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("flavour", ["sync", "async"])
+@pytest.mark.parametrize("flavour", ["sync", pytest.param("async", marks=pytest.mark.slow)])
 def test_only_the_pages_that_ruin_the_browser_fail(project, flavour):
     run_trial(project, flavour, PAGES, faults=max(PAGES // 50, 1), width=1 if PAGES < 50 else 2)
 

@@ -60,6 +60,7 @@ def test_no_proxy_with_a_cidr_block_bypasses_the_proxy(project, site, other):
 @pytest.mark.parametrize(
     ("scheme", "message"), [("http", "can't reach the proxy"), ("socks5", "SOCKS is not supported")]
 )
+@pytest.mark.slow
 def test_a_dead_or_socks_proxy_is_a_host_error(project, site, scheme, message):
     project.env["ALL_PROXY"] = f"{scheme}://me:hunter22@127.0.0.1:{free_port()}"
     serve(site)

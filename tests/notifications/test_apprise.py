@@ -134,6 +134,7 @@ def test_a_service_that_hangs_is_killed_at_the_clock(project, far):
         ('apprise_env = "slack://S3cret/b/c"', "takes a variable's name"),
     ],
 )
+@pytest.mark.slow
 def test_check_names_a_bad_address_without_showing_it(project, far, keys, message):
     project.configure(f"[notify]\n{keys}")
     result = project.cli("check")

@@ -28,6 +28,11 @@ def test_when_a_message_is_tried_again(kind, age, retry_at):
     assert next_retry(kind, age) == retry_at
 
 
+def test_a_digest_gets_only_the_quick_retries():
+    retries = [next_retry(ChannelKind.APPRISE, age, is_awaited=True) for age in (0.1, 1.2, 6.1)]
+    assert retries == [1, 6, None]
+
+
 class Receiver:
     def __init__(self):
         self.down, self.delivered, self.errors = True, [], []

@@ -138,6 +138,7 @@ def test_a_child_that_outlives_sigkill_keeps_its_slot_loudly(project, cgroup):
     assert list(project.temp.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_large_order_behind_a_hang_lets_small_ones_by(project):
     jobs = '[jobs.big]\nkind = "command"\ncommand = ["true"]\nprocesses = 128\n'
     jobs += '[jobs.small]\nkind = "command"\ncommand = ["true"]\ntimeout = "20s"'

@@ -3,7 +3,6 @@
 import asyncio
 import concurrent.futures
 import inspect
-import os
 import pickle
 import threading
 import time
@@ -194,7 +193,7 @@ def test_a_module_is_imported_once_for_many_calls_and_not_in_a_keeper(tmp_path, 
     )
     monkeypatch.syspath_prepend(tmp_path)
     with Executor(1, 60) as executor:
-        keeper = executor.submit(os.getppid).result()
+        keeper = faults.keeper_of(executor)
         seen = [executor.submit(__import__("counted").f).result() for _ in range(5)]
     importers, callers = map(set, zip(*seen, strict=True))
     assert (len(importers), len(callers), keeper in importers) == (1, 5, False)
@@ -219,6 +218,7 @@ def test_a_call_that_is_given_up_on_is_killed_and_frees_its_worker(tmp_path):
 
 
 @pytest.mark.parametrize("kill_on_cancel", [True, False])
+@pytest.mark.slow
 def test_asyncio_kills_what_it_cancels_only_when_asked_to(tmp_path, kill_on_cancel):
     async def give_up(executor):
         future = executor.submit(faults.waits_for, tmp_path / "go", tmp_path / "ready")

@@ -97,7 +97,7 @@ def test_a_step_that_has_ended_has_no_clock(executor):
     ],
 )
 def test_nothing_is_left_by_the_time_the_future_ends(executor, mark, temp, fault):
-    keeper = psutil.Process(executor.submit(os.getppid).result())
+    keeper = psutil.Process(faults.keeper_of(executor))
     error = executor.submit(fault, 0.2).exception()
     assert (type(error), error.step) == (StepTimeout, "stall")
     # The keeper did it all. Had the supervisor stepped in, it would have ended the keeper too.
@@ -153,7 +153,9 @@ def test_100_timeouts_leave_the_counts_where_they_began(mark):
         return threading.active_count(), psutil.Process().num_fds()
 
     with Executor(4, timeout=60) as executor:
-        list(executor.map(time.sleep, [0.1] * 4))
+        # These start the keepers. As timeouts, they leave no template to be counted.
+        for first in [executor.submit(faults.leaves_a_zombie, 0.1) for _ in range(4)]:
+            first.exception()
         before, (threads, fds) = counts(), held_here()
         futures = [executor.submit(faults.leaves_a_zombie, 0.02) for _ in range(100)]
         assert {type(future.exception()) for future in futures} == {StepTimeout}

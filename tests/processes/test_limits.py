@@ -38,6 +38,7 @@ def test_a_limit_that_does_not_nest_is_refused_on_load(project, monkeypatch, nam
         load_config(path)
 
 
+@pytest.mark.slow
 def test_a_cancelled_run_stays_open_until_a_long_grace_has_emptied_its_tree(project):
     """Closed any sooner, its job could start again beside what is left of it."""
     project.configure(

@@ -1,7 +1,6 @@
 """A temp folder that takes long to remove is no sign of a dead keeper, and holds up nobody."""
 
 import json
-import os
 
 import pytest
 
@@ -33,10 +32,10 @@ def test_a_keeper_that_is_removing_files_is_left_to_finish(project, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", project.env["PYTHONPATH"])
     monkeypatch.setenv("TMPDIR", str(project.temp))
     with Executor(1, timeout=60) as executor:
-        keeper = executor.submit(os.getppid).result()
+        keeper = faults.keeper_of(executor)
         assert type(executor.submit(faults.heaps_up_temp_files, 35, 0.1).exception()) is StepTimeout
         assert list(project.temp.iterdir()) == []
-        assert executor.submit(os.getppid).result() == keeper
+        assert faults.keeper_of(executor) == keeper
 
 
 def test_other_work_goes_on_while_the_supervisor_removes_a_dead_keepers_files(project):

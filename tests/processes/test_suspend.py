@@ -157,6 +157,7 @@ event_loop.run(main())
 
 
 @pytest.mark.parametrize("change", [HOUR, -HOUR])
+@pytest.mark.slow
 def test_setting_the_wall_clock_changes_no_duration_and_no_deadline(project, machine, change):
     project.calls({"site": ["waits_for", "go", "ready"]}, timeout="10m")
     began = time.monotonic()

@@ -221,6 +221,7 @@ def test_the_service_asks_for_a_restart_and_starts_nothing_until_then(project, s
     wait_until(lambda: any(run["id"] > last and run["success"] for run in project.json("runs")))
 
 
+@pytest.mark.slow
 def test_a_rollback_lets_the_service_go_on(project, site):
     project.configure('[jobs.tick]\nkind = "command"\ncommand = ["true"]')
     project.serve()

@@ -275,7 +275,7 @@ def test_the_supervisor_imports_no_users_module_to_read_a_result(site):
 
 WARM = """
 import asyncio
-from supervisor.shared import at_warm_end
+from supervisor.processes.child.reporting import at_warm_end
 
 async def note():
     await asyncio.sleep(0.2)

@@ -1,7 +1,13 @@
+import os
+import subprocess
+import tempfile
 import time
+
+import pytest
 
 import scrapers
 import supervisor
+from scrapers.protocol import PAGES_PER_BROWSER
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.here import chromium_on_path
 from tests.scrapers.sites import LONG_CLOCKS, Reply, cards, listing, page, scripted
@@ -163,9 +169,11 @@ def test_through_the_users_proxy_a_boards_api_is_noticed_and_used_next_time(scra
 
 
 def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_secret(scraping, site):
-    environments = []
+    environments, browsers, profiles = [], [], []
 
     def careers(request):
+        browsers.append({p.pid for p in project.mark.running("--user-data-dir")})
+        profiles.append(list(project.temp.rglob("playwright_chromiumdev_profile*")))
         environments.extend(driver.environ() for driver in project.mark.running("run-driver"))
         return Reply(scripted("show(0, 3)"), headers={"Set-Cookie": "seen=1"})
 
@@ -182,6 +190,8 @@ def test_a_browser_is_kept_for_some_pages_each_in_a_new_context_and_knows_no_sec
     assert {item["outcome"] for item in scraping.run().values()} == {"ok"}
     assert dump.read_text().count("\nTMPDIR=") + dump.read_text().startswith("TMPDIR=") == 2
     assert len(environments) == 5
+    assert browsers[0] & browsers[2] and not browsers[2] & browsers[3]
+    assert [len(found) for found in profiles] == [1] * 5 and profiles[2] != profiles[3]
     assert "sk-hidden" not in dump.read_text() + str(environments)
     assert [seen.headers["Cookie"] for seen in site.asked("/careers")] == [None] * 5
 
@@ -191,3 +201,20 @@ def test_scrape_runs_in_an_executor(direct, site):
     with supervisor.Executor(max_workers=1, timeout=150) as executor:
         found = executor.submit(scrapers.scrape, site.url).result()
     assert (found.outcome, found.source, len(found.postings)) == ("ok", "browser", 3)
+
+
+def scrapes_beside_its_own_things(url):
+    scrapers.scrape(url, browser=True)
+    with tempfile.NamedTemporaryFile() as file, subprocess.Popen(["sleep", "600"]) as process:
+        for _ in range(PAGES_PER_BROWSER):
+            scrapers.scrape(url, browser=True)
+        are_there = os.path.exists(file.name), process.poll() is None
+        process.kill()
+    return are_there
+
+
+@pytest.mark.slow
+def test_scrape_spares_the_files_and_processes_of_the_child_that_calls_it(direct, site):
+    site.routes["/"] = scripted("show(0, 3)")
+    with supervisor.Executor(max_workers=1, timeout=150) as executor:
+        assert executor.submit(scrapes_beside_its_own_things, site.url).result() == (True, True)

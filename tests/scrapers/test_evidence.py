@@ -4,6 +4,8 @@ import itertools
 import json
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+
 from scrapers.crawl.preference import is_page_check_due
 from scrapers.history import CompanyHistory
 from tests.scrapers.board_fixtures import ROUTES, greenhouse, greenhouse_api
@@ -165,6 +167,7 @@ def test_a_list_that_shifts_between_two_pages_closes_nothing(scraping, site):
     assert len(site.asked("/moved-uncounted")) == 3  # A list that has not changed is read once.
 
 
+@pytest.mark.slow
 def test_numbered_pages_are_followed_or_doubted(scraping, site):
     def counted(request, offset=0):
         number = number_of(request) + offset
@@ -245,6 +248,7 @@ def test_a_board_whose_api_is_switched_off_is_read_from_its_pages(scraping, site
     check(scraping.read_all(rows), expected)
 
 
+@pytest.mark.slow
 def test_a_careers_page_is_looked_at_again_while_its_old_board_still_answers(scraping, site):
     names = ("moved", "unknown", "down", "stayed")
     for name in names:

@@ -5,6 +5,7 @@ import zlib
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.helpers import wait_until
 from tests.scrapers.here import chromium_on_path, scrape
@@ -52,6 +53,7 @@ def test_a_hang_costs_only_its_company(scraping, site):
     assert len(site.asked("/spin")) == 1
 
 
+@pytest.mark.slow
 def test_a_browser_that_is_slow_to_open_a_page_is_not_charged_to_the_site(scraping, site):
     """Chromium starts each page's renderer through this wrapper, as slowly as a busy host would."""
     project, real = scraping.project, chromium_on_path()

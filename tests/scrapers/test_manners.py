@@ -130,6 +130,7 @@ def test_a_host_that_asks_for_too_long_a_pause_is_left_alone(scraping, site):
     assert len(site.asked("/jobs")) == 2
 
 
+@pytest.mark.slow
 def test_one_job_honours_the_pause_that_another_was_asked_for(scraping, site):
     site.routes[greenhouse_api("acme")] = Reply(status=429, headers={"Retry-After": "3600"})
     site.routes[greenhouse_api("beta")] = greenhouse(1)

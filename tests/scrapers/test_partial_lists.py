@@ -2,6 +2,8 @@
 
 import secrets
 
+import pytest
+
 from scrapers.history import CompanyHistory
 from scrapers.postings.closing import Judgement
 from supervisor import Outcome
@@ -33,6 +35,7 @@ def expect(scraping, expected, url="/{}"):
     return found
 
 
+@pytest.mark.slow
 def test_a_page_does_not_stand_in_for_a_board_that_fails(scraping, site):
     def featured(name, embed=EMBED):
         hosted = f"https://boards.greenhouse.io/{name}/jobs/"
@@ -77,6 +80,7 @@ def test_a_second_embedded_board_is_a_doubt_on_every_run(scraping, site):
     expect(scraping, expected | {"dead": ("ok", 3, "")})
 
 
+@pytest.mark.slow
 def test_only_a_transient_failure_of_the_careers_page_excuses_its_old_board(scraping, site):
     later = {
         "gone": Reply(status=404),
@@ -101,6 +105,7 @@ def test_only_a_transient_failure_of_the_careers_page_excuses_its_old_board(scra
         expect(scraping, expected | {"new-board": ("failed", 2, "503"), "down": ("ok", 2, "")})
 
 
+@pytest.mark.slow
 def test_an_empty_board_counts_only_if_the_page_sends_its_readers_there(scraping, site):
     login, doubted = LINK.format("empty", "Applicant login"), ("incomplete", 0, "only mentions")
     vendor = f'<a href="{OTHER_VENDOR}">Join the team</a>'
@@ -147,6 +152,7 @@ def test_a_list_is_followed_to_the_highest_page_that_it_names(scraping, site):
     expect(scraping, {name: case[1] for name, case in cases.items()})
 
 
+@pytest.mark.slow
 def test_a_long_list_closes_only_what_two_reads_in_a_row_lack(scraping, site):
     jobs, shifts_at = list(range(440)), []
 
@@ -203,6 +209,7 @@ def test_a_users_board_that_names_a_next_page_is_followed_or_doubted(scraping, s
     expect(scraping, {name: case[3] for name, case in cases.items()}, "https://own.example/{}")
 
 
+@pytest.mark.slow
 def test_a_session_id_in_the_lists_own_address_does_not_keep_postings_open(scraping, site):
     layouts = {"asp": "/(S({}))/careers", "java": "/careers;jsessionid={}", "own": "/s/{}/careers"}
     for count in (6, 5):

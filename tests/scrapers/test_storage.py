@@ -98,6 +98,7 @@ def test_a_guessed_encoding_is_named_until_the_key_sets_it(scraping, site):
     assert 'encoding "latin-99" is unknown' in project.cli("check").stderr
 
 
+@pytest.mark.slow
 def test_a_catalog_of_many_pieces(any_scraping, site):
     scraping, count = any_scraping, ROWS_PER_STEP + ROWS_PER_PIECE // 2
     rows, last = {f"c{n}": f"/{n}" for n in range(count)}, f"c{count - 1}"

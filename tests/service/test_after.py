@@ -60,7 +60,7 @@ def test_two_hosts_follow_each_success_once_even_if_its_host_lacks_the_follower(
     try:
         for name, jobs in (("b", follower), ("c", follower), ("a", source)):
             (tmp_path / name).mkdir()
-            hosts.append(host := Project(tmp_path / name, temp))
+            hosts.append(host := Project(tmp_path / name, temp, forks_commands=True))
             host.database = url
             host.configure('[clocks]\ndb = "4s"\n' + jobs)
             host.serve()
@@ -111,11 +111,14 @@ def test_check_refuses_a_cycle(project):
     assert (result.returncode, "cycle" in result.stderr) == (2, True)
 
 
-def test_a_plug_ins_own_key_called_after_stays_its_own():
+def test_a_plug_ins_own_keys_after_and_min_success_stay_its_own():
     class Own(JobSettings, frozen=True, kw_only=True):
         after: str = ""
+        min_success: int = 3
 
     assert Schedule(Own(kind="own", after="2024-01-01")).describe() is None
+    assert Own(kind="own")._min_success() == 0.5
+    assert JobSettings(kind="command", min_success=0.9)._min_success() == 0.9
 
 
 def test_triggers_do_not_starve_a_turn_that_is_due():

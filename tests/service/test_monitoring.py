@@ -5,8 +5,6 @@ import json
 import os
 import sqlite3
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -16,55 +14,28 @@ from tests.helpers import free_port, wait_until
 from tests.service.test_serve import command
 
 
-@pytest.fixture
-def receiver():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            server.heard.append((self.path, body and json.loads(body)))
-            if "hang" in self.path:
-                closing.wait(100)
-                return
-            self.send_response(204)
-            self.end_headers()
-
-        do_GET = do_POST
-
-        def log_message(self, *args):
-            pass
-
-    closing = threading.Event()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server
-        closing.set()
-        server.shutdown()
-
-
-def test_failure_recovery_and_success_are_each_told_once(project, receiver):
-    notify = f'[notify]\nwebhook = "{receiver.url}/hook"\nping = "{receiver.url}/ping"\n'
-    project.configure(notify + command("a", "test -e mended"))
+def test_failure_recovery_and_success_are_each_told_once(project, monitor):
+    project.configure(monitor.config + command("a", "test -e mended"))
     project.serve()
     for _ in range(2):
         project.cli("run", "a")
     project.write("mended", "")
     project.cli("run", "a")
     wait_until(lambda: project.log().count("sent the") == 3)
-    events = sorted((path, body and (body["event"], body["run"])) for path, body in receiver.heard)
+    events = sorted((path, body and (body["event"], body["run"])) for path, body in monitor.heard)
     assert events == [("/hook", ("failure", 1)), ("/hook", ("recovery", 3)), ("/ping", b"")]
 
 
-def test_a_redo_that_does_nothing_neither_vouches_for_a_job_nor_condemns_it(project, receiver):
-    notify = f'[notify]\nwebhook = "{receiver.url}/hook"\nping = "{receiver.url}/ping"\n'
-    project.calls({"good": ["nothing"], "bad": ["fails_unless", "missing"]}, notify, every="1h")
+def test_a_redo_that_does_nothing_neither_vouches_for_a_job_nor_condemns_it(project, monitor):
+    calls = {"good": ["nothing"], "bad": ["fails_unless", "missing"]}
+    project.calls(calls, monitor.config, every="1h")
     for flags in (["--failed"], ["--only", "misspelt"], ["--only", "bad"]):
         project.cli("run", "work", *flags)
     [job] = project.snapshot()["jobs"]
     assert (job["last"]["id"], job["judged"], job["last_success"]) == (3, None, None)
-    assert receiver.heard == []
+    assert monitor.heard == []
     project.serve()
-    assert wait_until(lambda: receiver.heard) == [("/ping", b"")]
+    assert wait_until(lambda: monitor.heard) == [("/ping", b"")]
     assert project.json("runs")[0]["scheduled"]
 
 
@@ -78,8 +49,8 @@ def test_a_redo_that_works_clears_a_failure(project):
     assert project.json("status")["verdict"] == "healthy"
 
 
-def test_a_webhook_that_hangs_is_killed_and_its_address_is_not_logged(project, receiver):
-    notify = f'[notify]\nwebhook = "{receiver.url}/hang/s3cret"\ntimeout = "0.5s"\n'
+def test_a_webhook_that_hangs_is_killed_and_its_address_is_not_logged(project, monitor):
+    notify = f'[notify]\nwebhook = "{monitor.url}/hang/s3cret"\ntimeout = "0.5s"\n'
     project.configure(notify + command("a", "false"))
     assert project.cli("run", "a").returncode == 1
     assert "was not delivered to the webhook" in project.log()

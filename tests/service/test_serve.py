@@ -56,6 +56,7 @@ def test_the_schedule_and_a_pause_survive_a_restart(project):
     assert lines(project, "slow") == ["x"]
 
 
+@pytest.mark.usefixtures("unforked")
 def test_sigterm_lets_live_work_end_and_starts_no_more(project):
     project.calls({**WAITS, "later": ["nothing"]}, "[limits]\nchildren = 1", every="1h")
     service = project.serve()
@@ -68,6 +69,7 @@ def test_sigterm_lets_live_work_end_and_starts_no_more(project):
     assert (run["status"], run["counts"]) == ("cancelled", {"ok": 1, "skipped": 1})
 
 
+@pytest.mark.usefixtures("unforked")
 def test_sigterm_kills_what_outlasts_the_drain(project):
     project.calls(
         {"site": ["daemon_then_hangs", 100, "ready"]}, '[clocks]\ndrain = "0.3s"', every="1h"
@@ -135,6 +137,7 @@ def test_a_frozen_supervisor_is_named_keeps_its_run_and_does_not_act_late(projec
 
 
 @pytest.mark.parametrize("served", [False, True])
+@pytest.mark.usefixtures("unforked")
 def test_ctrl_c_cancels_cleanly(project, served):
     project.calls({"site": ["daemon_then_hangs", 100, "ready"]})
     if served:
@@ -241,6 +244,7 @@ def test_a_cancelled_run_does_not_hide_the_failure_before_it(project):
     assert "failed in run 1" in project.json("status")["reasons"][0]
 
 
+@pytest.mark.usefixtures("unforked")
 def test_a_service_whose_state_is_removed_stops_its_work_and_exits(project):
     project.calls(WAITS, every="1h")
     service = project.serve()
@@ -281,6 +285,7 @@ class Litters(Job):
 """
 
 
+@pytest.mark.usefixtures("unforked")
 def test_dead_cycles_do_not_pile_up_in_a_supervisor(project):
     project.plug_in(entry="litters = cycles:Litters")
     project.write("site/cycles.py", MAKES_CYCLES)

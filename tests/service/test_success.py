@@ -1,6 +1,5 @@
 """G8: a run is a success only on evidence, and everything that reports on it says the same."""
 
-import contextlib
 import json
 
 import pytest
@@ -9,9 +8,9 @@ from supervisor import ConfigError, RunStatus, Verdict, load_config, load_job
 from supervisor.records import LatestOutcomes
 from supervisor.success import RunEvidence, WorkDone, judge_run, work_done_in_job
 from tests.helpers import wait_until
-from tests.service.receiver import Monitor
 from tests.service.test_health import run as summary
 from tests.service.test_serve import command
+from tests.store.damage import damage_a_page
 from tests.store.history import past_the_guards, rows
 
 SUCCEEDED, PARTIAL = Verdict(RunStatus.SUCCEEDED), Verdict(RunStatus.PARTIAL, "some left")
@@ -82,12 +81,6 @@ def test_min_success_as_people_write_it(project, written, share):
             load_job(config, "a")
     else:
         assert load_job(config, "a").settings.min_success == share
-
-
-@pytest.fixture
-def monitor():
-    with contextlib.closing(Monitor()) as server:
-        yield server
 
 
 def assert_nothing_is_green(project, service, monitor, status, words):
@@ -172,28 +165,33 @@ def test_a_run_whose_items_the_database_does_not_take_has_failed(any_project, mo
     assert rows(any_project, "SELECT status, success FROM runs") == [("failed", False)]
 
 
+def test_an_item_whose_end_was_refused_until_its_run_closed_is_not_left_open(project):
+    command = ["sh", "-c", "touch began; until [ -e go ]; do sleep 0.05; done"]
+    project.configure(f'[jobs.a]\nkind = "command"\ncommand = {command}')
+    run = project.start("run", "a")
+    wait_until((project.path / "began").exists)
+    wait_until(lambda: rows(project, "SELECT name FROM run_items"))
+    with past_the_guards(project) as database:
+        database.execute(
+            "CREATE TRIGGER no BEFORE UPDATE ON run_items "
+            "WHEN (SELECT status FROM runs) = 'running' BEGIN SELECT RAISE(ABORT, 'refused'); END"
+        )
+    project.write("go", "")
+    assert run.wait(60) == 1
+    assert rows(project, "SELECT status, outcome FROM runs, run_items") == [("failed", "skipped")]
+
+
 def checkpoint(project):
     """Move all of the WAL into the main file."""
     with past_the_guards(project) as database:
         wait_until(lambda: not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
 
 
-def damage_a_page(project, name):
-    """Write over the first page of a table or index, in the main file."""
-    path = project.path / "state/stepclock.db"
-    checkpoint(project)
-    with past_the_guards(project) as database:
-        [(page,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name])
-        [(size,)] = database.execute("PRAGMA page_size")
-    with path.open("r+b") as file:
-        file.seek((page - 1) * size)
-        file.write(b"\xff" * size)
-
-
 @pytest.mark.parametrize("name", ["run_items", "sqlite_autoindex_run_items_1", "run_steps"])
 def test_a_run_that_meets_a_damaged_page_has_failed(project, monitor, name):
     project.calls(sites(2, 0), METRICS + monitor.config)
     project.cli("run", "work")
+    checkpoint(project)
     damage_a_page(project, name)
     assert_nothing_is_green(project, project.serve(), monitor, "failed", "malformed")
 

@@ -20,7 +20,7 @@ def hosts(tmp_path, temp, postgres):
     url, pair = postgres.new_database(), []
     for name in "ab":
         (tmp_path / name).mkdir()
-        pair.append(Project(tmp_path / name, temp))
+        pair.append(Project(tmp_path / name, temp, forks_commands=True))
         pair[-1].database = url
     yield pair
     for project in pair:
@@ -181,6 +181,7 @@ def test_a_sqlite_state_is_copied_whole(project, postgres):
 
 
 @pytest.mark.parametrize("table", ["runs", "run_items"])
+@pytest.mark.slow
 def test_a_panels_row_lock_reads_as_a_stall_and_costs_no_other_host_its_lease(hosts, table):
     owner, other = hosts
     owner.calls(WAITS, SHORT_LEASE, every="1h")

@@ -116,6 +116,7 @@ def work_of_a_step(project):
 
 
 @pytest.mark.parametrize("jobs", [1, 1000])
+@pytest.mark.slow
 def test_a_step_costs_no_more_in_a_longer_history(stored, jobs):
     # Only the first run was scheduled, and only the second succeeded: the search for a later one
     # of each has the whole history before it.
@@ -152,6 +153,7 @@ def make_deleting_overrun(project, run):
             database.execute(f"{head} WHEN OLD.id = {run} BEGIN {endless}; END")
 
 
+@pytest.mark.slow
 def test_a_step_that_overruns_is_made_smaller_and_then_given_up(stored):
     add_old_runs(stored, 60)
     make_deleting_overrun(stored, 25)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import requests
+import trustme
 
 from stepclock_demo import site
 from tests.helpers import ROOT, STEPCLOCK, wait_until
@@ -31,6 +32,25 @@ every = "1s"
 [clocks]
 drain = "1s"
 """
+FAR_JOB = """
+[cluster]
+scheduler = "{address}"
+tls_ca = "ca.pem"
+tls_cert = "own.pem"
+
+[jobs.far]
+kind = "python"
+function = "far:act"
+browser = true
+cluster = true
+"""
+FAR_FUNCTION = """
+import os, pwd
+
+def act(page):
+    assert "NOTIFY_SOCKET" not in os.environ
+    return page.evaluate("user => user", pwd.getpwuid(os.getuid()).pw_name)
+"""
 
 
 def run(*command, status=0, **options):
@@ -49,10 +69,12 @@ def runs(job):
     return json.loads(as_reader("runs", "--job", job, "--json"))
 
 
-def of_service():
-    return [
-        p for p in psutil.process_iter(["username", "cmdline"]) if p.info["username"] == "stepclock"
-    ]
+def of_service(user="stepclock"):
+    return [p for p in psutil.process_iter(["username", "cmdline"]) if p.info["username"] == user]
+
+
+def of_worker(key):
+    return run("systemctl", "show", "-P", key, "stepclock-worker").strip()
 
 
 def renderers():
@@ -171,6 +193,43 @@ def add_the_panel():
     assert run("systemctl", "show", "-P", "Result", "stepclock-web") == "success\n"
 
 
+def add_a_worker():
+    """It joins over TLS, with files from a folder that its unit cannot see."""
+    folder, address = Path("/root/certificates"), "tls://127.0.0.1:8786"
+    folder.mkdir(0o700)
+    authority, ca, own = trustme.CA(), folder / "ca.pem", folder / "own.pem"
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("any").private_key_and_cert_chain_pem.write_to_path(own)
+    name = 'w "1" $HOME 100%'
+    run(
+        STEPCLOCK, "install", "--worker", address, "--name", name, "--tls-ca", ca, "--tls-cert", own
+    )
+    assert CONFIG.with_name("worker-tls-cert.pem").stat().st_mode & 0o027 == 0
+    assert run("systemd-analyze", "verify", "stepclock-worker.service") == ""
+    print(run("systemd-analyze", "security", "--threshold=30", "stepclock-worker").splitlines()[-1])
+    run("systemctl", "start", "stepclock-worker")
+    wait_until(lambda: "waiting for the scheduler" in of_worker("StatusText"))
+    pinged = of_worker("WatchdogTimestampMonotonic")
+
+    dask = [Path(STEPCLOCK).with_name("dask"), "scheduler", "--host", address, "--no-dashboard"]
+    dask += ["--dashboard-address", "127.0.0.1:0", "--tls-ca-file", ca, "--tls-cert", own]
+    scheduler = subprocess.Popen(dask, cwd=folder, stderr=subprocess.DEVNULL)
+    try:
+        wait_until(lambda: "joined the scheduler" in of_worker("StatusText"), 60)
+        (folder / "far.py").write_text(FAR_FUNCTION)
+        (folder / "far.toml").write_text(FAR_JOB.format(address=address))
+        far = [STEPCLOCK, "-c", folder / "far.toml"]
+        assert f"on worker {name}" in run(*far, "run", "far")
+        assert "stepclock-worker" in run(*far, "results", "export", "far")
+        assert of_worker("WatchdogTimestampMonotonic") != pinged
+        assert of_service("stepclock-worker")
+        run("systemctl", "stop", "stepclock-worker")
+    finally:
+        scheduler.kill()
+    assert of_service("stepclock-worker") == []
+    assert (of_worker("Result"), of_worker("NRestarts")) == ("success", "0")
+
+
 def stop():
     run("systemctl", "stop", "stepclock")
     assert of_service() == []
@@ -191,6 +250,7 @@ if __name__ == "__main__":
             add_the_panel()
             stop()
             use_playwrights_browser()
+            add_a_worker()
     except AssertionError:
         print(run("journalctl", "-u", "stepclock*", "-n", "40"))
         raise

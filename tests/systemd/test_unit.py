@@ -40,7 +40,10 @@ def test_a_user_install_is_valid_and_keeps_its_configuration(project):
     assert config.with_name("web-environment").read_text() == tokens
     assert config.read_text() == "# mine"
     unit = project.path / "my config/systemd/user/stepclock.service"
-    verify = ["systemd-analyze", "--user", "verify", unit, unit.with_stem("stepclock-web")]
+    assert project.cli("install", "--user", "--worker", "127.0.0.1", "--children=2").returncode == 0
+    web, worker = unit.with_stem("stepclock-web"), unit.with_stem("stepclock-worker")
+    assert " worker 127.0.0.1 --children=2\n" in worker.read_text()
+    verify = ["systemd-analyze", "--user", "verify", unit, web, worker]
     done = subprocess.run(verify, env=project.env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "User=" not in unit.read_text()
+    assert "User=" not in unit.read_text() + worker.read_text()

@@ -6,6 +6,7 @@ from functools import partial
 
 import openapi_spec_validator
 import psutil
+import pytest
 
 from tests.helpers import wait_until
 from tests.postgres import Relay
@@ -142,6 +143,7 @@ def test_with_no_supervisor_it_becomes_none_and_migrates_nothing(project):
     assert "The configuration has an error" in panel.request("GET", "/").text
 
 
+@pytest.mark.slow
 def test_a_panel_on_another_host_asks_through_postgresql(project, postgres, request):
     project.database = postgres.new_database()
     lay_out(project, 'clocks.db = "4s"\n')
@@ -186,6 +188,7 @@ def test_a_panel_on_another_host_asks_through_postgresql(project, postgres, requ
     assert not (project.path / "other").exists()
 
 
+@pytest.mark.slow
 def test_a_write_that_stalls_once_begun_is_never_reported_as_not_done(project, postgres):
     project.database = postgres.new_database()
     lay_out(project, 'clocks.db = "10m"\nclocks.hold = "1h"\n')
@@ -200,11 +203,13 @@ def test_a_write_that_stalls_once_begun_is_never_reported_as_not_done(project, p
             database.execute(
                 f"CREATE TRIGGER stall BEFORE INSERT ON {table} EXECUTE FUNCTION stall()"
             )
-    for path in ("/jobs/echo/pause", "/jobs/long/runs"):
+    for path, stored in (
+        ("/jobs/echo/pause", "SELECT job FROM job_schedules WHERE paused AND job = 'echo'"),
+        ("/jobs/long/runs", "SELECT id FROM runs"),
+    ):
         with past_the_guards(project) as database:
             database.execute("SELECT pg_advisory_xact_lock(17)")
             assert "may yet" in panel.api("POST", path, 504)["error"]
-    wait_until(lambda: rows(project, "SELECT id FROM runs"))
+        wait_until(lambda stored=stored: rows(project, stored))
     assert panel.ended(1)["status"] == "cancelled"
-    assert rows(project, "SELECT job FROM job_schedules WHERE paused") == [("echo",)]
     assert not (project.path / "ready").exists()

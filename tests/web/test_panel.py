@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import wait_until
@@ -104,6 +105,7 @@ def test_each_view_and_action(project, new_tab):
     assert project.stderr(panel.process) == ""
 
 
+@pytest.mark.slow
 def test_a_frozen_supervisor_and_a_killed_panel_change_no_run(project, new_tab):
     lay_out(project)
     service = project.serve()

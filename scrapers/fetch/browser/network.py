@@ -18,6 +18,7 @@ _TRACKER_WORDS = re.compile(
 )
 _DATA_TYPES = ("xhr", "fetch")
 _MAX_URL_SHOWN = 200
+_MAX_FINISHED = 500
 
 
 class NetworkLog:
@@ -32,6 +33,7 @@ class NetworkLog:
         self.called_boards: list[BoardRef] = []
         self.asked_for_list = False  # since the last action
         self.last_end = self.last_data = time.monotonic()  # of any request; of one for data
+        self.finished: list[Request] = []  # those for data that got their whole answer
         self._page = page
         self._open: dict[Request, float] = {}
         self._has_acted = False
@@ -113,6 +115,8 @@ class NetworkLog:
         _note(self._missing_parts, url, text if matters and (error or status >= 400) else None)
         if is_data:
             self.last_data = self.last_end
+            if not request.failure and len(self.finished) < _MAX_FINISHED:
+                self.finished.append(request)
             # A 404 is how some lists end.
             failed = error or status >= 500 or status in (403, 408, 429)
             _note(self._lost_data, url, text if matters and failed else None)

@@ -7,6 +7,7 @@ from playwright.sync_api import Error
 
 from scrapers.boards import Request
 from scrapers.fetch import robots
+from scrapers.fetch.browser.drafting import add_draft
 from scrapers.fetch.browser.navigation import Navigation, is_crash
 from scrapers.fetch.browser.settling import STILL, is_settled
 from scrapers.fetch.browser.tab import FrameView, Tab
@@ -36,7 +37,7 @@ def read(request: PageRequest) -> PageResult:
     if result.failure:
         return result
     try:
-        chromium = running_chromium(settings.chromium)
+        chromium = running_chromium(settings.chromium, settings.pages_per_browser)
         # Like the launch, this is the host's work. Under the render clock, a busy host would make
         # a healthy site time out.
         with step("open"):
@@ -44,6 +45,7 @@ def read(request: PageRequest) -> PageResult:
             tab = Tab(context, request)
         with recording_failure(request, result):
             _Visit(chromium, tab, request, result, stop_at).read()
+            add_draft(tab, request, result)
         # After any other error, the keeper kills the browser.
         with step("close", settings.render):
             context.close()

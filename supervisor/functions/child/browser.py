@@ -13,7 +13,7 @@ from supervisor.browser.launch import QUIET_SWITCHES, start_browser
 from supervisor.browser.proxy import FilteringProxy
 from supervisor.functions.child.loading import wait
 from supervisor.functions.child.session import call_item
-from supervisor.functions.protocol import Failure, ListedItem, Program
+from supervisor.functions.protocol import Failure, ListedItem, Program, WithFiles
 
 
 class WarmBrowser:
@@ -56,5 +56,7 @@ class WarmBrowser:
             wait(page.context.close())
 
 
-def call_item_with_page(program: Program, run_folder: str, item: ListedItem) -> str | Failure:
+def call_item_with_page(
+    program: Program, run_folder: str, item: ListedItem
+) -> str | Failure | WithFiles:
     return call_item(program, run_folder, item, WarmBrowser)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from supervisor.blame import is_shortage
 from supervisor.errors import InputError, StepclockError
+from supervisor.functions.child.loading import NoSuchModule
 from supervisor.functions.protocol import IMPORT, ChildUnfit, Failure
 from supervisor.outcomes import Outcome, outcome_of
 from supervisor.processes.child.steps import step, step_that_raised
@@ -24,7 +25,8 @@ def failure_of(error: BaseException, phase: str) -> Failure:
     raised_by_us = isinstance(error, StepclockError) and not report.stack
     stack = "" if raised_by_us else "".join(report.format())[-LONGEST_STACK:]
     detail = _describe(error, report)[:LONGEST_LINE]
-    return Failure(phase, outcome, detail, stack, step_that_raised(error), permanent)
+    missing = error.name if isinstance(error, ModuleNotFoundError | NoSuchModule) else None
+    return Failure(phase, outcome, detail, stack, step_that_raised(error), permanent, missing)
 
 
 @contextmanager

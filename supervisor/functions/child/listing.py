@@ -12,7 +12,7 @@ from supervisor.functions.child import loading
 from supervisor.functions.child.failures import vital_step
 from supervisor.functions.child.naming import UniqueNames, own_name
 from supervisor.functions.protocol import IMPORT, ItemTable, ListedItem, Listing, Program
-from supervisor.runs.secrets import Secrets, named_as_secrets
+from supervisor.runs.secrets import Secrets
 
 MOST_ITEMS = 5_000_000
 LARGEST_ITEM = 1 << 20  # bytes, pickled
@@ -48,7 +48,7 @@ class _Warnings:
 def list_items(program: Program, table: ItemTable | None, address: SpoolAddress) -> Listing:
     """The task that lists a job's items. The list is whole, or else it raises."""
     warnings, secrets = _Warnings(), Secrets()
-    secrets.add([*named_as_secrets(program.env), *named_as_secrets(program.params)])
+    secrets.add(program.secret_values())
     if table:
         found, name = _rows(table, warnings), "read table"
     else:

@@ -26,6 +26,12 @@ _NEEDS = {
 _loop: Any = None
 
 
+class NoSuchModule(InputError):
+    """The module that one of the job's keys names can't be found."""
+
+    name: str
+
+
 class UserFunction(NamedTuple):
     reference: str
     function: Callable[..., Any]
@@ -131,9 +137,11 @@ def _import(key: str, name: str, folder: str) -> object:
         __import__(name)  # Unlike `import_module`, it keeps importlib's frames out of a traceback.
     except ModuleNotFoundError as error:
         if error.name and f"{name}.".startswith(f"{error.name}."):
-            raise InputError(
+            missing = NoSuchModule(
                 f'{key}: there is no module "{name}" in {folder}, or installed in {sys.prefix}'
-            ) from None
+            )
+            missing.name = name
+            raise missing from None
         error.add_note(f"(stepclock's Python is {sys.executable}; install it there)")
         raise
     return sys.modules[name]

@@ -13,6 +13,7 @@ from supervisor.functions.child import loading
 from supervisor.functions.child.failures import failure_of, vital_step
 from supervisor.functions.child.kept_files import SETUP_FOLDER, folder_name, kept_folder
 from supervisor.functions.child.loading import UserFunction, wait
+from supervisor.functions.child.on_worker import WorkerChild
 from supervisor.functions.child.values import encode_value
 from supervisor.functions.protocol import (
     CLOSE_PAGE,
@@ -24,11 +25,12 @@ from supervisor.functions.protocol import (
     Failure,
     ListedItem,
     Program,
+    WithFiles,
 )
 from supervisor.outcomes import Outcome
 from supervisor.processes.child.reporting import at_warm_end, log
 from supervisor.processes.child.steps import step
-from supervisor.runs.secrets import Secrets, named_as_secrets
+from supervisor.runs.secrets import Secrets
 
 
 class Pages(Protocol):
@@ -71,7 +73,7 @@ class Session:
             with vital_step(SETUP, time_left()):
                 self._set_up(code.setup)
         self._secrets = Secrets()  # Made last, as the code may have loaded a .env file.
-        self._secrets.add(named_as_secrets(program.params))
+        self._secrets.add(program.secret_values())
 
     def call(self, item: ListedItem) -> str | Failure:
         """The function's value as JSON, or else why there is none."""
@@ -139,6 +141,7 @@ class Session:
 
 _ENDED = object()
 _session: Session | None = None
+_on_worker: WorkerChild | None = None
 
 
 def _advance(generator: Any) -> object:
@@ -150,8 +153,16 @@ def _advance(generator: Any) -> object:
 
 def call_item(
     program: Program, run_folder: str, item: ListedItem, launch: Launch | None = None
-) -> str | Failure:
+) -> str | Failure | WithFiles:
     """The task for one attempt at one item. A warm child serves only one run."""
-    global _session
-    _session = _session or Session(program, run_folder, launch)
-    return _session.call(item)
+    global _on_worker
+
+    def call(program: Program, run_folder: str) -> str | Failure:
+        global _session
+        _session = _session or Session(program, run_folder, launch)
+        return _session.call(item)
+
+    if program.shipment is None:
+        return call(program, run_folder)
+    _on_worker = _on_worker or WorkerChild(program, run_folder)
+    return _on_worker.call(call)

@@ -7,7 +7,7 @@ from types import CoroutineType
 from typing import Any
 
 from supervisor.blame import is_shortage
-from supervisor.errors import HostError
+from supervisor.errors import HostError, NotBegun
 from supervisor.processes.child import reporting, steps
 from supervisor.processes.protocol import pickling
 from supervisor.processes.protocol.messages import (
@@ -111,9 +111,14 @@ def _result_of_error(error: BaseException, request: TaskRequest) -> TaskResult:
 
     stack = _traceback(error)
     if isinstance(error, HostError):
-        problem = error.problem[:LONGEST_LINE]
+        problem, started = error.problem[:LONGEST_LINE], not isinstance(error, NotBegun)
         return TaskResult(
-            "host_error", problem, stack=stack, retry=error.retry, remedy=error.remedy
+            "host_error",
+            problem,
+            stack=stack,
+            retry=error.retry,
+            remedy=error.remedy,
+            started=started,
         )
     summary = "".join(traceback.format_exception_only(error)).strip()[:LONGEST_LINE]
     # The caller of an Executor gets the function's own exception, even one about a shortage.

@@ -13,7 +13,7 @@ from typing import NamedTuple, NoReturn
 from supervisor.processes.child import reporting, template
 from supervisor.processes.child.invoke import exit_status, flush_streams, invoke, load
 from supervisor.processes.linux import tmpdir
-from supervisor.processes.linux.syscalls import die_with_parent
+from supervisor.processes.linux.syscalls import die_with_parent, exit_now
 from supervisor.processes.protocol.channel import read_blocking
 from supervisor.processes.protocol.messages import TaskRequest
 
@@ -49,7 +49,7 @@ def child_main(
         code = exit_status(exit)
         flush_streams()
     finally:
-        os._exit(code)
+        exit_now(code)
 
 
 def _run_tasks(request: TaskRequest, more_requests: int | None) -> None:

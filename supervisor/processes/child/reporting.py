@@ -27,6 +27,11 @@ def attach(pipe: int | None = None) -> None:
     _pipe, _child_pid = _pipe if pipe is None else pipe, os.getpid()
 
 
+def detach() -> None:
+    global _pipe, _child_pid
+    _pipe = _child_pid = -1
+
+
 def in_child() -> bool:
     """Whether a keeper holds this process's clocks."""
     return os.getpid() == _child_pid

@@ -2,41 +2,51 @@
 
 To its keeper it is a warm child, and part of the tree. It holds no clock and kills nothing. It
 stays only if a fork has left nothing behind, and otherwise exits, so that the keeper cleans up.
+
+What only a fork calls is imported by name. Python never gets to optimise that code, and each
+look-up of a module's attribute in it would copy a page or three.
 """
 
-import _signal  # type: ignore[import-not-found]
 import _thread
 import contextlib
 import fcntl
 import gc
 import itertools
 import os
-import sys
+from _signal import SIG_BLOCK, SIG_DFL, SIG_SETMASK, SIGCHLD, SIGTERM, getsignal, pthread_sigmask  # type: ignore[import-not-found]
+from os import close, getpid, getppid, setsid
+from sys import modules as loaded_modules
 
 from supervisor.blame import is_shortage
-from supervisor.processes.child import reporting
 from supervisor.processes.child.invoke import flush_streams, invoke, load
-from supervisor.processes.linux import syscalls, tmpdir
+from supervisor.processes.child.reporting import attach, log, report
+from supervisor.processes.linux.syscalls import (
+    become_subreaper,
+    die_with_parent,
+    stop_being_subreaper,
+)
+from supervisor.processes.linux.tmpdir import remove_in_slices
+from supervisor.processes.linux.tmpdir import use as use_tmpdir
 from supervisor.processes.protocol.channel import read_blocking
 from supervisor.processes.protocol.messages import Forked, ForkEnded, TaskRequest, TaskResult
 
 
 def serve(request: TaskRequest, more_requests: int, folder: str) -> None:
     """Returns when this process should exit, both in the template and in each fork."""
-    syscalls.become_subreaper()  # So `_has_descendants` sees a daemon too.
-    descriptors, template = _descriptors(), os.getpid()
+    become_subreaper()  # So `_has_descendants` sees a daemon too.
+    descriptors, template = _Descriptors(), os.getpid()
     for number in itertools.count():
-        modules = len(sys.modules)
+        modules = len(loaded_modules)
         call = load(request)
         if isinstance(call, TaskResult) or not _may_fork(descriptors, folder):
-            syscalls.stop_being_subreaper()
+            stop_being_subreaper()
             invoke(call, request)
             return
-        if len(sys.modules) > modules:
+        if len(loaded_modules) > modules:
             gc.freeze()  # A collection in a fork would otherwise copy every inherited page.
         flush_streams()
         # A fork dies with us, so we must outlast the SIGTERM that begins its grace.
-        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGTERM])
+        mask = pthread_sigmask(SIG_BLOCK, [SIGTERM])
         try:
             os.mkdir(own_folder := f"{folder}/{number:x}", 0o700)
             fork = os.fork()
@@ -45,35 +55,36 @@ def serve(request: TaskRequest, more_requests: int, folder: str) -> None:
             invoke(TaskResult("host_error", detail, started=False, retry=retry), request)
             return
         if fork == 0:
-            os.close(more_requests)
+            close(more_requests)
             _become_fork(template, own_folder)
-            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+            pthread_sigmask(SIG_SETMASK, mask)
             invoke(call, request)
             return
         del call
         exit_code = _wait_for(fork)
         stays = exit_code == 0 and not _has_descendants() and _tidy(own_folder, folder)
-        reporting.report(ForkEnded(exit_code, stays))
+        report(ForkEnded(exit_code, stays))
         if not stays:
             return
-        _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+        pthread_sigmask(SIG_SETMASK, mask)
         request = read_blocking(more_requests)
 
 
 def _become_fork(template: int, folder: str) -> None:
-    syscalls.die_with_parent()
-    if os.getppid() != template:  # It died before the line above.
+    die_with_parent()
+    if getppid() != template:  # It died before the line above.
         raise SystemExit(1)
-    os.setsid()
-    tmpdir.use(folder)
-    reporting.attach()
-    reporting.report(Forked(os.getpid()))
-    _reseed_numpy()
+    setsid()
+    use_tmpdir(folder)
+    attach()
+    report(Forked(getpid()))
+    if "numpy.random" in loaded_modules:
+        _reseed_numpy()
 
 
 def _reseed_numpy() -> None:
     """Or each call would draw the same numbers. Python's own `random` reseeds itself at a fork."""
-    if random := sys.modules.get("numpy.random"):
+    if random := loaded_modules["numpy.random"]:
         with contextlib.suppress(AttributeError):  # NumPy before 1.25
             if random.get_bit_generator().seed_seq is None:
                 return  # The user's module has set a seed.
@@ -90,19 +101,22 @@ def _wait_for(fork: int) -> int:
 
 def _tidy(own_folder: str, folder: str) -> bool:
     """Remove the fork's temp files, if that is quick. Returns whether none is left."""
-    for _ in itertools.islice(tmpdir.remove_in_slices(own_folder), 2):
-        pass
+    try:
+        os.rmdir(own_folder)
+    except OSError:
+        for _ in itertools.islice(remove_in_slices(own_folder), 2):
+            pass
     try:
         return not os.listdir(folder)
     except OSError:
         return False
 
 
-def _may_fork(descriptors_before: set[str], folder: str) -> bool:
+def _may_fork(descriptors: "_Descriptors", folder: str) -> bool:
     """Whether the imports left nothing that forks would share or lose. If they did, it says so."""
-    if _has_descendants() or _signal.getsignal(_signal.SIGCHLD) != _signal.SIG_DFL:
+    if _has_descendants() or getsignal(SIGCHLD) != SIG_DFL:
         left = "a process or a SIGCHLD handler"
-    elif any(map(_is_unsafe_to_share, _descriptors() - descriptors_before)):
+    elif descriptors.has_unsafe():
         left = "an open file or socket"
     elif os.listdir(folder):
         left = "a temp file"
@@ -110,7 +124,7 @@ def _may_fork(descriptors_before: set[str], folder: str) -> bool:
         left = "a thread"
     else:
         return True
-    reporting.log(f"an import left {left}, so each task imports anew; see `reuse` in the manual")
+    log(f"an import left {left}, so each task imports anew; see `reuse` in the manual")
     return False
 
 
@@ -121,6 +135,18 @@ def _has_descendants() -> bool:
     except ChildProcessError:
         return False
     return True
+
+
+class _Descriptors:
+    """Watches for descriptors that were opened after it was made."""
+
+    def __init__(self) -> None:
+        self._first_listing, self._first = os.listdir("/proc/self/fd"), _descriptors()
+
+    def has_unsafe(self) -> bool:
+        if os.listdir("/proc/self/fd") == self._first_listing:
+            return False
+        return any(map(_is_unsafe_to_share, _descriptors() - self._first))
 
 
 def _descriptors() -> set[str]:

@@ -19,7 +19,7 @@ from supervisor.processes.executor.client import ExecutorClient
 from supervisor.processes.protocol.messages import LARGEST_RESULT, TaskRequest
 from supervisor.processes.protocol.task import Task, request_for
 from supervisor.processes.protocol.weight import Weight
-from supervisor.processes.versions.origins import is_trusted
+from supervisor.processes.versions.origins import OWN_PACKAGES, is_trusted
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Executor(concurrent.futures.Executor):
         except Exception as error:
             future.set_exception(error)
             return future
-        name, module = getattr(fn, "__name__", "call"), _trusted_module_of(fn)
+        name, module = getattr(fn, "__name__", "call"), _own_module_of(fn)
         request = self._request._replace(call=call, name=name, preload=module, template=not module)
         with self._lock:
             self._refuse_if_shut_down()
@@ -139,12 +139,16 @@ class Executor(concurrent.futures.Executor):
             raise RuntimeError("cannot schedule new futures after shutdown")
 
 
-def _trusted_module_of(function: object) -> str | None:
-    """The function's module, if a keeper may import it."""
+def _own_module_of(function: object) -> str | None:
+    """The function's module, if it is stepclock's. In a keeper, its import outlasts a timeout.
+
+    A template serves all others: it copies fewer pages at each fork than a keeper does.
+    """
     while isinstance(function, functools.partial):
         function = function.func
     module = getattr(function, "__module__", None)
-    return module if isinstance(module, str) and is_trusted(module) else None
+    is_own = isinstance(module, str) and module.partition(".")[0] in OWN_PACKAGES
+    return module if module and is_own and is_trusted(module) else None
 
 
 def run_task(task: Task) -> Any:

@@ -10,6 +10,7 @@ import signal
 
 from supervisor.blame import is_shortage
 from supervisor.clocks.boottime import uptime
+from supervisor.processes.child.rehearsal import rehearse
 from supervisor.processes.keeper import clean_up, kill
 from supervisor.processes.keeper.census import CENSUS_INTERVAL, FIRST_CENSUS, Census
 from supervisor.processes.keeper.child_handle import ChildHandle
@@ -20,6 +21,7 @@ from supervisor.processes.linux import host_limits, process_tags
 from supervisor.processes.linux.syscalls import become_subreaper, start_clean
 from supervisor.processes.protocol.channel import Channel
 from supervisor.processes.protocol.messages import (
+    LEASE_ENDED,
     KeeperHello,
     TaskRequest,
     TaskResult,
@@ -31,7 +33,6 @@ from supervisor.processes.versions import import_guard, stale_bytecode
 
 # How long a warm child waits for its next task, and how long a template does.
 WARM_FOR, TEMPLATE_FOR = 5.0, 60.0
-LEASE_ENDED = TaskResult("host_error", "stopped: the lease on the database ran out", retry=False)
 
 
 class Keeper:
@@ -200,6 +201,7 @@ def main(fd: int) -> None:
         return
     stale_bytecode.install()
     process_tags.tag_descendants(hello.token)
+    rehearse()
     gc.freeze()
     with contextlib.suppress(ProcessLookupError):  # The supervisor may be gone already.
         Keeper(KeeperEvents(channel, hello.supervisor, early_messages), hello).serve()

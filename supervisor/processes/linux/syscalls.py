@@ -6,6 +6,8 @@ import signal
 import struct
 import sys
 import time
+from collections.abc import Callable
+from typing import NoReturn
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -17,6 +19,12 @@ _SYS_PIDFD_OPEN = 434
 _libc = ctypes.CDLL(None, use_errno=True)
 _prctl = _libc.prctl
 _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+# For the call that every child makes. Converting arguments and saving errno would copy pages.
+_bare_libc = ctypes.PyDLL(None)
+_bare_prctl = _bare_libc.prctl
+_KILL_AT_PARENTS_DEATH = (_PR_SET_PDEATHSIG, *map(ctypes.c_ulong, (signal.SIGKILL, 0, 0, 0)))
+# As `os._exit`, whose symbol each child would have the dynamic linker look up afresh.
+exit_now: Callable[[int], NoReturn] = _bare_libc["_exit"]
 
 
 def _syscall(*arguments: int) -> int:
@@ -59,7 +67,7 @@ def stop_being_subreaper() -> None:
 
 def die_with_parent() -> None:
     """Get SIGKILL when the thread that forked us ends. A keeper has only that one thread."""
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    _bare_prctl(*_KILL_AT_PARENTS_DEATH)
 
 
 class SigcontTimer:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from supervisor.processes.pool.observer import TaskObserver
-from supervisor.processes.protocol.messages import TaskRequest, TaskResult
+from supervisor.processes.protocol.messages import StepBegan, StepEnded, TaskRequest, TaskResult
 from supervisor.processes.protocol.steps import OpenSteps
 
 
@@ -21,6 +21,16 @@ class PendingTask:
     admitted_at: float = 0.0
     steps: OpenSteps | None = None  # from the keeper's `TaskStarted` on
     kill_reason: TaskResult | None = None  # from the keeper's `KillBegan`
+
+    def follow_step(self, message: StepBegan | StepEnded) -> None:
+        """Keep `steps` up to date, and tell the observer."""
+        if self.steps is None:
+            return
+        self.observer.step_changed(message)
+        if isinstance(message, StepBegan):
+            self.steps.open[message.id] = message
+        elif (began := self.steps.open.pop(message.id, None)) and not (began.quiet and message.ok):
+            self.observer.step_ended(began, message.at, message.ok)
 
     def resolve(self, result: TaskResult) -> None:
         self.result = result

@@ -67,9 +67,8 @@ class Pool:
         self, request: TaskRequest, group: Hashable, observer: TaskObserver
     ) -> TaskResult:
         """Wait for a slot and run the task. Cancelling kills it, and returns once it is gone."""
-        self._longest_grace = max(self._longest_grace, request.grace)
         return await self._retrier.run(
-            lambda: self._attempt(request, group, observer), request, observer
+            lambda: self.call_once(request, group, observer), request, observer
         )
 
     def sweep(self) -> int:
@@ -102,6 +101,10 @@ class Pool:
         for slot in self._keepers.in_state(SlotState.WARM):
             if slot.warm_child().group == group:
                 slot.evict()
+
+    def has_children(self, group: Hashable) -> bool:
+        """Whether a tree of the group may be alive. One that outlives SIGKILL does not count."""
+        return any(s.serves(group) and s.state is not SlotState.STUCK for s in self._keepers)
 
     def is_cleaning_up(self, group: Hashable) -> bool:
         """Whether a warm child of the group has yet to finish its `at_warm_end` callback."""
@@ -167,9 +170,11 @@ class Pool:
 
     # Admission.
 
-    async def _attempt(
+    async def call_once(
         self, request: TaskRequest, group: Hashable, observer: TaskObserver
     ) -> TaskResult:
+        """`call`, with no second attempt after a host error."""
+        self._longest_grace = max(self._longest_grace, request.grace)
         self._refresh_caps()
         request = semaphore.fit_template(request, self._caps.in_force)
         task = PendingTask(request, group, observer)

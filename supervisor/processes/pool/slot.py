@@ -98,6 +98,10 @@ class Slot:
             group, request.child_key, request.browser, self.state_since, self._first_warm or 0.0
         )
 
+    def serves(self, group: Hashable) -> bool:
+        """Whether it may have a child of this group, working or warm."""
+        return bool(self._last_task and self._last_task.group == group)
+
     def owes_clean_up(self, group: Hashable) -> bool:
         """Whether a child of this group has a clean-up that is not over yet."""
         return not self.is_dead and bool(self._clean_up and self._clean_up.task.group == group)
@@ -215,12 +219,8 @@ class Slot:
             task.kill_reason = message.result
             if self.state is SlotState.RUNNING:
                 self._enter(SlotState.STOPPING)
-        elif isinstance(message, messages.StepBegan) and task.steps:
-            task.steps.open[message.id] = message
-        elif isinstance(message, messages.StepEnded) and task.steps:
-            began = task.steps.open.pop(message.id, None)
-            if began and not (began.quiet and message.ok):
-                task.observer.step_ended(began, message.at, message.ok)
+        elif isinstance(message, messages.StepBegan | messages.StepEnded):
+            task.follow_step(message)
 
     def _handle_result(self, result: TaskResult) -> None:
         has_clean_up = result.warm and result.clean_up

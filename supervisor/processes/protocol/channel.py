@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from supervisor.clocks.limits import START_LIMIT
-from supervisor.processes.protocol.messages import LARGEST_RESULT
+from supervisor.processes.protocol.messages import LARGEST_RESULT, flatten, restore
 
 _HEADER = 8
 _CHUNK = 1 << 16
@@ -22,14 +22,25 @@ class GarbledMessage(Exception):
 
 
 def frame(message: object) -> bytes:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    body = pickle.dumps(flatten(message), pickle.HIGHEST_PROTOCOL)
     return len(body).to_bytes(_HEADER, "big") + body
 
 
 def read_blocking(fd: int) -> Any:
     """Wait for one message. Only a warm child may, as its keeper bounds the wait."""
-    with open(fd, "rb", closefd=False) as pipe:
-        return pickle.loads(pipe.read(int.from_bytes(pipe.read(_HEADER), "big")))
+    size = int.from_bytes(_read_exactly(fd, _HEADER), "big")
+    return restore(pickle.loads(_read_exactly(fd, size)))
+
+
+def _read_exactly(fd: int, size: int) -> bytes:
+    """A buffered file would do, but making one costs a template page copies at every call."""
+    chunks = []
+    while size:
+        if not (chunk := os.read(fd, min(size, _CHUNK))):
+            raise EOFError
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)
 
 
 class Channel:
@@ -69,7 +80,7 @@ class Channel:
                 break
             try:
                 with memoryview(self._incoming) as view, view[_HEADER:end] as body:
-                    messages.append(pickle.loads(body))
+                    messages.append(restore(pickle.loads(body)))
             except Exception as error:
                 raise GarbledMessage from error
             del self._incoming[:end]

@@ -4,7 +4,7 @@ Every instant is on `uptime`'s clock (CLOCK_BOOTTIME), which all processes of a 
 records are named tuples because they are the cheapest to import and to pickle.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from supervisor.processes.protocol.weight import Weight
 
@@ -61,6 +61,8 @@ class TaskRequest(NamedTuple):
         """This request, with the allowance that `weight` leaves beside its template."""
         extra = int(self.template)
         processes, threads = max(weight.processes - extra, 1), max(weight.threads - extra, 1)
+        if (processes, threads) == (self.processes, self.threads):
+            return self
         return self._replace(processes=processes, threads=threads)
 
     @property
@@ -129,6 +131,10 @@ class TaskResult(NamedTuple):
     retry: bool = True  # for a host error: waiting may help
     remedy: str | None = None  # for a host error or an allowance: what the operator can do
     run_timed_out: bool = False  # for a timeout: it was the run's deadline, not the task's own
+    lost: bool = False  # for a host error: its worker was lost, so how far it got is unknown
+
+
+LEASE_ENDED = TaskResult("host_error", "stopped: the lease on the database ran out", retry=False)
 
 
 class Forked(NamedTuple):
@@ -199,3 +205,26 @@ class ExecutorReply(NamedTuple):
 
 class ExecutorExit(NamedTuple):
     """Stop all calls and exit. Forks of the host program may keep the channel from closing."""
+
+
+# The messages of every task travel as plain tuples, each led by its place here. To pickle a class
+# is to look it up through the import system, which in a fresh fork copies some seventy pages.
+# Steps are not among them: a command may report those with another release's code.
+_FLAT = (ExecutorCall, ExecutorReply, TaskRequest, TaskStarted, TaskResult, Forked, ForkEnded)
+_PLACES: dict[type, int] = {kind: place for place, kind in enumerate(_FLAT)}
+_WRAPPERS = 2  # The first two hold a number and another message.
+
+
+def flatten(message: Any) -> object:
+    """The form in which a message is pickled."""
+    if (place := _PLACES.get(type(message))) is None:
+        return message
+    return (place, message[0], flatten(message[1])) if place < _WRAPPERS else (place, *message)
+
+
+def restore(flat: Any) -> object:
+    """Undo `flatten`."""
+    if type(flat) is not tuple:
+        return flat
+    place = flat[0]
+    return _FLAT[place]._make((flat[1], restore(flat[2])) if place < _WRAPPERS else flat[1:])

@@ -44,6 +44,10 @@ class Task:
     repeatable: bool = True
 
 
+class PortableTask(Task):
+    """A task that needs nothing of the supervisor's host, so a cluster's worker may run it."""
+
+
 PROGRAM = "supervisor.processes.child.exec_program:exec_program"
 
 

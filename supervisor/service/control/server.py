@@ -34,7 +34,7 @@ class Requester(Protocol):
     """Whoever sent a request, as its handler sees it."""
 
     def send(self, reply: Reply) -> None:
-        """Never blocks. Lines and progress may be dropped."""
+        """Send a reply without blocking. Lines and progress may be dropped."""
 
     async def interrupted(self) -> bool:
         """Wait until it asks to cancel its run (True), or has gone away (False)."""

@@ -42,7 +42,4 @@ class ActiveConfig:
             secret for job in jobs.values() for secret in (*job.secrets(), job.settings.ping)
         )
         self._notifier.configure(config, jobs)
-        limits = config.limits
-        self._pool.resize(
-            Weight(limits.children, limits.browsers, limits.all_processes, limits.all_threads)
-        )
+        self._pool.resize(Weight(*config.limits.caps))

@@ -13,7 +13,7 @@ class Severity(Enum):
 
 
 class Conditions:
-    """Each condition has a key, and stands until it is cleared. It is logged when it is new."""
+    """The conditions in force, by key. Each is logged when it is new, and stands until cleared."""
 
     def __init__(self, log: LabelledLog) -> None:
         self._log = log
@@ -35,7 +35,7 @@ class Conditions:
             self._tell_subscribers()
 
     def texts(self, severity: Severity) -> list[str]:
-        """Without repeats: one cause may have set several."""
+        """The texts of this severity, without repeats: one cause may have set several."""
         return list({text: None for its, text in self._standing.values() if its is severity})
 
     def _tell_subscribers(self) -> None:

@@ -1,14 +1,16 @@
 """A supervisor from start to stop: builds its parts, repeats its duties, and handles signals."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from supervisor.clocks import limits
+from supervisor.cluster.client.pool import ClusterPool
+from supervisor.cluster.client.pools import Pools
 from supervisor.config.file import Config
 from supervisor.errors import StepclockError
+from supervisor.gc_tuning import tune_for_a_service
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
@@ -17,6 +19,7 @@ from supervisor.runs.secrets import Secrets
 from supervisor.service.control.client import catchable_interrupts
 from supervisor.service.control.server import ControlServer
 from supervisor.service.daemon.active_config import ActiveConfig
+from supervisor.service.daemon.cluster_log import ClusterLog
 from supervisor.service.daemon.conditions import Conditions
 from supervisor.service.daemon.database import Database
 from supervisor.service.daemon.heartbeat import Heartbeat
@@ -36,7 +39,6 @@ from supervisor.service.notifications.notifier import Notifier
 from supervisor.service.state_dir import StateDirLock
 
 BUSY_TICK, IDLE_TICK = 0.5, 2.5
-DEFAULT_GC_THRESHOLD = 700
 Duty = Callable[[], Awaitable[None]]
 
 
@@ -61,10 +63,12 @@ class Daemon:
         self._stop = stop = StopRequest()
         self._conditions = conditions = Conditions(log)
         self._pool = pool = Pool(Weight(), records_dir=str(lock.records_dir), warn=log.error)
+        self.cluster = ClusterPool(config.cluster) if config.cluster else None
+        self._pools = pools = Pools(pool, self.cluster)
         notifier = Notifier(pool, log)
         self._active = active = ActiveConfig(config, jobs, pool, notifier, log.secrets)
         self._database = database = Database(active, schedules_jobs=is_service)
-        self.runner = runner = Runner(active, database, pool, notifier, log)
+        self.runner = runner = Runner(active, database, pools, notifier, log)
         self._scheduler = scheduler = Scheduler(active, database, runner, conditions)
         self._publisher = publisher = Publisher(
             lock,
@@ -72,7 +76,7 @@ class Daemon:
             database,
             runner,
             scheduler,
-            pool,
+            pools,
             notifier,
             conditions,
             stop,
@@ -83,12 +87,13 @@ class Daemon:
         self.server = ControlServer(lock.folder, self.requests.answer)
         remote = RemoteRequests(database, self.requests, stop, log, is_service=is_service)
         self._heartbeat = Heartbeat(
-            active, database, runner, pool, publisher, remote, conditions, log
+            active, database, runner, pools, publisher, remote, conditions, log
         )
         self._reloader = Reloader(active, database, conditions, log, console)
         self._upkeep = Upkeep(lock, active, self.server, pool, stop, conditions, log, console)
         self._pruning = PruningDuty(active, database, conditions, log)
-        self._shutdown = Shutdown(stop, runner, pool, notifier, log)
+        self._cluster_log = ClusterLog(self.cluster, log)
+        self._shutdown = Shutdown(stop, runner, pools, notifier, log)
 
     async def run(self, command: Duty | None = None) -> None:
         """Start, work until stopped or until `command` returns, and shut down."""
@@ -100,9 +105,7 @@ class Daemon:
                 return
             for name, duty in self._duties().items():
                 duties[name] = asyncio.create_task(self._repeat(name, duty))
-            # Restore the default GC threshold, which the CLI raises.
-            gc.freeze()
-            gc.set_threshold(DEFAULT_GC_THRESHOLD)
+            tune_for_a_service()
             await self._unless_stopped(command() if command else self._serve())
             if scheduling := duties.get("scheduler"):
                 scheduling.cancel()
@@ -111,7 +114,7 @@ class Daemon:
             self.server.close()
             for task in duties.values():
                 task.cancel()
-            await self._pool.close()
+            await self._pools.close()
             await self._database.close()
         if not self._lock.is_intact():
             raise StepclockError(f"{self._lock.folder} was removed under its supervisor")
@@ -123,6 +126,8 @@ class Daemon:
         config, database = self._active.config, self._database
         if swept := self._pool.sweep():
             self._log.warning("ended {} processes that an earlier supervisor left", swept)
+        if self.cluster and self._is_service:
+            self.cluster.start()
         await database.writer.open()
         try:
             async with asyncio.timeout(2 * config.db_clock):
@@ -141,7 +146,10 @@ class Daemon:
         self._publisher.publish()
 
     def _duties(self) -> dict[str, Duty]:
-        """Each is one pass, with its own wait, and is repeated until the supervisor stops."""
+        """The duties by name.
+
+        Each is one pass with its own wait, repeated until the supervisor stops.
+        """
         duties: dict[str, Duty] = {
             "tick": self._tick,
             "heartbeat": self._heartbeat.wait_and_beat,
@@ -156,7 +164,10 @@ class Daemon:
         return duties
 
     async def _repeat(self, name: str, duty: Duty) -> None:
-        """A duty that fails is a fault in `status` until it next gets through."""
+        """Run a duty again and again.
+
+        One that fails is a fault in `status` until it next succeeds.
+        """
         while True:
             try:
                 await duty()
@@ -172,6 +183,7 @@ class Daemon:
         pace = BUSY_TICK if self.runner.live else IDLE_TICK
         await asyncio.sleep(min(pace, self._active.config.heartbeat))
         await self._upkeep.check()
+        self._cluster_log.log_changes()
         for live in self.runner.live.values():
             live.lifecycle.save_progress()
         self._publisher.publish()

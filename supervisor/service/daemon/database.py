@@ -40,11 +40,11 @@ class JobStates:
         self._subscribers: list[Callable[[Jobs], None]] = []
 
     def get(self, job: str) -> JobState | None:
-        """None if the job has no schedule row."""
+        """The job's state, or None if it has no schedule row."""
         return self._latest[job][1] if job in self._latest else None
 
     def read(self, connection: sa.Connection, jobs: Jobs) -> StatesRead:
-        """On the database thread. Pass the result to `adopt` once the transaction has committed."""
+        """Read states, on the database thread. Pass the result to `adopt` after the commit."""
         return StatesRead(next(self._numbers), jobs, job_state.load_job_states(connection, jobs))
 
     def adopt(self, read: StatesRead) -> None:

@@ -15,7 +15,7 @@ from supervisor.runs.kinds import load_jobs
 from supervisor.service.control.protocol import ControlRequest, LineReply, ProgressReply, Reply
 from supervisor.service.daemon.daemon import Daemon
 from supervisor.service.daemon.launch import run_daemon
-from supervisor.service.daemon.shutdown import until
+from supervisor.service.daemon.stopping import until
 from supervisor.service.state_dir import StateDirLock
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def supervise_one_request(
 
 
 class _ForegroundCommand(Generic[T]):
-    """Prints from a thread of its own, so that a terminal that blocks can't stop the loop."""
+    """A command that is its own supervisor. It prints from a thread, as a terminal may block."""
 
     def __init__(self, request: ControlRequest, follow: Callable[[Iterator[Reply]], T]) -> None:
         self._request = request
@@ -79,7 +79,7 @@ class _ForegroundCommand(Generic[T]):
 
 
 async def _wait_for_other_runs(daemon: Daemon) -> None:
-    """Runs that other commands have started through this supervisor are seen to their end too."""
+    """Wait for the runs that other commands have started through this supervisor."""
     if jobs := ", ".join(daemon.runner.working_jobs()):
         with contextlib.suppress(OSError):
             os.write(2, f"staying up for another command's run of {jobs}\n".encode())

@@ -10,9 +10,9 @@ import msgspec
 import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.pools import Pools
 from supervisor.errors import DatabaseError, StepclockError
 from supervisor.outcomes import RunStatus
-from supervisor.processes.pool.pool import Pool
 from supervisor.records import RunSummary, to_json
 from supervisor.runs.log import LabelledLog
 from supervisor.service.daemon.active_config import ActiveConfig
@@ -55,7 +55,7 @@ class Heartbeat:
         active: ActiveConfig,
         database: Database,
         runner: Runner,
-        pool: Pool,
+        pools: Pools,
         publisher: Publisher,
         remote: RemoteRequests,
         conditions: Conditions,
@@ -64,7 +64,7 @@ class Heartbeat:
         self._active = active
         self._database = database
         self._runner = runner
-        self._pool = pool
+        self._pools = pools
         self._publisher = publisher
         self._remote = remote
         self._conditions = conditions
@@ -90,7 +90,7 @@ class Heartbeat:
         result = await self._database.transact(work, "heartbeat", changes=None)
         # Counted from before the request, so the lease ends here before it ends in the database.
         lease_ends = sent_at + config.lease - config.grace - min(KILL_MARGIN, config.heartbeat)
-        self._pool.renew(lease_ends if config.shared else math.inf)
+        self._pools.renew(lease_ends if config.shared else math.inf)
         self._publisher.show_other_hosts(result.hosts)
         for run in result.interrupted:
             self._log.bind(job=run.job, run=run.id).warning("run interrupted: {}", run.reason)
@@ -120,10 +120,8 @@ class Heartbeat:
             for other in owners.others(connection, me)
             if other.snapshot and (theirs := read_snapshot(other.snapshot))
         ]
-        cancels, requests = (
-            job_state.cancels_requested(connection),
-            self._remote.take(connection, now),
-        )
+        cancels = job_state.cancels_requested(connection)
+        requests = self._remote.take(connection, now)
         return HeartbeatResult(interrupted, unclosed, cancels, hosts, requests)
 
     async def _close_unclosed(self, runs: list[int]) -> None:
@@ -135,7 +133,7 @@ class Heartbeat:
             self._conditions.clear("unclosed")
 
     async def _close_as_failed(self, run: int) -> str | None:
-        """Returns why it could not be closed."""
+        """Close a run as `failed`. Returns why that was not possible, or None."""
         writer = self._database.writer
 
         def close(connection: sa.Connection, *, items_readable: bool) -> RunSummary:
@@ -183,7 +181,7 @@ class Heartbeat:
         self._runner.cancel_all("its supervisor is no longer its owner")
         if finishing := [live.finished for live in self._runner.live.values()]:
             await asyncio.wait(finishing, timeout=self._active.config.db_clock)
-        if outdated := self._pool.outdated():
+        if outdated := self._pools.local.outdated():
             raise StepclockError(outdated)  # Joining would run the new release's migrations.
         await self._database.rejoin()
         await self.beat()

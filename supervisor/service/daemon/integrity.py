@@ -61,7 +61,10 @@ class IntegrityChecker:
 
 
 async def _in_a_thread(path: Path) -> str | None:
-    """Not in asyncio's executor, whose threads a supervisor that is stopping would wait for."""
+    """Run `find_damage` in a daemon thread.
+
+    A stop would wait for a thread of asyncio's executor.
+    """
     answer: Future[str | None] = Future()
     answer.set_running_or_notify_cancel()
 

@@ -7,10 +7,10 @@ import socket
 import time
 
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.pools import Pools
 from supervisor.errors import HostError
 from supervisor.outcomes import RunStatus
 from supervisor.processes.linux.identity import identify
-from supervisor.processes.pool.pool import Pool
 from supervisor.records import to_json
 from supervisor.runs.log import LabelledLog
 from supervisor.service import state_dir
@@ -21,6 +21,7 @@ from supervisor.service.daemon.runner import Runner
 from supervisor.service.daemon.scheduler import Scheduler
 from supervisor.service.daemon.stopping import StopRequest
 from supervisor.service.monitoring import systemd
+from supervisor.service.monitoring.cluster import cluster_faults, stuck_on_workers
 from supervisor.service.monitoring.health import Health, VitalSigns, judge_health
 from supervisor.service.monitoring.snapshot import VERSION, CapUse, JobSnapshot, Snapshot
 from supervisor.service.notifications.notifier import Notifier
@@ -47,7 +48,7 @@ class Publisher:
         database: Database,
         runner: Runner,
         scheduler: Scheduler,
-        pool: Pool,
+        pools: Pools,
         notifier: Notifier,
         conditions: Conditions,
         stop: StopRequest,
@@ -60,7 +61,7 @@ class Publisher:
         self._database = database
         self._runner = runner
         self._scheduler = scheduler
-        self._pool = pool
+        self._pool, self._cluster = pools.local, pools.cluster
         self._notifier = notifier
         self._conditions = conditions
         self._stop = stop
@@ -84,6 +85,7 @@ class Publisher:
         now, wall = uptime(), self._database.writer.now()
         jobs = [self._job(name, now, wall) for name in self._active.jobs]
         runs = (live.lifecycle.progress(now) for live in self._runner.live.values())
+        cluster, texts = self._cluster.report() if self._cluster else None, self._conditions.texts
         return Snapshot(
             version=VERSION,
             host=socket.gethostname(),
@@ -101,11 +103,12 @@ class Publisher:
             caps=self._caps(),
             orphans=pool.orphan_count(),
             held_back=pool.held_back(),
-            stuck=[*pool.stuck_processes(), *self._conditions.texts(Severity.STALL)],
-            faults=[*self._conditions.texts(Severity.FAULT), *self._notifier.failures()],
+            stuck=[*pool.stuck_processes(), *stuck_on_workers(cluster), *texts(Severity.STALL)],
+            faults=[*cluster_faults(cluster), *texts(Severity.FAULT), *self._notifier.failures()],
             notes=self._notes(jobs),
             totals=[(job, status, count) for (job, status), count in self._runner.totals.items()],
             hosts=[(snapshot, now - made_at) for snapshot, made_at in self._other_hosts],
+            cluster=cluster,
         )
 
     def snapshot_and_health(self) -> tuple[Snapshot, Health]:

@@ -19,6 +19,7 @@ _NEED_RESTART: dict[str, Callable[[Config], object]] = {
     "clocks.db, set or derived,": lambda config: config.db_clock,
     "clocks.lease, set or derived,": lambda config: config.shared and config.lease,
     "clocks.grace": lambda config: config.shared and config.clocks.get("grace"),
+    "[cluster]": lambda config: config.cluster,
     "metrics.listen": lambda config: config.metrics.listen,
 }
 

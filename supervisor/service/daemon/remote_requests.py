@@ -32,7 +32,7 @@ class _LastReply:
 
 
 class RemoteRequests:
-    """The heartbeat takes the requests, and each then goes the way of one from the socket."""
+    """Passes the requests that the heartbeat takes to the same handler as the socket's."""
 
     def __init__(
         self,
@@ -51,12 +51,15 @@ class RemoteRequests:
         self._answering: set[asyncio.Task[None]] = set()
 
     def take(self, connection: sa.Connection, now: float) -> list[TakenRequest]:
-        """On the database thread. A supervisor that is about to leave takes none."""
+        """Take the waiting requests, on the database thread.
+
+        A supervisor about to leave takes none.
+        """
         stays = self._is_service and not self._stop.reason
         return remote_requests.take(connection, now) if stays else []
 
     def answer(self, requests: Sequence[TakenRequest], snapshot: Callable[[], str]) -> None:
-        """Call this once the transaction that took them has committed.
+        """Start answering the requests, once the transaction that took them has committed.
 
         A new `snapshot` is stored with each reply, so that the sender's `status` shows the effect.
         """

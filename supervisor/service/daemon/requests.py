@@ -70,7 +70,10 @@ class RequestHandler:
         self._log = log
 
     async def answer(self, request: ControlRequest, requester: Requester) -> None:
-        """A supervisor that is stopping says nothing, so the client tries again with the next."""
+        """Carry out a request.
+
+        While stopping, say nothing, so the client tries the next supervisor.
+        """
         if self._stop.reason:
             return
         requester.send(AcceptedReply())
@@ -197,7 +200,7 @@ class RequestHandler:
         return until.result()
 
     async def _read_items(self, run: RunSummary, requester: Requester) -> list[ItemRecord]:
-        """None of a large run's, which would cost the supervisor memory and time."""
+        """The run's items, or none if it is large: they would cost us memory and time."""
         if sum(run.counts.values()) > MOST_ITEMS_IN_A_REPLY:
             return []
         read = partial(history.item_page, run=run.id, after=-1, limit=MOST_ITEMS_IN_A_REPLY)

@@ -11,9 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.pools import Pools
 from supervisor.errors import StepclockError
 from supervisor.outcomes import RunStatus
-from supervisor.processes.pool.pool import Pool
 from supervisor.records import RunSummary
 from supervisor.runs.lifecycle import RunLifecycle
 from supervisor.runs.log import LabelledLog
@@ -45,7 +45,7 @@ class Runner:
         self,
         active: ActiveConfig,
         database: Database,
-        pool: Pool,
+        pools: Pools,
         notifier: Notifier,
         log: LabelledLog,
     ) -> None:
@@ -54,24 +54,24 @@ class Runner:
         self.totals: Counter[tuple[str, str]] = Counter()  # runs ended, by job and status
         self._active = active
         self._database = database
-        self._pool = pool
+        self._pools = pools
         self._notifier = notifier
         self._log = log
         self._announced_unclosed: set[int] = set()
 
     def start(self, job: str, options: Mapping[str, Any], turn: ScheduledStart | None) -> LiveRun:
-        """Raises NotStarted, and so may the result's `opened`."""
+        """Start a run of the job. Raises NotStarted, and so may the result's `opened`."""
         if live := self._live.get(job):
             run = f", as run {live.lifecycle.state.id}" if live.lifecycle.state else ""
             holder = state_dir.describe_holder(self._active.config.state_dir)
             raise NotStarted(f'job "{job}" is already running{run}, under {holder}')
-        if outdated := self._pool.outdated():
+        if outdated := self._pools.local.outdated():
             raise NotStarted(outdated)
         lifecycle = RunLifecycle(
             self._active.jobs[job],
             options,
             turn,
-            pool=self._pool,
+            pools=self._pools,
             writer=self._database.writer,
             send_news=self._notifier.send_news,
             log=self._log,
@@ -134,7 +134,10 @@ class Runner:
             states.announce_change([job])
 
     def _announce_unclosed(self, state: RunState, error: StepclockError) -> None:
-        """Tell people now. The heartbeat may never manage to close the row."""
+        """Announce a run whose row could not be closed.
+
+        The heartbeat may never manage to close it.
+        """
         now, seconds = state.recorder.writer.now(), round(uptime() - state.began, 3)
         failed = RunSummary(
             id=state.id,

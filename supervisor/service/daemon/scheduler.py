@@ -44,7 +44,7 @@ class Scheduler:
         return self._schedule_of(job).describe()
 
     def due_at(self, job: str) -> float | None:
-        """None for a job that has no schedule, is paused, or is running."""
+        """When the job is due, on `uptime`. None if it has no schedule, is paused or is running."""
         return self._due_at.get(job)
 
     async def start_next(self) -> None:

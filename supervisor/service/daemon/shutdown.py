@@ -1,15 +1,14 @@
 """Stops a supervisor's work in good order: drain, cancel, close the runs, tell people."""
 
-import asyncio
 from collections.abc import Callable
 
 from supervisor.clocks import limits
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.pools import Pools
 from supervisor.config.file import Config
-from supervisor.processes.pool.pool import Pool
 from supervisor.runs.log import LabelledLog
 from supervisor.service.daemon.runner import Runner
-from supervisor.service.daemon.stopping import StopRequest
+from supervisor.service.daemon.stopping import StopRequest, until
 from supervisor.service.monitoring import systemd
 from supervisor.service.notifications.notifier import Notifier
 
@@ -18,20 +17,20 @@ QUIET_FOR = 0.25
 
 
 class Shutdown:
-    """Each of its waits has a limit, and an urgent `StopRequest` cuts all but the kill short."""
+    """The steps of a stop. Each has a limit, and an urgent stop cuts all but the kill short."""
 
     def __init__(
-        self, stop: StopRequest, runner: Runner, pool: Pool, notifier: Notifier, log: LabelledLog
+        self, stop: StopRequest, runner: Runner, pools: Pools, notifier: Notifier, log: LabelledLog
     ) -> None:
         self._stop = stop
         self._runner = runner
-        self._pool = pool
+        self._pools = pools
         self._notifier = notifier
         self._log = log
 
     async def drain(self, config: Config) -> None:
         """Start no more children, and give the live ones `clocks.drain` to end."""
-        self._pool.stop_admitting()
+        self._pools.stop_admitting()
         longest = limits.shutdown_limit(
             drain=config.drain, grace=config.grace, db=config.db_clock, notify=config.notify.timeout
         )
@@ -41,7 +40,7 @@ class Shutdown:
 
         def is_drained() -> bool:
             nonlocal busy_at
-            if self._pool.is_busy():
+            if self._pools.is_busy():
                 busy_at = uptime()
             return not self._runner.live or uptime() - busy_at > QUIET_FOR
 
@@ -49,15 +48,15 @@ class Shutdown:
 
     async def end_runs(self, config: Config, close_within: float) -> None:
         """Cancel the live runs, wait for their rows to close, and send their notifications."""
-        self._pool.stop_admitting()
+        self._pools.stop_admitting()
         self._runner.cancel_all(self._stop.reason or "the supervisor stopped")
         deadline = uptime() + limits.kill_limit(config.grace)
-        await until(lambda: not self._pool.is_busy() or uptime() >= deadline)
+        await until(lambda: not self._pools.is_busy() or uptime() >= deadline)
         self._stop.is_urgent = False
         await self.wait(lambda: not self._runner.live, close_within)
         for job in self._runner.live:
             self._log.bind(job=job).error("its run could not be closed, and will read interrupted")
-        self._pool.resume_admitting()
+        self._pools.resume_admitting()
         sending = limits.notify_limit(config.notify.timeout, config.grace)
         await self.wait(lambda: not self._notifier.is_sending(), sending)
         self._notifier.abandon()
@@ -65,8 +64,3 @@ class Shutdown:
     async def wait(self, is_done: Callable[[], bool], limit: float) -> None:
         deadline = uptime() + limit
         await until(lambda: is_done() or uptime() >= deadline or self._stop.is_urgent)
-
-
-async def until(condition: Callable[[], bool]) -> None:
-    while not condition():
-        await asyncio.sleep(0.02)

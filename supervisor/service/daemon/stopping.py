@@ -1,10 +1,11 @@
 """Whether the supervisor has been told to stop, and why."""
 
 import asyncio
+from collections.abc import Callable
 
 
 class StopRequest:
-    """Made by a signal or a duty, and never taken back. `reason` is None until then."""
+    """A request to stop, from a signal or a duty. It is final, and `reason` is None until then."""
 
     def __init__(self) -> None:
         self.reason: str | None = None
@@ -12,10 +13,15 @@ class StopRequest:
         self._made = asyncio.Event()
 
     def make(self, reason: str, *, urgent: bool = False) -> None:
-        """A second request is an urgent one."""
+        """Ask the supervisor to stop. A second request is an urgent one."""
         self.is_urgent = urgent or self._made.is_set()
         self.reason = reason
         self._made.set()
 
     async def wait(self) -> None:
         await self._made.wait()
+
+
+async def until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        await asyncio.sleep(0.02)

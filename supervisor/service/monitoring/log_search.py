@@ -37,14 +37,14 @@ class LogQuery(NamedTuple):
         return f"job={self.job} run={self.run} {'' if self.item is None else item}"
 
 
-class LogLine(NamedTuple):
+class FoundLine(NamedTuple):
     time: str
     level: str
     text: str  # without the labels that were searched for
 
 
 class FoundLines(NamedTuple):
-    lines: list[LogLine]
+    lines: list[FoundLine]
     searched_all: bool  # False if part of the period was passed over
 
 
@@ -63,7 +63,7 @@ def quick_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
     except OSError:
         return FoundLines([], searched_all=False)
     text = (b"" if tail == middle else b"\n").join(blocks).decode(errors="replace")
-    labels, lines = query.labels(), list[LogLine]()
+    labels, lines = query.labels(), list[FoundLine]()
     # Searched from the end, so the work follows `most`, and not how busy the log was.
     end, has_all = len(text), tail == middle
     while len(lines) < most and (at := text.rfind(labels, 0, end)) >= 0:
@@ -79,7 +79,7 @@ def quick_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
 
 def full_search(folder: Path, query: LogQuery, most: int) -> FoundLines:
     """The last `most` lines, from rotated and compressed files too."""
-    labels, found = query.labels(), deque[LogLine]()
+    labels, found = query.labels(), deque[FoundLine]()
     deadline = time.monotonic() + FULL_SEARCH_LIMIT
     for lines in _files_of_period(folder, query):
         parsed = (_parse(line.rstrip("\n"), labels) for line in lines if line and labels in line)
@@ -101,12 +101,12 @@ def _files_of_period(folder: Path, query: LogQuery) -> Iterator[Iterator[str | N
             yield logs.read_rotated(path)
 
 
-def _parse(line: str, labels: str) -> LogLine | None:
-    """None unless the labels are the line's own, and not part of its message."""
+def _parse(line: str, labels: str) -> FoundLine | None:
+    """Split a log line. None unless the labels are its own, and not part of its message."""
     parts = line.split(None, 2)
     if len(parts) < 3 or len(parts[0]) != _STAMP or not parts[2].startswith(labels):
         return None
-    return LogLine(parts[0], parts[1], parts[2].removeprefix(labels))
+    return FoundLine(parts[0], parts[1], parts[2].removeprefix(labels))
 
 
 def _stamp(instant: float) -> bytes:

@@ -11,6 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from supervisor.errors import HostError
 from supervisor.outcomes import Outcome
+from supervisor.records import ClusterReport
+from supervisor.service.monitoring.cluster import cap_use
 from supervisor.service.monitoring.health import Health, HealthLevel
 from supervisor.service.monitoring.snapshot import Snapshot
 
@@ -40,6 +42,8 @@ class _Collector:
             runs.add_metric([job, status], count)
         yield runs
         yield from self._jobs()
+        if snapshot.cluster:
+            yield from _cluster(snapshot.cluster)
 
     def _jobs(self) -> Iterator[Metric]:
         # Prometheus keeps the label `job` for itself.
@@ -68,6 +72,32 @@ class _Collector:
                 for outcome in Outcome:
                     items.add_metric([job.name, outcome], last.counts.get(outcome, 0))
         yield from (items, *gauges.values())
+
+
+def _cluster(cluster: ClusterReport) -> Iterator[Metric]:
+    yield GaugeMetricFamily("stepclock_cluster_up", "1 if tasks can start", not cluster.fault)
+    counts = GaugeMetricFamily("stepclock_workers", "Workers, by state", labels=["state"])
+    for state in ("ready", "silent", "refused"):
+        counts.add_metric([state], sum(worker.state == state for worker in cluster.workers))
+    labels = ["worker", "host"]
+    ready = GaugeMetricFamily("stepclock_worker_ready", "1 if it takes tasks", labels=labels)
+    tasks = GaugeMetricFamily("stepclock_worker_tasks", "This supervisor's", labels=labels)
+    used, limit = (
+        GaugeMetricFamily(
+            f"stepclock_worker_cap_{figure}", f"Caps: {figure}", labels=[*labels, "cap"]
+        )
+        for figure in ("used", "limit")
+    )
+    # A worker that has restarted may be listed twice, and Prometheus refuses a repeated series.
+    ready_last = sorted(cluster.workers, key=lambda worker: worker.state == "ready")
+    for values, worker in {(w.name, w.host): w for w in ready_last}.items():
+        ready.add_metric(values, worker.state == "ready")
+        tasks.add_metric(values, worker.tasks)
+        if worker.state == "ready":
+            for name, cap in cap_use(worker).items():
+                used.add_metric([*values, name], cap.used)
+                limit.add_metric([*values, name], cap.limit)
+    yield from (counts, ready, tasks, used, limit)
 
 
 def _epoch(instant: str | None) -> float | None:

@@ -7,9 +7,9 @@ default. `VERSION` goes up with each new field.
 
 import msgspec
 
-from supervisor.records import RunProgress, RunSummary, from_json
+from supervisor.records import ClusterReport, RunProgress, RunSummary, from_json
 
-VERSION = 2
+VERSION = 3
 
 
 class CapUse(msgspec.Struct, frozen=True):
@@ -63,10 +63,12 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     notes: list[str]
     totals: list[tuple[str, str, int]]  # runs ended here, by job and status
     hosts: list[tuple["Snapshot", float]]  # other supervisors' snapshots, with their ages
+    # Its faults and stuck processes are in `faults` and `stuck` too, where any release finds them.
+    cluster: ClusterReport | None = None
 
 
 def read_snapshot(text: str | bytes) -> Snapshot | None:
-    """None if `text` is no snapshot that this release can read."""
+    """Parse a snapshot. None if this release cannot read it."""
     try:
         return from_json(text, Snapshot)
     except ValueError:

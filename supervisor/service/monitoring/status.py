@@ -9,7 +9,7 @@ from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import roughly
 from supervisor.config.file import Config
 from supervisor.errors import DatabaseError
-from supervisor.records import RunProgress, extend
+from supervisor.records import ClusterReport, RunProgress, extend
 from supervisor.service import state_dir
 from supervisor.service.monitoring.health import Health, HealthLevel, VitalSigns, judge_health
 from supervisor.service.monitoring.snapshot import (
@@ -52,6 +52,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     caps: dict[str, CapUse]
     orphans: int
     hosts: list[HostStatus]
+    cluster: ClusterReport | None = None  # as a running supervisor sees it
 
 
 class _Running(NamedTuple):
@@ -68,7 +69,7 @@ class _OtherHosts(NamedTuple):
 
 
 def read_status(config: Config, borrow: "Borrow | None" = None) -> Status:
-    """Raises OSError if the state cannot be read. `borrow` is for `fetch_snapshots`."""
+    """Gather what `status` shows. Raises OSError. `borrow` is for `fetch_snapshots`."""
     liveness = state_dir.read_liveness(config.state_dir)
     try:
         snapshot = read_snapshot((config.state_dir / state_dir.SNAPSHOT).read_bytes())
@@ -101,6 +102,7 @@ def read_status(config: Config, borrow: "Borrow | None" = None) -> Status:
         caps=shown.snapshot.caps if shown else {},
         orphans=counted.orphans if counted else 0,
         hosts=list(map(_host_status, everyone)),
+        cluster=shown.snapshot.cluster if shown else None,
     )
 
 
@@ -139,7 +141,7 @@ def _judge_this_host(
 def _read_other_hosts(
     config: Config, local: Snapshot | None, own: _Running | None, borrow: "Borrow | None"
 ) -> _OtherHosts:
-    """From the database or, if that does not answer, as this host's supervisor last saw them."""
+    """Other hosts' snapshots, from the database or else as this host's supervisor last saw them."""
     from supervisor.store.queries.hosts import fetch_snapshots
 
     found: list[tuple[Snapshot, float]] = []

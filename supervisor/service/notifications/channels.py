@@ -115,7 +115,7 @@ def _all_apprise_channels(notify: Notify, key: str) -> list[NotifyChannel]:
 
 
 def _apprise_channels(urls: list[str], source: str, variable: str | None) -> list[NotifyChannel]:
-    """Each is named for its service and its place, such as "slack (notify.apprise, address 2)"."""
+    """A channel for each URL, with a name such as "slack (notify.apprise, address 2)"."""
     channels = []
     for number, url in enumerate(urls, 1):
         scheme = _SCHEME.match(url)

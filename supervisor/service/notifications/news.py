@@ -16,7 +16,7 @@ _ROOM_FOR_COUNT = len("and 1,000,000,000 more\n")
 
 @dataclass(frozen=True, kw_only=True)
 class NewsMessage(Notification):
-    """It goes to Apprise addresses only."""
+    """A job's digest as a notification. It goes to Apprise addresses only."""
 
     digest: Digest
 

@@ -21,7 +21,7 @@ _BAD_ADDRESS = "Apprise does not accept its address"
 
 
 def send(url: str, message: Notification) -> None:
-    """Raises NotDelivered unless the service took the message."""
+    """Send the message. Raises NotDelivered unless the service took it."""
     with _collected_log() as log:
         service = _service_for(url)
         delivered = service.notify(

@@ -32,8 +32,8 @@ def check_database(config: Config) -> Iterator[Finding]:
 
 
 def _check_existing(backend: Backend) -> Iterator[Finding]:
-    """Each check needs the one before it to have passed. None of them writes or migrates."""
-    with connect_unmigrated(backend):
+    """Check a database, up to the first check that fails. Nothing is written or migrated."""
+    with connect_unmigrated(backend.config):
         pass  # A database that cannot be reached must not be called damaged.
     if backend.shares_sessions():
         detail = "a pooler gives several connections one session, and with it an owner's rights"
@@ -45,7 +45,7 @@ def _check_existing(backend: Backend) -> Iterator[Finding]:
     if not integrity.ok:
         return
 
-    with connect_unmigrated(backend) as connection:
+    with connect_unmigrated(backend.config) as connection:
         behind = migrate.outdated_packages(connection)
         clash = migrate.find_name_clash(connection, behind)
     if clash:
@@ -57,7 +57,7 @@ def _check_existing(backend: Backend) -> Iterator[Finding]:
 
 
 def _check_unused(backend: Backend, state: str) -> Finding:
-    """An empty database is fine, unless the service's last snapshot shows runs."""
+    """Check an empty database, which is fine unless the service's last snapshot shows runs."""
     folder = backend.config.state_dir
     try:
         snapshot = read_snapshot((folder / SNAPSHOT).read_bytes())
@@ -71,7 +71,7 @@ def _check_unused(backend: Backend, state: str) -> Finding:
 
 def _check_integrity(backend: Backend) -> Finding:
     try:
-        with connect_unmigrated(backend) as connection:
+        with connect_unmigrated(backend.config) as connection:
             checked = backend.check_integrity(connection, migrate.present_tables(connection))
     except StepclockError as error:
         detail = f"{backend.name} cannot be read whole: {describe(error.__cause__ or error)}"
@@ -80,7 +80,7 @@ def _check_integrity(backend: Backend) -> Finding:
 
 
 def _check_tables(backend: Backend) -> Iterator[Finding]:
-    with connect_unmigrated(backend) as connection:
+    with connect_unmigrated(backend.config) as connection:
         outdated = ", ".join(migrate.outdated_packages(connection))
         problems = find_differences(connection)
         if guards := backend.missing_guards(connection):

@@ -19,6 +19,7 @@ from supervisor.runs.kinds import load_jobs
 from supervisor.runs.secrets import Secrets
 from supervisor.service.notifications.channels import all_channels
 from supervisor.service.notifications.checks import examine_channels
+from supervisor.service.setup.cluster_check import check_cluster
 from supervisor.service.setup.database_check import check_database
 
 LEAST_FREE = 200 << 20
@@ -39,6 +40,8 @@ def examine(config: Config) -> Iterator[Finding]:
         yield from check_database(config)
         yield _limits(config)
         yield _children()
+        if config.cluster:
+            yield from check_cluster(config.cluster)
         yield from examine_channels(all_channels(config.notify, jobs))
         for name, job in jobs.items():
             try:

@@ -74,6 +74,7 @@ class ItemRow(NamedTuple):
     step: str | None = None
     detail: str | None = None
     stack: str | None = None
+    worker: str | None = None
 
 
 class StepRow(NamedTuple):

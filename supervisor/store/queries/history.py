@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from supervisor.batching import batched
 from supervisor.errors import InputError
 from supervisor.outcomes import RunStatus
 from supervisor.records import (
@@ -101,9 +102,9 @@ def has_later_full_run(connection: sa.Connection, run: RunSummary) -> bool:
 
 
 def runs_by_id(connection: sa.Connection, ids: Iterable[int]) -> dict[int, StoredRun]:
-    wanted, found = list(ids), {}
-    for first in range(0, len(wanted), IDS_IN_A_QUERY):
-        for row in connection.execute(_BY_IDS, {"ids": wanted[first : first + IDS_IN_A_QUERY]}):
+    found = {}
+    for some in batched(ids, IDS_IN_A_QUERY):
+        for row in connection.execute(_BY_IDS, {"ids": some}):
             found[row.id] = StoredRun(_summarize(row), row.ended_at)
     return found
 
@@ -149,7 +150,10 @@ def latest_outcomes(connection: sa.Connection, job: str, through: int) -> Latest
 def _with_counts(
     connection: sa.Connection, row: sa.Row[Any], known: LiveCounts | None
 ) -> RunSummary:
-    """A running run's row has no counts yet. Unless they are `known`, its items are counted."""
+    """Summarize a run.
+
+    A live one's row has no counts, so unless they are `known`, count its items.
+    """
     if row.status == RunStatus.RUNNING:
         counts = known[row.id] if known and row.id in known else count_items(connection, row.id)
         return extend(_summarize(row), RunSummary, counts=counts)

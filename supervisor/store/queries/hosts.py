@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
 
-from supervisor.errors import DatabaseError
+from supervisor.errors import DatabaseError, driver_message
 from supervisor.text import scrub
 
 Borrow = Callable[[], contextlib.AbstractContextManager[Any]]  # gives a psycopg connection
@@ -43,7 +43,7 @@ def fetch_snapshots(url: str, limit: float, borrow: Borrow | None = None) -> lis
                 rows = connection.execute(_QUERY).fetchall() if exists else []
             answer.set_result([StoredSnapshot(*row) for row in rows])
         except Exception as error:
-            answer.set_exception(DatabaseError(scrub(str(error).strip().partition("\n")[0])))
+            answer.set_exception(DatabaseError(scrub(driver_message(error))))
 
     # In a thread, because neither libpq's shortest connect timeout nor a name lookup fits `limit`.
     threading.Thread(target=fetch, daemon=True).start()

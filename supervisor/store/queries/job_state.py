@@ -14,6 +14,7 @@ from supervisor.store.queries.triggers import Trigger
 from supervisor.store.schema import (
     COUNTS_FOR_HEALTH,
     IS_FULL_RUN,
+    NO_VERDICT,
     cancel_requests,
     runs,
     schedules,
@@ -56,7 +57,6 @@ def _oldest_trigger(column: str) -> sa.ScalarSelect[Any]:
     return _of_triggers(triggers.c[column]).order_by(triggers.c.run_id).limit(1).scalar_subquery()
 
 
-_SAY_NOTHING = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
 # Each subquery is a short walk of an index, however long the history.
 _ALL_STATES = sa.select(
     schedules,
@@ -64,7 +64,7 @@ _ALL_STATES = sa.select(
     _newest(runs.c.ended_at.is_not(None)).label("last"),
     _newest(runs.c.ended_at.is_not(None), IS_FULL_RUN).label("full"),
     _newest_success().label("good"),
-    _newest(runs.c.status.not_in(_SAY_NOTHING), COUNTS_FOR_HEALTH).label("judged"),
+    _newest(runs.c.status.not_in(NO_VERDICT), COUNTS_FOR_HEALTH).label("judged"),
     sa.case(
         (schedules.c.cron.is_not(None), _newest(runs.c.slot.is_not(None), column="slot"))
     ).label("slot"),
@@ -149,7 +149,7 @@ def request_cancel(connection: sa.Connection, run: int, reason: str) -> None:
 
 
 def cancels_requested(connection: sa.Connection) -> dict[int, str]:
-    """The reason for each, by run."""
+    """The reason for each cancel request, by run."""
     return {row.run_id: row.reason for row in connection.execute(_CANCEL_REQUESTS)}
 
 

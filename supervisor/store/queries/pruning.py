@@ -8,11 +8,17 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from supervisor.outcomes import RunStatus
-from supervisor.store.schema import cancel_requests, items, owners, runs, steps, triggers
+from supervisor.store.schema import (
+    NO_VERDICT,
+    cancel_requests,
+    items,
+    owners,
+    runs,
+    steps,
+    triggers,
+)
 
 ITEMS_PER_RUN = 10  # A step of `size` removes up to `size` runs, and this many items for each.
-_NO_VERDICT = (RunStatus.RUNNING.value, RunStatus.CANCELLED.value, RunStatus.INTERRUPTED.value)
 _later = runs.alias("later")
 # The time as the database gives it, since a round trip through a float could move it.
 _RAW_END = sa.type_coerce(runs.c.ended_at, sa.types.NullType())
@@ -47,7 +53,7 @@ def _is_full(table: sa.FromClause) -> sa.ColumnElement[bool]:
 
 
 def _has_verdict(table: sa.FromClause) -> sa.ColumnElement[bool]:
-    return _is_full(table) & table.c.status.not_in(_NO_VERDICT)
+    return _is_full(table) & table.c.status.not_in(NO_VERDICT)
 
 
 # The schedule and `status` stand on these runs of each job, so they stay at any age: the last that

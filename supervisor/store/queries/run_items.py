@@ -41,7 +41,7 @@ def run_clock(connection: sa.Connection, run: int, now: float) -> RunClock:
 
 
 def in_order(connection: sa.Connection, run: int, after: int, limit: int) -> list[int]:
-    """The positions past `after`."""
+    """The positions of a run's next items after the position `after`."""
     query = sa.select(items.c.position).where(items.c.run_id == run)
     past = query.where(items.c.position > sa.literal(after, sa.BigInteger))
     return list(connection.scalars(past.order_by(items.c.position).limit(limit)))
@@ -81,7 +81,7 @@ def notable(
 
 
 def quickest(connection: sa.Connection, run: int, outcome: str, limit: int) -> list[ItemBrief]:
-    """The other end of what `slowest` lists, in the same order."""
+    """The quickest items with this outcome, in the order of `slowest`."""
     query = _BRIEFS.where(items.c.run_id == run, items.c.outcome == outcome)
     rows = connection.execute(query.order_by(items.c.seconds, items.c.position).limit(limit)).all()
     return list(map(ItemBrief._make, reversed(rows)))
@@ -107,6 +107,7 @@ def with_steps(
             detail=row.detail,
             start=row.start,
             stack=row.stack,
+            worker=row.worker,
             steps=steps_of[row.position],
         )
     return found

@@ -37,7 +37,9 @@ def declare_links(
     # In one order on every host, so that two of them can't deadlock.
     if rows := [{"job": job, "after_job": upstream} for job, upstream in sorted(wanted - known)]:
         connection.execute(upsert(connection, links).on_conflict_do_nothing(), rows)
-    for job, upstream in sorted(known - wanted) if replace else ():
+    if not replace:
+        return
+    for job, upstream in sorted(known - wanted):
         # A job that this file lacks may be another host's, unless the file has what it follows.
         if job in after or (upstream in after and connection.dialect.name == "sqlite"):
             for table in (links, triggers):

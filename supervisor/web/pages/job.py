@@ -5,10 +5,11 @@ from statistics import median
 
 from starlette.responses import Response
 
+from supervisor.config.file import normalize_kind
 from supervisor.errors import ConfigError
 from supervisor.runs.kinds import kind_named
 from supervisor.service.monitoring.snapshot import JobOverview
-from supervisor.web.context import Context, kind_of
+from supervisor.web.context import Context
 from supervisor.web.paging import PageRequest
 from supervisor.web.plugin import WebPlugin
 from supervisor.web.queries import page_of_runs
@@ -35,5 +36,5 @@ def job_page(context: Context, job: str, after: str | None = None) -> Response:
 def is_selectable(job: JobOverview) -> bool:
     """Whether a run of the job can be limited to some items."""
     with contextlib.suppress(ConfigError):
-        return kind_named(kind_of(job)).selectable
+        return kind_named(normalize_kind(job.kind)).selectable
     return False

@@ -46,5 +46,5 @@ def verdict(context: Context) -> Response:
 
 
 def _order(job: JobOverview) -> tuple[bool, str]:
-    """Failing jobs first."""
+    """A sort key that puts failing jobs first."""
     return not (job.last and job.last.is_failure), job.name

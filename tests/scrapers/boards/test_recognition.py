@@ -251,6 +251,7 @@ def test_a_jobs_links_are_matched_across_their_forms(one, other, same):
     assert (lasting_url(f"https://{one}") == lasting_url(f"https://{other}")) is same
 
 
+@pytest.mark.slow
 def test_hostile_pages_and_addresses_are_scanned_in_linear_time():
     """At this size, a pattern that takes quadratic time runs into the test's time limit."""
     markers = [mark for board in boards().values() for mark in getattr(board, "markers", ())]

@@ -1,5 +1,7 @@
 """Addresses and rows that need special care, and the ids of postings that are already stored."""
 
+import pytest
+
 from tests.scrapers.board_fixtures import greenhouse, greenhouse_api
 from tests.scrapers.boards.mocks import MOCKS
 from tests.scrapers.here import scrape
@@ -112,6 +114,7 @@ def test_check_names_a_filter_that_is_not_applied(scraping):
     assert "location" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_postings_read_from_a_page_keep_their_ids_when_its_board_takes_over(scraping, site):
     url = "https://careers-acme.icims.com/jobs/search"
     site.routes |= MOCKS["icims"].routes([1, 2])

@@ -7,6 +7,8 @@ import json
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
 from scrapers.boards import Posting, Request
 from scrapers.boards.registry import boards
 from scrapers.pages.reader import read_page
@@ -37,6 +39,7 @@ def _countries(place=None, stated=()):
     return located(Posting("k", "t", "u", place, countries=stated), None).countries
 
 
+@pytest.mark.slow
 def test_no_recorded_place_gets_a_wrong_country():
     pairs = set()
     for posting in _recorded_postings():

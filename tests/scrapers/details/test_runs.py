@@ -123,6 +123,7 @@ def test_each_wanted_detail_is_fetched_once_and_kept(any_scraping, site):
     assert events == {"new": 11, "edited": 6, "closed": 1}  # five details, and one new title
 
 
+@pytest.mark.slow
 def test_details_keep_to_the_clocks_and_spare_a_site_that_refuses(scraping, site, new_site):
     slow, refusing = new_site(), new_site()
     site.routes = {"/careers": listing([1, 2, 3, 4]), "/jobs/1-engineer": site.hang}

@@ -23,6 +23,17 @@ keep.titles = ["backend"]
 """
 
 
+# Retries go by a digest's age, so a busy host could pass them all during the first try.
+MORE_RETRIES = """
+import sys
+
+if sys.argv[1:2] == ["run"]:
+    from supervisor.service.notifications import outbox
+
+    outbox.QUICK_RETRIES = tuple(range(1, 100))
+"""
+
+
 def board(titles):
     return [
         {"id": f"id{n}", "text": title, "hostedUrl": f"https://jobs.lever.co/acme/@id{n}"}
@@ -86,6 +97,19 @@ def test_each_service_gets_the_news_once_and_as_text(project, far, smtp):  # noq
     assert list(run([*titles, "Chef"])) == ["ntfy"] and far.seen[0].url == NTFY
     stored = b"".join(path.read_bytes() for path in project.path.glob("state/stepclock.db*"))
     assert "S3cret" not in project.log() and b"S3cret" not in stored
+
+
+def test_a_digest_that_fails_is_tried_again_within_its_run(project, far):  # noqa: F811
+    answers = [Reply(status=500), ACCEPTED[SLACK]]
+    far.routes = {BOARD: board(["Backend One"]), SLACK: lambda request: answers.pop(0)}
+    project.write("sitecustomize.py", MORE_RETRIES)
+    project.env |= {"NEWS": SLACK, "PYTHONPATH": str(project.path)}
+    project.write("companies.csv", "name,url\nAcme,https://jobs.lever.co/acme\n")
+    project.configure(CONFIG)
+    assert project.json("run", "jobs")["status"] == "succeeded"
+    refused, accepted = (seen.json["attachments"][0]["text"] for seen in far.asked(SLACK))
+    assert refused == accepted and "First read of Acme: 1 wanted" in accepted
+    assert "trying again" in project.log() and "waits for the next run" not in project.log()
 
 
 def test_check_refuses_a_bad_address_without_showing_it(project):

@@ -121,6 +121,7 @@ def test_a_row_of_the_first_release_is_filled_in_silence(store):
     assert told(store.changes(cursor)) == [("edited", "Baker")]
 
 
+@pytest.mark.slow
 def test_readers_hold_the_stored_postings_through_random_reads_and_pruning(store):
     chance, acme = random.Random(15), store.add_company()
     keep = Keep(titles="backend", countries="DE")

@@ -4,6 +4,7 @@ import json
 import secrets
 from collections import Counter
 
+import pytest
 from click.testing import CliRunner
 
 from scrapers.cli import postings
@@ -75,6 +76,7 @@ class World:
         return page(f'<script type="application/ld+json">{json.dumps(job)}</script>')
 
 
+@pytest.mark.slow
 def test_the_feed_the_digests_and_the_details_through_five_runs(scraping, site, smtp):  # noqa: F811
     project, world, seen = scraping.project, World(site), []
     settings = {"head": LONG_CLOCKS, "job": JOB.format(smtp.url)}

@@ -1,8 +1,11 @@
 """Markup that is costly to parse ends its own item, through a real run, and no other."""
 
+import pytest
+
 from tests.scrapers.sites import listing
 
 
+@pytest.mark.slow
 def test_costly_markup_is_refused_or_ended(scraping, site):
     site.routes["/plain"] = listing(range(3))
     site.routes["/deep"] = "<div>" * 500_000

@@ -1,0 +1,1 @@
+"""Recipes: the JSON request that a scripted page draws its list from. Nothing here does I/O."""
