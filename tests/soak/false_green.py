@@ -1,20 +1,18 @@
 """Makes the database refuse rows, and checks that no success or ping was given for lost work."""
 
-import http.server
 import re
-import threading
+from bisect import bisect
 from collections import Counter
 
-from tests.postgres import sql
+from tests.soak.jobs import DOOMED, LABELS, PINGED, PLANNED_ITEMS
 
-ITEM_ROWS, JOBS_ROWS = ["run_items"], ["companies", "postings", "terms"]
-# The item rows of this job are refused throughout, so it has no right to any ping at all.
-DOOMED = "doomed"
-PINGED = ["sites", "words", "calls", "each-second", DOOMED]
+ITEM_ROWS = ["run_items"]
+JOBS_ROWS = ["companies", "postings", "terms", "label_rows", "job_results"]
+MET_A_REFUSAL = f"runs WHERE job <> '{DOOMED}' AND reason ~ 'refused by the soak'"
 
 # `stored` is written in the transaction of the rows that it vouches for, so it is rolled back
 # with them.
-SCHEMA = f"""
+AUDIT = f"""
 CREATE TABLE refusals (tables text[], during tstzrange);
 CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     IF EXISTS (SELECT FROM refusals
@@ -30,7 +28,8 @@ CREATE TRIGGER doom BEFORE INSERT ON run_items FOR EACH ROW EXECUTE FUNCTION doo
 CREATE TABLE stored (run bigint, company bigint, PRIMARY KEY (run, company));
 CREATE FUNCTION storing() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO stored SELECT id, NEW.company_id FROM runs
-    WHERE job = 'sites' AND status = 'running' ON CONFLICT DO NOTHING;
+    WHERE job = (SELECT job FROM companies WHERE id = NEW.company_id) AND status = 'running'
+    ON CONFLICT DO NOTHING;
     RETURN NULL; END $$;
 CREATE TRIGGER audit AFTER INSERT OR UPDATE ON postings FOR EACH ROW EXECUTE FUNCTION storing();
 """ + "".join(
@@ -44,80 +43,64 @@ SELECT r.id, r.job, r.success,
     count(i.position), coalesce(max(i.position), 0),
     count(*) FILTER (WHERE i.outcome IN ('ok', 'incomplete')),
     count(i.position) FILTER (WHERE i.outcome IS NULL OR i.step = 'save'),
-    count(*) FILTER (WHERE r.job = 'sites' AND i.outcome = 'ok' AND NOT EXISTS (
+    count(*) FILTER (WHERE r.kind = 'scrape' AND i.outcome = 'ok' AND NOT EXISTS (
         SELECT FROM stored JOIN companies c ON c.id = company WHERE run = r.id AND c.name = i.name
     )),
     coalesce(sum(substring(i.detail FROM '^(\d+) closed')::int), 0)
 FROM runs r LEFT JOIN run_items i ON i.run_id = r.id GROUP BY r.id
 """
+_LABEL_RUNS = """
+SELECT id, extract(epoch FROM started_at)::float, open, last_edit
+FROM runs JOIN label_ends ON run = id
+"""
 _SENT_PING = re.compile(r"\S+ INFO +job=(\S+) run=(\d+) sent the ping")
 
 
-def refuse(url, tables, seconds):
+def refuse(world, tables, seconds):
     during = "tstzrange(now(), now() + %s * interval '1s')"
-    sql(url, f"INSERT INTO refusals VALUES (%s, {during})", [tables, seconds])
-
-
-class PingReceiver(http.server.ThreadingHTTPServer):
-    """Counts the pings for each job."""
-
-    def __init__(self):
-        self.jobs = []
-        super().__init__(("127.0.0.1", 0), _PingHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def handle_error(self, *_):
-        """A sender may be killed halfway."""
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-
-
-class _PingHandler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.jobs.append(self.path.removeprefix("/"))
-        self.send_response(200)
-        self.send_header("Content-Length", "2")
-        self.end_headers()
-        self.wfile.write(b"OK")
-
-    def log_message(self, *_):
-        pass
+    world.sql(f"INSERT INTO refusals VALUES (%s, {during})", [tables, seconds])
 
 
 def violations(world, log_lines):
     """Each run is judged here from its rows alone, and then set against what was said of it."""
     succeeded, stored = _judge_runs(world)
-    pings = Counter(world.pings.jobs)
+    pings = Counter(world.far_end.pings)
     # A ping does not name its run, and one that is tried again may arrive twice. The log names it.
     sent = [(found[1], int(found[2])) for found in map(_SENT_PING.match, log_lines) if found]
     expected = set(PINGED) - {DOOMED}
     unseen = (expected - set(pings)) | (expected - {job for job, _ in sent})
+    if not world.count(f"runs WHERE job = '{DOOMED}' AND ended_at IS NOT NULL"):
+        unseen.add(DOOMED)
     return {
-        "successes for work that is not stored": len(succeeded - stored),
-        "pings logged for work that is not stored": sum(run not in stored for _, run in sent),
-        "pings received for the job that stores nothing": pings[DOOMED],
-        "jobs whose pings went unchecked": len(unseen)
-        + (world.count(f"runs WHERE job = '{DOOMED}' AND ended_at IS NOT NULL") == 0),
+        "successes for work that is not stored": sorted(succeeded - stored),
+        "pings logged for work that is not stored": [run for _, run in sent if run not in stored],
+        "pings received for the job that stores nothing": [DOOMED] * pings[DOOMED],
+        "jobs whose pings went unchecked": sorted(unseen),
     }
 
 
 def _judge_runs(world):
     """The ids of the runs that were called a success, and of those whose work is all there."""
-    planned = {"sites": len(world.companies), "calls": world.calls}
-    closed = dict(sql(world.url, "SELECT run_id, count(*) FROM terms GROUP BY 1"))
+    closed = dict(world.sql("SELECT run_id, count(*) FROM terms GROUP BY 1"))
     last_to_close = max(filter(None, closed), default=0)
+    closed |= dict(world.sql("SELECT run, count(*) FROM labellings GROUP BY 1"))
     still_open = world.count("terms WHERE state = 'open'")
+    # For each run of a `label` job that stored the file as it was at its start: the rows left open.
+    left_open = {
+        run: rows
+        for run, began, rows, last_edit in world.sql(_LABEL_RUNS)
+        if last_edit >= bisect(world.source.edits, began - 0.01)
+    }
     succeeded, stored = set(), set()
-    for row in sql(world.url, _EVIDENCE):
+    for row in world.sql(_EVIDENCE):
         run, job, success, items, last_position, worked, unsaved, no_postings, said_closed = row
+        is_true = said_closed == closed.get(run, 0)
         if job == "words":
-            had_work = still_open or run <= last_to_close
-            done = said_closed == closed.get(run, 0) and (said_closed or not had_work)
+            done = is_true and (said_closed or not (still_open or run <= last_to_close))
+        elif job in LABELS:
+            done = is_true and run in left_open and (said_closed or not left_open[run])
         else:
-            done = items == planned.get(job, 1) and worked and not no_postings
+            done = items == PLANNED_ITEMS.get(job, 1) and worked and not no_postings
         if done and items == last_position and not unsaved:
             stored.add(run)
         if success:

@@ -1,133 +1,232 @@
-"""The faults. Each returns whether it found something to hit."""
+"""The faults. One that lasts has a thread of its own, so that others are struck meanwhile."""
 
 import contextlib
 import signal
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import psutil
 import psycopg
 
-from tests.soak import false_green
-from tests.soak.world import LEASE
+from tests.soak import false_green, trees
+from tests.soak.jobs import CLUSTER_LEASE, LEASE
 
-# Out of 1,000. The ones that stop all work for seconds are the rarest.
-WEIGHTS = {
-    "kill child": 200,
-    "freeze child": 60,
-    "kill browser": 170,
-    "freeze browser": 120,
-    "kill keeper": 190,
-    "freeze keeper": 70,
-    "kill supervisor": 15,
-    "kill supervisor and keepers": 15,
-    "freeze supervisor": 30,
-    "freeze supervisor past its lease": 3,
-    "freeze supervisor and keepers past its lease": 3,
-    "restart PostgreSQL": 12,
-    "cut connection": 55,
-    "silence connection": 12,
-    "fill disk": 15,
-    "refuse item rows": 15,
-    "refuse jobs' rows": 15,
-}
-# So that even a brief soak meets them: these are struck once that many faults have been.
-CERTAIN = {6: "refuse item rows", 14: "refuse jobs' rows"}
+PARTS = ("child", "browser", "keeper")
 
 
-def _signal(processes, number):
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.send_signal(number)
+class Fault(NamedTuple):
+    """`weight` is how often it is drawn. Those that stop much work, or cost much CPU, are rare."""
+
+    weight: int
+    verb: str
+    target: str
+    part: str = ""  # one of PARTS, if it is not the target's own process that is hit
+    with_keepers: bool = False
+    past_lease: bool = False
+
+    def __str__(self):
+        target = f"{self.target}'s {self.part}" if self.part else self.target
+        extras = " and keepers" * self.with_keepers + " past the lease" * self.past_lease
+        return f"{self.verb} {target}{extras}"
+
+
+FAULTS = [
+    *(
+        Fault(weight, verb, target, part)
+        for target in ("supervisor", "worker")
+        for part, weights in {"child": (110, 30), "browser": (50, 35), "keeper": (85, 35)}.items()
+        for verb, weight in zip(("kill", "freeze"), weights, strict=True)
+    ),
+    *(
+        fault
+        for target in ("supervisor", "worker")
+        for fault in (
+            Fault(6, "kill", target),
+            Fault(6, "kill", target, with_keepers=True),
+            Fault(25, "freeze", target),
+            Fault(3, "freeze", target, past_lease=True),
+            Fault(3, "freeze", target, with_keepers=True, past_lease=True),
+        )
+    ),
+    Fault(30, "cut off", "worker"),
+    Fault(8, "cut off", "worker", past_lease=True),
+    Fault(6, "kill", "scheduler"),
+    Fault(15, "freeze", "scheduler"),
+    Fault(3, "freeze", "scheduler", past_lease=True),
+    Fault(15, "cut off", "scheduler"),
+    Fault(3, "cut off", "scheduler", past_lease=True),
+    Fault(8, "cancel", "cluster run"),
+    Fault(7, "crash", "PostgreSQL"),
+    Fault(55, "break", "database connection"),
+    Fault(9, "silence", "database connection"),
+    Fault(3, "silence", "database connection", past_lease=True),
+    Fault(12, "fill", "disk"),
+    Fault(7, "refuse", "item rows"),
+    Fault(7, "refuse", "jobs' rows"),
+]
+BY_NAME = {str(fault): fault for fault in FAULTS}
+_LIVE_FAR_RUNS = "SELECT id FROM runs WHERE status = 'running' AND job ^@ 'far-'"
+
+
+class Strike(NamedTuple):
+    """A fault that hit something. Its times are the wall clock's, as the database's are."""
+
+    fault: Fault
+    where: str
+    began: float
+    ends: float
+
+
+def _signal(process, number):
+    """Returns whether it was still there."""
+    with contextlib.suppress(psutil.Error):
+        pinned = psutil.Process(process.pid)
+        if trees.is_alive(process):
+            pinned.send_signal(number)
+            return True
+    return False
 
 
 class Havoc:
-    def __init__(self, world, random):
-        self.world, self.random = world, random
-        self._mending = {}  # what is broken: (until when, how to mend it)
+    """`strikes` gets each fault that hits. `close` mends all that is still broken."""
 
-    def strike(self, fault):
-        host = self.random.choice(self.world.hosts)
-        verb, _, noun = fault.partition(" ")
-        if noun in ("child", "browser", "keeper"):
-            with contextlib.suppress(psutil.Error):
-                if victims := self._victims(host, noun):
-                    number = signal.SIGKILL if verb == "kill" else signal.SIGSTOP
-                    self.random.choice(victims).send_signal(number)
-                    return True
-            return False
-        return getattr(self, f"_{verb}")(host, fault)
+    def __init__(self, world, chance):
+        self.world, self.chance, self.strikes = world, chance, []
+        self._lasting = {}  # what is broken: the future of its mending
+        self._threads, self._closing = ThreadPoolExecutor(32), threading.Event()
 
-    def mend(self, *, everything=False):
-        for key, (until, undo) in list(self._mending.items()):
-            if everything or time.monotonic() >= until:
-                del self._mending[key]
-                undo()
+    def strike(self, fault, look):
+        """Returns whether it found something to hit. `look` is a fresh `Trees`."""
+        self._look = look
+        nodes = {"worker": self.world.workers, "scheduler": [self.world.scheduler]}.get(
+            fault.target, self.world.supervisors
+        )
+        attempt = self._hit_part if fault.part else getattr(self, f"_{fault.verb.split()[0]}")
+        with contextlib.suppress(psycopg.OperationalError):  # The server is being restarted.
+            return any(attempt(fault, node) for node in self.chance.sample(nodes, len(nodes)))
+        return False
 
-    def _for(self, key, seconds, do, undo):
-        if key in self._mending:
-            return False
-        do()
-        self._mending[key] = time.monotonic() + seconds, undo
+    def close(self):
+        self._closing.set()
+        self._threads.shutdown()
+        for mending in self._lasting.values():
+            mending.result()
+
+    def _note(self, fault, where, seconds=0.0):
+        self.strikes.append(Strike(fault, where, now := time.time(), now + seconds))
         return True
 
-    def _victims(self, host, noun):
-        if noun == "browser":
-            return host.mark.running("chromium") + host.mark.running("playwright/driver")
-        keepers = host.mark.keepers()
-        return keepers if noun == "keeper" else [c for k in keepers for c in k.children()]
+    def _is_broken(self, key):
+        if key in self._lasting and self._lasting[key].done():
+            self._lasting.pop(key).result()
+        return key in self._lasting
 
-    def _kill(self, _, fault):
-        # The other one is never killed, so that a leak has the whole soak to show itself.
-        host = self.world.hosts[0]
-        if host.snapshot().get("pid") != host.service.pid:
+    def _for(self, fault, where, seconds, do, undo):
+        def last():
+            do()
+            self._closing.wait(seconds)
+            undo()
+
+        if self._is_broken(key := (where, fault.verb)):
             return False
-        keepers = host.mark.keepers() if "keepers" in fault else []
-        _signal(keepers, signal.SIGSTOP)
-        host.service.send_signal(signal.SIGSTOP)
-        _signal(keepers, signal.SIGKILL)
-        self.world.kill_service(host)
-        return True
+        self._lasting[key] = self._threads.submit(last)
+        return self._note(fault, where, seconds)
 
-    def _freeze(self, host, fault):
-        seconds = LEASE + 2 if "lease" in fault else self.random.uniform(0.2, 2)
-        send = host.service.send_signal
+    def _seconds(self, fault):
+        lease = CLUSTER_LEASE if fault.target in ("worker", "scheduler") else LEASE
+        return lease + 2 if fault.past_lease else self.chance.uniform(0.2, lease * 3 / 8)
+
+    def _keepers(self, fault, node):
+        return self._look.of(node.service.pid, "keeper") if fault.with_keepers else []
+
+    def _hit_part(self, fault, node):
+        number = signal.SIGKILL if fault.verb == "kill" else signal.SIGSTOP
+        found = self._look.of(node.service.pid, fault.part)
+        victims = [p for p in found if fault.verb == "kill" or p.state != "T"]
+        is_hit = victims and _signal(self.chance.choice(victims), number)
+        return is_hit and self._note(fault, node.name)
+
+    def _kill(self, fault, node):
+        keepers = self._keepers(fault, node)
+        if node in self.world.steady or not node.is_up() or (fault.with_keepers and not keepers):
+            return False
+        node.service.send_signal(signal.SIGSTOP)
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for keeper in keepers:
+                _signal(keeper, number)
+        node.kill()
+        return self._note(fault, node.name)
+
+    def _freeze(self, fault, node):
+        send, keepers = node.service.send_signal, self._keepers(fault, node)
+        if not node.is_up() or (fault.with_keepers and not keepers):
+            return False
 
         def freeze():
             send(signal.SIGSTOP)
-            _signal(host.mark.keepers() if "keepers" in fault else [], signal.SIGSTOP)
+            for keeper in keepers:
+                _signal(keeper, signal.SIGSTOP)
 
-        return self._for((host, "frozen"), seconds, freeze, lambda: send(signal.SIGCONT))
+        seconds = self._seconds(fault)
+        return self._for(fault, node.name, seconds, freeze, lambda: send(signal.SIGCONT))
 
-    def _restart(self, *_):
-        server = self.world.postgres
-        return self._for("server", self.random.uniform(0, 2), server.stop, server.start)
+    def _cut(self, fault, node):
+        if not (node.namespace and node.is_up()):
+            return False
+        cut, restore = node.namespace.cut, node.namespace.restore
+        return self._for(fault, node.name, self._seconds(fault), cut, restore)
 
-    def _cut(self, host, _):
-        host.relay.cut()
+    def _cancel(self, fault, _):
+        if self._is_broken("cancel") or not (live := self.world.sql(_LIVE_FAR_RUNS)):
+            return False
+        self._lasting["cancel"] = self._threads.submit(
+            self._cancel_run, fault, *self.chance.choice(live)
+        )
         return True
 
-    def _silence(self, host, _):
-        return self._for(
-            (host, "silent"),
-            self.random.choice([1, 2, 3, LEASE + 2]),
-            lambda: setattr(host.relay, "silent", True),
-            lambda: setattr(host.relay, "silent", False),
+    def _cancel_run(self, fault, run):
+        """It counts only if the run ends as cancelled, and not by itself meanwhile."""
+        self.world.supervisors[1].cli("cancel", run)
+        status = "running"
+        while status == "running" and not self._closing.wait(0.5):
+            with contextlib.suppress(psycopg.OperationalError):
+                [(status,)] = self.world.sql("SELECT status FROM runs WHERE id = %s", [run])
+        if status == "cancelled":
+            self._note(fault, f"run {run}")
+
+    def _crash(self, fault, _):
+        server = self.world.postgres
+        return self._for(fault, "", self.chance.uniform(0, 2), server.stop, server.start)
+
+    def _break(self, fault, node):
+        if not node.relay.is_in_use():
+            return False
+        node.relay.cut()
+        return self._note(fault, node.name)
+
+    def _silence(self, fault, node):
+        return node.is_up() and self._for(
+            fault,
+            node.name,
+            self._seconds(fault),
+            lambda: setattr(node.relay, "silent", True),
+            lambda: setattr(node.relay, "silent", False),
         )
 
-    def _refuse(self, _, fault):
-        tables = false_green.ITEM_ROWS if "item" in fault else false_green.JOBS_ROWS
-        try:
-            false_green.refuse(self.world.url, tables, self.random.uniform(1, 4))
-        except psycopg.OperationalError:  # The server is being restarted.
-            return False
-        return True
+    def _refuse(self, fault, _):
+        tables = false_green.ITEM_ROWS if fault.target == "item rows" else false_green.JOBS_ROWS
+        false_green.refuse(self.world, tables, seconds := self.chance.uniform(1, 4))
+        return self._note(fault, "", seconds)
 
-    def _fill(self, host, _):
-        filler = host.disk / "filler"
-        return host.small and self._for(
-            (host, "full"),
-            self.random.uniform(1, 4),
+    def _fill(self, fault, node):
+        filler = node.disk / "filler"
+        return node.small and self._for(
+            fault,
+            node.name,
+            self.chance.uniform(1, 4),
             lambda: subprocess.run(["cp", "/dev/zero", filler], capture_output=True),
-            filler.unlink,
+            lambda: filler.unlink(missing_ok=True),
         )

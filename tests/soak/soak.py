@@ -1,176 +1,186 @@
-"""Mixed work on two supervisors under random faults, and then the guarantees, from outside."""
+"""One seed's soak: mixed work under random faults, and then the guarantees, from outside."""
 
 import contextlib
 import json
 import random
-import re
-import statistics
+import subprocess
+import tempfile
 import time
-from bisect import bisect
 from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
 
-import psutil
 import psycopg
 
-from tests.curation.mock_model import answer_for
 from tests.helpers import wait_until
-from tests.postgres import sql
-from tests.soak import false_green
-from tests.soak.havoc import CERTAIN, WEIGHTS, Havoc
-from tests.soak.world import OVERLAP, World
+from tests.soak import blame, checks, false_green, functions, labels, progress
+from tests.soak.havoc import BY_NAME, FAULTS, Havoc
+from tests.soak.jobs import DOOMED, WORKING
+from tests.soak.trees import Trees
+from tests.soak.watch import Watch
+from tests.soak.world import World
 
-PAUSE = 0.4
-TERMS_A_FAULT = 30
-# From the second quarter to the last. The first is for warming up.
-MEMORY_GROWTH, DESCRIPTOR_GROWTH = 1.02, 4
+TERMS_A_SECOND = 12  # as many as `words` can close
+# The draw waits while it is so many faults ahead of the work.
+HEAD_START = 25
+SETTLE_LIMIT = 150
+# A kind of fault that was due so many times must have hit at least once.
+DUE = 10
 
 
-def soak(*, seed, faults, tasks, limit, say=lambda text: None):
-    """Returns the figures, and the violations, each of which must be 0."""
+class Plan(NamedTuple):
+    seed: int
+    faults: int
+    work: float  # ok items for each fault
+    pause: float  # the mean seconds between two faults
+    limit: float  # seconds
+    first: tuple[str, ...] = ()  # the names of faults to strike before any is drawn
+
+
+class Result(NamedTuple):
+    figures: dict
+    violations: dict[str, list]  # every check, with what broke it
+    evidence: Path | None
+
+
+def soak(plan, say=print):
     with contextlib.ExitStack() as stack:
         world = World(stack)
-        terms = faults * TERMS_A_FAULT
-        world.prepare(terms)
-        began = time.monotonic()
-        struck, samples = _rage(world, random.Random(seed), faults, tasks, began + limit, say)
-        figures = {"seconds": round(time.monotonic() - began), "faults": struck.total()}
-        figures["exit statuses"] = _settle(world)
-        growth = _growth(samples)
-        figures |= {"tasks": _tasks(world), "by fault": dict(struck.most_common()), **growth}
-        figures["runs"] = dict(sql(world.url, "SELECT status, count(*) FROM runs GROUP BY 1"))
-        figures["rows closed"] = world.count("closings")
-        figures["pings"] = len(world.pings.jobs)
-        figures["runs that met a refusal"] = world.count(_MET_A_REFUSAL)
-        violations = _violations(world, terms) | false_green.violations(world, _own_lines(world))
-        violations["unclean stops"] = sum(map(bool, figures["exit statuses"]))
-        violations["faults or tasks short of the goal"] = int(
-            struck.total() < faults or figures["tasks"] < tasks
-        )
-        (memory, later_memory), (fds, later_fds) = growth.values()
-        violations["growth in memory"] = int(later_memory > memory * MEMORY_GROWTH)
-        violations["growth in descriptors"] = int(later_fds > fds + DESCRIPTOR_GROWTH)
-        if any(violations.values()):
-            say(_evidence(world))
-        return figures, violations
+        try:
+            figures, violations = _soak(world, plan, say)
+        except BaseException:
+            say(f"the soak itself broke off; see {_keep_evidence(world, plan, {})}")
+            raise
+        broken = {name: found for name, found in violations.items() if found}
+        report = {"figures": figures, "violations": broken}
+        return Result(figures, violations, _keep_evidence(world, plan, report) if broken else None)
 
 
-def _tasks(world):
-    return world.count("run_items WHERE start IS NOT NULL")
+def _keep_evidence(world, plan, report):
+    folder = Path(tempfile.mkdtemp(prefix=f"stepclock-soak-seed-{plan.seed}-"))
+    (folder / "report.json").write_text(json.dumps(report, indent=1, default=str))
+    world.keep_evidence(folder)
+    return folder
 
 
-def _rage(world, chance, faults, tasks, deadline, say):
-    havoc, struck, samples, done = Havoc(world, chance), Counter(), [], 0
-    for host in world.hosts:
-        host.service = host.serve()
-    steady = psutil.Process(world.hosts[1].service.pid)
-    while (struck.total() < faults or done < tasks) and time.monotonic() < deadline:
-        time.sleep(chance.uniform(0, 2 * PAUSE))
-        havoc.mend()
-        world.hosts[0].keep_up()
-        [fault] = chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        fault = CERTAIN.get(struck.total(), fault)
-        struck.update([fault] if havoc.strike(fault) else [])
-        samples.append((steady.memory_info().rss / 2**20, steady.num_fds()))
-        if len(samples) % 10 == 0:
-            with contextlib.suppress(psycopg.OperationalError):
-                done = _tasks(world)
-        if len(samples) % 100 == 0:
-            say(f"{struck.total()} faults, {done} tasks")
-    havoc.mend(everything=True)
-    return struck, samples
+def _soak(world, plan, say):
+    world.import_terms(round(min(plan.limit, 1.5 * plan.faults * plan.pause) * TERMS_A_SECOND))
+    world.sql("".join(part.AUDIT for part in (checks, false_green, functions, labels, blame)))
+    wait_until(world.keep_up, 120)
+    watch, began = Watch(world), time.time()
+    strikes = _rage(world, plan, watch, say)
+    ended, worked = time.time(), progress.ok_items(world)
+    struck = Counter(str(strike.fault) for strike in strikes)
+    violations = _settle(world) | _stop(world) | _shortfalls(plan, struck, worked)
+    violations |= checks.violations(world) | functions.violations(world) | labels.violations(world)
+    violations |= false_green.violations(world, checks.own_lines(world))
+    violations |= blame.violations(world, strikes) | progress.violations(world, began, ended)
+    figures = {
+        "seconds": round(ended - began),
+        "faults": {name: struck[name] for name in BY_NAME},
+        "jobs": progress.by_job(world),
+        "counts": {
+            "ok items during the faults": worked,
+            "terms closed": world.count("closings"),
+            "label rows closed": world.count("labellings"),
+            "values stored": world.count("stores"),
+            "reads by a recipe": world.count("run_items WHERE detail ~ 'via recipe'"),
+            "pings": len(world.far_end.pings),
+            "runs that met a refusal": world.count(false_green.MET_A_REFUSAL),
+            "items lost with a worker": world.count("run_items WHERE detail ~ 'was lost'"),
+        },
+        **watch.figures(),
+    }
+    return figures, violations | watch.violations()
+
+
+def _rage(world, plan, watch, say):
+    """Strike faults until there have been enough, with enough work between them."""
+    chance, first = random.Random(plan.seed), [BY_NAME[name] for name in plan.first]
+    weights = [fault.weight for fault in FAULTS]
+    began = due = counted_at = said_at = time.monotonic()
+    worked, havoc = 0, Havoc(world, chance)
+    strikes = havoc.strikes
+    try:
+        while (now := time.monotonic()) < began + plan.limit:
+            if now > counted_at + 3:
+                with contextlib.suppress(psycopg.OperationalError):
+                    counted_at, worked = now, progress.ok_items(world)
+            if now > said_at + 60:
+                said_at = now
+                say(f"{now - began:.0f} s: {len(strikes)} faults, {worked} ok items")
+            if len(strikes) >= plan.faults and worked >= plan.faults * plan.work:
+                break
+            world.keep_up()
+            watch.sample(look := Trees())
+            if (len(strikes) - HEAD_START) * plan.work > worked:
+                due = now + plan.pause
+            elif havoc.strike(first[0] if first else chance.choices(FAULTS, weights)[0], look):
+                del first[:1]
+                world.source.edit(chance)
+                due = max(due, now - 1) + chance.uniform(0, 2 * plan.pause)
+            time.sleep(max(due - time.monotonic(), 0.05))
+    finally:
+        havoc.close()
+        lines = (f"{s.began:.3f} {s.ends:.3f} {s.fault}: {s.where}\n" for s in strikes)
+        (world.folder / "strikes.txt").write_text("".join(lines))
+    return strikes
 
 
 def _settle(world):
-    """With the faults over, both must come right by themselves, and then stop."""
-    first = world.hosts[0]
-    wait_until(lambda: first.keep_up() or first.snapshot().get("pid") == first.service.pid, 60)
-    since = sql(world.url, "SELECT max(id) FROM runs")[0][0] or 0
-    worked = f"id > {since} AND success AND job <> '{false_green.DOOMED}'"
-    ran = f"(SELECT DISTINCT job FROM runs WHERE {worked}) jobs"
-    wait_until(lambda: world.count(ran) == 5, 150)
-    for host in world.hosts:
-        host.service.terminate()
-    return [host.service.wait(60) for host in world.hosts]
+    """With the faults over, everything must come right by itself."""
+    since, deadline = world.sql("SELECT max(id) FROM runs")[0][0], time.monotonic() + SETTLE_LIMIT
+    query = f"SELECT DISTINCT job FROM runs WHERE id > {since} AND success AND job <> '{DOOMED}'"
+    while True:
+        is_up = world.keep_up()
+        waiting = set(WORKING) - {job for (job,) in world.sql(query)}
+        waiting |= {f"{s.name}'s cluster" for s in world.supervisors if not _sees_all(s, world)}
+        if (is_up and not waiting and not labels.unanswered(world)) or time.monotonic() > deadline:
+            return {"not right again after the faults": sorted(waiting)}
+        time.sleep(0.5)
 
 
-def _growth(samples):
-    quarter = max(len(samples) // 4, 1)
-    spans = (samples[quarter : 2 * quarter], samples[-quarter:])
+def _sees_all(supervisor, world):
+    """Whether its status has every worker as ready, and no other."""
+    listed = (supervisor.snapshot().get("cluster") or {}).get("workers", [])
+    return [(w["name"], w["state"]) for w in listed] == [(w.name, "ready") for w in world.workers]
+
+
+def _stop(world):
+    """The supervisors stop first. A worker must then empty itself, without being stopped."""
+    unclean, deadline = _terminate(world.supervisors), time.monotonic() + 15
+    while (left := _work_left(world)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return {"work left on idle workers": left, "unclean stops": unclean + _terminate(world.workers)}
+
+
+def _terminate(nodes):
+    for node in nodes:
+        node.service.terminate()
+    for node in nodes:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            node.service.wait(60)
+    return [(node.name, node.service.returncode) for node in nodes if node.service.returncode != 0]
+
+
+def _work_left(world):
+    left = []
+    for worker in world.workers:
+        pid = worker.service.pid
+        own = {pid, *(keeper.pid for keeper in Trees().of(pid, "keeper"))}
+        left += [str(process) for process in worker.mark.alive() if process.pid not in own]
+        left += worker.temp.iterdir()
+    return left
+
+
+def _shortfalls(plan, struck, worked):
+    share = plan.faults / sum(fault.weight for fault in FAULTS)
+    goals = {"faults": (struck.total(), plan.faults), "ok items": (worked, plan.faults * plan.work)}
     return {
-        name: [round(statistics.median(sample[column] for sample in span), 1) for span in spans]
-        for column, name in enumerate(("resident MiB", "descriptors"))
+        "short of the goal": [(name, *pair) for name, pair in goals.items() if pair[0] < pair[1]],
+        "faults that never hit": [
+            name
+            for name, fault in BY_NAME.items()
+            if not struck[name] and (fault.weight * share >= DUE or name in plan.first)
+        ],
     }
-
-
-def _violations(world, terms):
-    count, url = world.count, world.url
-    marked = sql(url, "SELECT pid, at FROM markings WHERE NOT lease_over AND by_owner IS NOT true")
-    closed = sql(url, "SELECT term, answer FROM terms WHERE state = 'closed'")
-    reported = sql(url, _REPORTED)[0][0]
-    return {
-        "surviving processes": sum(len(host.mark.alive()) for host in world.hosts),
-        "temp files": len(list(world.temp.iterdir())),
-        "live runs marked by another": sum(at < world.killed.get(pid, 1e18) for pid, at in marked),
-        "runs ended twice": count("(SELECT FROM markings GROUP BY run HAVING count(*) > 1) twice"),
-        "slots run twice": count("(SELECT FROM runs GROUP BY job, slot HAVING count(*) > 1) twice")
-        + _repeats(world, "exclusive", "ran")
-        + _repeats(world, "each-second", "ticked"),
-        "overlaps": count(f"runs WHERE job = 'exclusive' AND reason ~ 'status {OVERLAP}'"),
-        "runs left running": count("runs WHERE status = 'running'"),
-        "runs that lost their end": count("runs WHERE reason ~ 'did not keep its end'"),
-        "items left open": count(_LEFT_OPEN),
-        "rows lost": terms
-        - count("terms WHERE state <> 'parked'")
-        + max(reported - len(closed), 0),
-        "rows closed twice": count("closings") - len(closed),
-        "rows with another's answer": sum(json.loads(a) != answer_for(t) for t, a in closed),
-        "postings closed by a fault": count(
-            "postings WHERE closed_at IS NOT NULL OR reopened_at IS NOT NULL"
-        ),
-        "tracebacks and stray lines": sum(
-            "Traceback" in line or not _OUR_FORM.match(line) for line in _own_lines(world)
-        ),
-    }
-
-
-_OUR_FORM = re.compile(r"\S+Z [A-Z]+ |stepclock: ")
-_MET_A_REFUSAL = f"runs WHERE job <> '{false_green.DOOMED}' AND reason ~ 'refused by the soak'"
-# A run that is closed while its item rows are refused cannot mark them as skipped.
-_LEFT_OPEN = """
-    run_items i WHERE outcome IS NULL AND NOT EXISTS (
-        SELECT FROM markings JOIN refusals ON 'run_items' = ANY(tables)
-        WHERE run = i.run_id AND during && tstzrange(to_timestamp(at - 2), to_timestamp(at))
-    )
-"""
-_REPORTED = r"""
-    SELECT coalesce(sum(substring(detail FROM '^(\d+) closed')::int), 0)
-    FROM run_items JOIN runs ON id = run_id WHERE job = 'words'
-"""
-
-
-def _repeats(world, job, file):
-    """How often a command really started again before its job's next run.
-
-    Run by run: in the totals, one that was killed before it could start would hide a repeat.
-    """
-    query = "SELECT extract(epoch FROM started_at)::float FROM runs WHERE job = %s ORDER BY 1"
-    runs = [began for (began,) in sql(world.url, query, [job])]
-    starts = [bisect(runs, float(at)) for at in (world.folder / file).read_text().split()]
-    return len(starts) - len(set(starts) - {0})
-
-
-def _own_lines(world):
-    """The supervisors' standard error, but for what they say of an item's child."""
-    files = [path for host in world.hosts for path in host.path.glob("stderr-*")]
-    return [
-        line for path in files for line in path.read_text().splitlines() if " item=" not in line
-    ]
-
-
-def _evidence(world):
-    left = [
-        *(p.as_dict(["pid", "status", "cmdline"]) for h in world.hosts for p in h.mark.alive()),
-        *world.temp.iterdir(),
-    ]
-    odd = [line for line in _own_lines(world) if " INFO " not in line and " WARNING " not in line]
-    return "\n".join(map(str, [*left, *odd[-200:]]))
