@@ -10,14 +10,17 @@ import click
 from benchmarks import (
     catalog,
     changes,
+    cluster,
     containment,
     harness,
     overhead,
     own_code,
     pruning,
+    revisit,
     scheduling,
     scraping,
     service,
+    storing,
 )
 
 MEASURES = {
@@ -26,6 +29,7 @@ MEASURES = {
     "own-items": own_code.items,
     "own-memory": own_code.memory,
     "render": scraping.render,
+    "revisit": revisit.revisit,
     "country": scraping.country,
     "kill": containment.kill,
     "http": scraping.http,
@@ -37,6 +41,8 @@ MEASURES = {
     "catalog": catalog.catalog,
     "lists": catalog.lists,
     "changes": changes.changes,
+    "cluster": cluster.cluster,
+    "store": storing.store,
     "faults": containment.faults,
 }
 
@@ -61,9 +67,7 @@ def main(names, rounds):
     for name in names or MEASURES:
         click.secho(f"\n{name}", bold=True)
         rows += MEASURES[name](rounds)
-    click.echo("\n| Measure | stepclock | Beside | Result | Target | |\n|---|---|---|---|---|---|")
-    for *cells, met in rows:
-        click.echo(f"| {' | '.join(cells)} | {'met' if met else 'missed'} |")
+    harness.print_table(rows)
 
 
 main()

@@ -22,11 +22,23 @@ class Row(NamedTuple):
     ours: str
     beside: str
     result: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None  # None where there is no target
+
+
+def print_table(rows):
+    print("\n| Measure | stepclock | Beside | Result | Target | |\n|---|---|---|---|---|---|")
+    for *cells, met in rows:
+        verdict = "" if met is None else "met" if met else "missed"
+        print(f"| {' | '.join(cells)} | {verdict} |")
 
 
 def interleave(contenders, rounds, unit):
+    """The median of each contender's rounds."""
+    return {name: median(found) for name, found in each_round(contenders, rounds, unit).items()}
+
+
+def each_round(contenders, rounds, unit):
     """Each round takes every contender once, so that a slow spell of the host slows them all."""
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -37,7 +49,7 @@ def interleave(contenders, rounds, unit):
             f"  {name:42} {median(found):8.2f} {unit}  ({min(found):.2f} to {max(found):.2f})",
             flush=True,
         )
-    return {name: median(found) for name, found in samples.items()}
+    return samples
 
 
 @contextlib.contextmanager
@@ -71,7 +83,7 @@ def contend(module, *args, peer=True):
 
 
 @contextlib.contextmanager
-def _listening(command, port):
+def listening(command, port):
     def is_up():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -87,7 +99,7 @@ def _listening(command, port):
 @contextlib.contextmanager
 def redis():
     port = free_port()
-    with _listening(
+    with listening(
         ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], port
     ):
         yield f"redis://127.0.0.1:{port}"
@@ -96,5 +108,5 @@ def redis():
 @contextlib.contextmanager
 def site():
     port = free_port()
-    with _listening([sys.executable, "-m", "benchmarks.site", str(port)], port):
+    with listening([sys.executable, "-m", "benchmarks.site", str(port)], port):
         yield f"http://127.0.0.1:{port}"

@@ -1,9 +1,10 @@
 """What a contained child costs."""
 
 from functools import partial
+from statistics import median
 
 from benchmarks import harness, scale_curation
-from benchmarks.harness import Row, contend, interleave
+from benchmarks.harness import Row, contend, each_round, interleave
 
 TASKS = 1000
 PEBBLE = "Pebble, sleep_unit=0.001"
@@ -41,18 +42,14 @@ def tasks(rounds):
             "Celery, no gossip or heartbeat": partial(noop, "celery", 20, url, "tuned"),
             "Celery": partial(noop, "celery", 20, url),
         }
-        ms = interleave(contenders, rounds, "ms a task")
+        ms = each_round(contenders, rounds, "ms a task")
 
     def row(measure, name, target):
-        ratio, beside = ms[name] / ms[PEBBLE], f"tuned Pebble {ms[PEBBLE]:.2f} ms"
-        return Row(
-            measure,
-            f"{ms[name]:.2f} ms",
-            beside,
-            f"{ratio:.2f} x",
-            f"≤ {target} x",
-            ratio <= target,
-        )
+        """The target holds for each round."""
+        ratios = [ours / theirs for ours, theirs in zip(ms[name], ms[PEBBLE], strict=True)]
+        figures = f"{median(ms[name]):.2f} ms", f"tuned Pebble {median(ms[PEBBLE]):.2f} ms"
+        result = f"{min(ratios):.2f} to {max(ratios):.2f} x"
+        return Row(measure, *figures, result, f"≤ {target} x", max(ratios) <= target)
 
     return [
         row("No-op task, through `Executor`", "stepclock, Executor", 0.6),

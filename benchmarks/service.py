@@ -62,10 +62,13 @@ def _fill(project):
     """Poses as the first owner, which is the only way past the guards."""
     with contextlib.closing(sqlite3.connect(project.path / "state/stepclock.db")) as database:
         database.create_function(GUARD_FUNCTION, 0, lambda: 1)
-        runs = """INSERT INTO runs VALUES (?, 'sites', 'scrape', 'succeeded', NULL, 1, ?, '{}',
-            0, NULL, 1, datetime('now'), datetime('now'))"""
+        runs = """INSERT INTO runs
+            (id, job, kind, status, success, counts, options, redo, owner_id, started_at, ended_at)
+            VALUES (?, 'sites', 'scrape', 'succeeded', 1, ?, '{}', 0, 1,
+            datetime('now'), datetime('now'))"""
         database.executemany(runs, ((run, f'{{"ok": {ITEMS}}}') for run in range(1, RUNS + 1)))
-        items = "INSERT INTO run_items VALUES (?, ?, 'company', 'ok', 0, 1, NULL, NULL, NULL)"
+        items = """INSERT INTO run_items (run_id, position, name, outcome, start, seconds)
+            VALUES (?, ?, 'company', 'ok', 0, 1)"""
         database.executemany(items, ((run + 1, n) for run in range(RUNS) for n in range(ITEMS)))
         database.commit()
 
