@@ -207,6 +207,11 @@ def url_key(url: str) -> str:
     return key
 
 
+def named_key(page_url: str, *names: str | None) -> str:
+    """The key of a job with no link of its own, by its id or by its title and place."""
+    return f"{url_key(page_url)}#{'|'.join(filter(None, names)).casefold()}"
+
+
 def _identifying(query: str) -> str:
     """The query without tracking and session parameters, sorted."""
     if not query:

@@ -23,6 +23,7 @@ def fetch_by_recipe(request: PageRequest, rules: str, result: PageResult) -> Non
     if origin_of(recipe.page_url) == origin_of(asked.url):
         robots.require_allowed(rules, recipe.page_url)
     with (
+        # A client of its own, as even robots.txt may have set a cookie.
         client_for(replace(request, cookies=b"")) as client,
         step("fetch", settings.http),
         client.open(_http_request(recipe, asked)) as response,

@@ -11,7 +11,7 @@ from scrapers.pages import control_words, words
 from scrapers.pages.markup import Element
 from scrapers.pages.text_fields import FieldLabel, TextField
 from scrapers.pages.wording import is_action, is_place, is_sentence
-from scrapers.posting import Posting, iso_date, url_key
+from scrapers.posting import Posting, iso_date, named_key, url_key
 
 MAX_TITLE = 300
 _MAX_FIELD = 120
@@ -61,9 +61,8 @@ class Card:
         if self.url and not self.shares_url:
             key = url_key(self.url)
         else:
-            name = "|".join(filter(None, (self.title, self.location))).casefold()
-            key = f"{url_key(page_url)}#{name}"
-        remote = words.REMOTE.search((self.location or "").lower()) or any(
+            key = named_key(page_url, self.title, self.location)
+        remote = words.names_remote(self.location) or any(
             words.REMOTE.fullmatch(part.lower) for part in self.details
         )
         terms = [part.lower for part in self.details if words.TERMS.fullmatch(part.lower)]

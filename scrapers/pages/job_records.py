@@ -16,7 +16,7 @@ from scrapers.pages.markup import Document
 from scrapers.pages.page_data import Named
 from scrapers.pages.record_keys import JsonObject, plain_key, text_of, title_of, value_of
 from scrapers.pages.wording import is_sentence
-from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, url_key
+from scrapers.posting import Posting, clean_text, each, html_to_text, iso_date, named_key, url_key
 
 _MAX_PATH = 5
 _SAMPLE = 20
@@ -169,10 +169,10 @@ def _postings(records: list[JsonObject], page: Document) -> list[Posting]:
         title = clean_text(html_to_text(title_of(record)))
         places = map(text_of, each(value_of(record, keys.PLACE))[:_SAMPLE])
         location = "; ".join(dict.fromkeys(filter(None, places)))
-        name = text_of(value_of(record, keys.ID)) or "|".join(filter(None, (title, location)))
+        names = [number] if (number := text_of(value_of(record, keys.ID))) else [title, location]
         has_own = url and len(titles[url]) == 1 and url_key(url) != url_key(page.url)
-        key = url_key(url) if url and has_own else f"{url_key(page.url)}#{name.casefold()}"
-        remote = value_of(record, keys.REMOTE) is True or words.REMOTE.search(location.lower())
+        key = url_key(url) if url and has_own else named_key(page.url, *names)
+        remote = value_of(record, keys.REMOTE) is True or words.names_remote(location)
         posting = Posting(
             key=key,
             title=title,

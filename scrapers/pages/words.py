@@ -102,6 +102,10 @@ _ROLE_INSIDE = re.compile(
 GENDERS = re.compile(r"\b[mwfhdxvk] ?[/|] ?[mwfhdxvkž]\b|all genders|\(gn\*?\)|[*:]in\b")
 
 
+def names_remote(place: str | None) -> bool:
+    return bool(REMOTE.search((place or "").lower()))
+
+
 def names_role(text: str) -> bool:
     return len(text) <= 200 and _names_role(text)
 

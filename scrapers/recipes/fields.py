@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from scrapers.pages import words
 from scrapers.pages.identity import with_steady_keys
-from scrapers.posting import Posting, clean_text, url_key
+from scrapers.posting import Posting, clean_text, named_key, url_key
 from scrapers.recipes.answers import Record
 from scrapers.recipes.recipe import Recipe, Template, Unfit
 from scrapers.recipes.templates import SLUGS, YES, Forms, fill, find_template
@@ -66,7 +66,7 @@ def _templates(records: Sequence[Record], postings: Sequence[Posting]) -> dict[s
     for name, forms in _FORMS.items():
         if any(texts := tuple(getattr(posting, name) or "" for posting in postings)):
             found[name] = _required(name, find_template(texts, records, forms))
-    placed = [at for at, posting in enumerate(postings) if not _is_remote(posting.location)]
+    placed = [at for at, one in enumerate(postings) if not words.names_remote(one.location)]
     if any(flags := tuple(YES if postings[at].remote else "" for at in placed)):
         template = find_template(flags, [records[at] for at in placed], (("remote",),))
         found["remote"] = _required("remote", template)
@@ -88,19 +88,14 @@ def _posting(recipe: Recipe, record: Record) -> Posting:
         url = ""
     if not (title and texts["url"] and url.startswith(("http://", "https://"))):
         raise Unfit("a record lacks a title or an address")
-    name = "|".join(filter(None, (title, location))).casefold()
     return Posting(
-        key=f"{url_key(recipe.page_url)}#{name}" if recipe.keyed_by_title else url_key(url),
+        key=named_key(recipe.page_url, title, location) if recipe.keyed_by_title else url_key(url),
         title=title,
         url=url,
         location=location,
-        remote=True if texts.get("remote") or _is_remote(location) else None,
+        remote=True if texts.get("remote") or words.names_remote(location) else None,
         department=texts.get("department") or None,
         date=texts.get("date") or None,
         description=texts.get("description") or None,
         employment_type=texts.get("employment_type") or None,
     )
-
-
-def _is_remote(location: str | None) -> bool:
-    return bool(words.REMOTE.search((location or "").lower()))

@@ -23,7 +23,8 @@ def read_answer(
         raise Unfit("the answer has a further list")
     require_familiar(records, recipe.traits, now)
     total, has_more = answer.paging(recipe.records, len(records))
-    if recipe.has_total and total is None and request == recipe.request:
+    is_first = request == recipe.request
+    if recipe.has_total and total is None and is_first:
         raise Unfit("the answer no longer states its total")
     page = ListPage(request, answer, len(records))
     goes_on = records and (has_more or not recipe.flags_more)
@@ -32,7 +33,6 @@ def read_answer(
         raise Unfit("the answer names a further page, and no way to it")
     may_be_cut = has_more or (total is None and fills_limit(page))
     is_unpaged = recipe.is_guess or not recipe.turns
-    is_first = request == recipe.request
     if is_unpaged and is_first and total is None and answer.page_marks() != recipe.page_marks:
         raise Unfit("the answer says something new of its pages")
     postings = postings_of(recipe, records)
