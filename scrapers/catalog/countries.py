@@ -1,10 +1,11 @@
 """Telling whether two spellings name the same country."""
 
 import gettext
-import unicodedata
 from functools import cache
 
 import pycountry
+
+from scrapers.names import fold
 
 # Everyday names that ISO 3166 doesn't list.
 _OTHER_NAMES = {
@@ -50,8 +51,7 @@ def country_key(spelling: str) -> str:
 
 
 def _fold(name: str) -> str:
-    name = name.strip().casefold().removeprefix("the ").replace("&", "and")
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name)))
+    return fold(name.strip().casefold().removeprefix("the ").replace("&", "and"))
 
 
 def _iso_names() -> list[tuple[str, str]]:

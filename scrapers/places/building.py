@@ -13,7 +13,8 @@ import msgspec
 import pycountry
 
 from scrapers.catalog.countries import english_names, translated_names
-from scrapers.places.gazetteer import Kind, find_index, fold, index_paths
+from scrapers.names import fold
+from scrapers.places.gazetteer import Kind, find_index, index_paths
 from scrapers.places.resolution import KNOWN_BY_REGION, SIZABLE_CITY
 from supervisor import HostError
 

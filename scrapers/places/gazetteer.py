@@ -6,13 +6,13 @@ every child can afford it.
 
 import os
 import sqlite3
-import unicodedata
 from enum import IntEnum
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from scrapers.names import fold
 from supervisor import HostError
 
 INDEX_FORMAT = 1  # Raise it when `building.py` would write another index.
@@ -37,11 +37,6 @@ class Meaning(NamedTuple):
     country: str  # ISO 3166-1
     state: str  # only in the United States, whose towns repeat the whole world's names
     population: int  # only of a city
-
-
-def fold(name: str) -> str:
-    """A name as the index has it: its letters and digits, without case or accents."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
 
 
 def index_paths(fallback: Path) -> list[Path]:

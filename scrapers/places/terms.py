@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scrapers.places.gazetteer import Gazetteer, Kind, Meaning, fold
+from scrapers.names import fold
+from scrapers.places.gazetteer import Gazetteer, Kind, Meaning
 
 _LONGEST_NAME = 6  # words
 _CODES = (Kind.COUNTRY_CODE, Kind.REGION_CODE)
