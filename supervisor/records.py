@@ -116,6 +116,9 @@ class RunProgress(msgspec.Struct, frozen=True, kw_only=True):
     items: list[ItemProgress]
 
 
+WorkerState = Literal["ready", "failing", "silent", "refused"]
+
+
 class WorkerReport(msgspec.Struct, frozen=True, kw_only=True):
     """One worker of a cluster, as a supervisor last heard from it."""
 
@@ -123,7 +126,7 @@ class WorkerReport(msgspec.Struct, frozen=True, kw_only=True):
     address: str
     host: str
     version: str
-    state: Literal["ready", "silent", "refused"]
+    state: WorkerState
     reason: str | None = None  # why it is not ready
     tasks: int = 0  # this supervisor's
     caps: dict[str, int] = {}  # children, browsers, processes and threads

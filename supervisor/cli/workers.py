@@ -20,7 +20,7 @@ def worker_lines(cluster: ClusterReport) -> Iterator[str]:
 
 
 def _use_or_reason(worker: WorkerReport) -> str:
-    """The figures of a worker that is not ready are old, so they are not shown."""
+    """A worker that is not ready shows why, as its figures may be old."""
     return describe_caps(cap_use(worker)) if worker.state == "ready" else worker.reason or ""
 
 

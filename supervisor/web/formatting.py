@@ -17,7 +17,7 @@ from supervisor.text import printable, shorten
 _WORD = re.compile(r"[\w-]+")
 _TONES = {
     "good": "healthy succeeded ok ready",
-    "warn": "degraded partial incomplete blocked host_error interrupted unknown silent",
+    "warn": "degraded partial incomplete blocked host_error interrupted unknown silent failing",
     "bad": "stalled down failed timed_out over_limit refused",
     "busy": "running",
 }

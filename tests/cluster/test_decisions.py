@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from supervisor.clocks.boottime import uptime
+from supervisor.cluster.client.error_streak import REMEMBER, ErrorStreak
 from supervisor.cluster.client.membership import cluster_fault
 from supervisor.cluster.client.pool import ClusterPool
 from supervisor.cluster.client.remote_task import RemoteTask
@@ -62,6 +63,7 @@ def test_a_cluster_has_a_fault_unless_a_worker_is_ready():
         return WorkerReport(name="w", address="", host="", version="", state=state, reason="why")
 
     assert cluster_fault("S", None, [worker("silent"), worker("ready")]) is None
+    assert cluster_fault("S", None, [worker("failing")]) is None
     assert cluster_fault("S", "is away", [worker("ready")]) == "the scheduler at S is away"
     assert cluster_fault("S", None, []) == "the scheduler at S has no worker"
     assert cluster_fault("S", None, [worker("refused")]).endswith('"w" is refused, as why')
@@ -98,6 +100,21 @@ def test_a_retry_avoids_the_worker_that_failed_it_and_a_run_avoids_one_that_keep
     assert unfit.candidates(task(), both, PASS_OVER - 1) == {"well"}
     assert unfit.candidates(task(), both, PASS_OVER) == both
     assert unfit.candidates(failed, {"sick"}, 0) == {"sick"}
+
+
+def test_a_worker_is_failing_from_its_third_host_error_in_a_row_until_a_task_ends_otherwise():
+    streak = ErrorStreak()
+
+    def after(*kinds):
+        for kind in kinds:
+            streak.note(TaskResult(kind, "password=hunter2"), run=7, now=0)
+        return streak.reason(now=1)
+
+    assert after("host_error", "host_error", "returned", "host_error", "host_error") is None
+    reason = after("host_error", "stopped")
+    assert "--run 7" in reason and "hunter2" not in reason
+    assert streak.reason(REMEMBER + 1) is None
+    assert after("returned") is None
 
 
 def test_a_task_that_waits_for_its_first_worker_gets_the_usual_allowance():

@@ -243,7 +243,7 @@ def test_running_work_outlasts_the_scheduler_and_new_work_is_a_host_error(world)
     assert [call["item"] for call in world.calls()] == ["a", "c"]
 
 
-def test_a_worker_that_fails_every_task_costs_the_run_no_item(world):
+def test_a_worker_that_fails_every_task_costs_the_run_no_item_and_is_named(world):
     world.add_worker("sick", "--children", "3", NO_ROUTE="1")
     wait_until(lambda: world.states().get("sick") == "ready", 60)
     run = world.start("repeatable", " ".join("abcdefgh"))
@@ -251,6 +251,11 @@ def test_a_worker_that_fails_every_task_costs_the_run_no_item(world):
     wait_until(lambda: world.waiting() == 5 and len(world.calls()) == 3)
     world.open_gate()
     assert [(i["outcome"], i["worker"]) for i in world.ended(run)["items"]] == [("ok", "one")] * 8
+    wait_until(lambda: world.states() == {"one": "ready", "sick": "failing"})
+    status = world.project.json("status")
+    assert status["verdict"] == "degraded"
+    assert re.search(f"worker sick is failing: .*logs --run {run}`", " ".join(status["reasons"]))
+    assert 'on worker "sick"' in world.project.cli("logs", "--run", run).stdout
 
 
 def test_a_ticket_that_dask_repeats_runs_nothing(world):

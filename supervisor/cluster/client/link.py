@@ -3,16 +3,17 @@
 import asyncio
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import format_duration
 from supervisor.cluster import messages
+from supervisor.cluster.client.error_streak import ErrorStreak
 from supervisor.cluster.client.remote_task import RemoteTask
 from supervisor.cluster.versions import difference
 from supervisor.cluster.wire import Wire
 from supervisor.processes.protocol.messages import TaskResult
-from supervisor.records import WorkerReport
+from supervisor.records import WorkerReport, WorkerState
 
 if TYPE_CHECKING:
     from supervisor.cluster.dask import Dask
@@ -51,6 +52,7 @@ class WorkerLink:
         self._wire: Wire | None = None
         self._connection: asyncio.Task[None] | None = None
         self._last_of_run: dict[int, RemoteTask] = {}  # its log takes the clean-up's lines
+        self._streak = ErrorStreak()
         self._version = ""
         self._offset = self._last_heard = self.lease_ends = -math.inf
 
@@ -66,7 +68,7 @@ class WorkerLink:
             self._connection.cancel()
             await asyncio.wait([self._connection])
 
-    def state(self, now: float) -> tuple[Literal["ready", "silent", "refused"], str | None]:
+    def state(self, now: float) -> tuple[WorkerState, str | None]:
         if self.status is None:
             return "refused" if self.is_refused else "silent", self.trouble or "it is new"
         if now - self._last_heard > answer_limit(self._hello.lease):
@@ -78,7 +80,10 @@ class WorkerLink:
         return "ready", None
 
     def report(self, now: float) -> WorkerReport:
+        """A `failing` worker still gets tasks: only they can show that it is mended."""
         (state, reason), status = self.state(now), self.status
+        if state == "ready" and (reason := self._streak.reason(now)):
+            state = "failing"
         return WorkerReport(
             name=self.advert.name,
             address=self.advert.link,
@@ -165,6 +170,8 @@ class WorkerLink:
             # One that was given up on has had its result, and its run may be over.
             if task and not task.result:
                 task.follow(message.report)
+                if task.result:
+                    self._streak.note(task.result, task.run.id, self._last_heard)
             elif not task and (last := self._last_of_run.get(message.run)):
                 last.follow(message.report)
         elif isinstance(message, messages.Offer):

@@ -28,7 +28,7 @@ def cluster_fault(scheduler: str, away: str | None, workers: Sequence[WorkerRepo
         return f"the scheduler at {scheduler} {away}"
     if not workers:
         return f"the scheduler at {scheduler} has no worker"
-    if any(worker.state == "ready" for worker in workers):
+    if any(worker.state in ("ready", "failing") for worker in workers):
         return None
     states = [f'"{w.name}" is {w.state}, as {w.reason}' for w in workers[:3]]
     return f"no worker of the scheduler at {scheduler} is ready: {'; '.join(states)}"

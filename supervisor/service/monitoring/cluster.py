@@ -5,7 +5,7 @@ from supervisor.service.monitoring.snapshot import CapUse
 
 
 def cluster_faults(cluster: ClusterReport | None) -> list[str]:
-    """What makes the supervisor degraded: the cluster's own fault, and each unusable worker.
+    """What makes the supervisor degraded: the cluster's own fault, and each worker not ready.
 
     Workers with the same trouble share a line, since an upgrade can refuse a hundred at once.
     """

@@ -5,13 +5,14 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from typing import get_args
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from supervisor.errors import HostError
 from supervisor.outcomes import Outcome
-from supervisor.records import ClusterReport
+from supervisor.records import ClusterReport, WorkerState
 from supervisor.service.monitoring.cluster import cap_use
 from supervisor.service.monitoring.health import Health, HealthLevel
 from supervisor.service.monitoring.snapshot import Snapshot
@@ -77,10 +78,10 @@ class _Collector:
 def _cluster(cluster: ClusterReport) -> Iterator[Metric]:
     yield GaugeMetricFamily("stepclock_cluster_up", "1 if tasks can start", not cluster.fault)
     counts = GaugeMetricFamily("stepclock_workers", "Workers, by state", labels=["state"])
-    for state in ("ready", "silent", "refused"):
+    for state in get_args(WorkerState):
         counts.add_metric([state], sum(worker.state == state for worker in cluster.workers))
     labels = ["worker", "host"]
-    ready = GaugeMetricFamily("stepclock_worker_ready", "1 if it takes tasks", labels=labels)
+    ready = GaugeMetricFamily("stepclock_worker_ready", "1 if it is ready", labels=labels)
     tasks = GaugeMetricFamily("stepclock_worker_tasks", "This supervisor's", labels=labels)
     used, limit = (
         GaugeMetricFamily(
