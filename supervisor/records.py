@@ -134,6 +134,11 @@ class WorkerReport(msgspec.Struct, frozen=True, kw_only=True):
     used: dict[str, int] = {}  # processes, threads and memory, at the last census
     stuck: list[str] = []
 
+    @property
+    def takes_tasks(self) -> bool:
+        """A failing worker does, as only tasks can show that it is mended."""
+        return self.state in ("ready", "failing")
+
 
 class ClusterReport(msgspec.Struct, frozen=True, kw_only=True):
     scheduler: str

@@ -1,5 +1,6 @@
 """A user's code for these tests. Each call is noted, leaves a daemon and waits at a gate."""
 
+import errno
 import fcntl
 import json
 import os
@@ -12,6 +13,11 @@ from supervisor import HostError, step
 
 def items(params):
     return params["items"].split()
+
+
+def prepare():
+    if "NO_ROUTE" in os.environ:
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def act(item, params):

@@ -1,9 +1,10 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from supervisor.clocks.boottime import uptime
-from supervisor.cluster.client.error_streak import REMEMBER, ErrorStreak
+from supervisor.cluster.client.failing_workers import REMEMBER, FailingWorkers
 from supervisor.cluster.client.membership import cluster_fault
 from supervisor.cluster.client.pool import ClusterPool
 from supervisor.cluster.client.remote_task import RemoteTask
@@ -102,19 +103,25 @@ def test_a_retry_avoids_the_worker_that_failed_it_and_a_run_avoids_one_that_keep
     assert unfit.candidates(failed, {"sick"}, 0) == {"sick"}
 
 
-def test_a_worker_is_failing_from_its_third_host_error_in_a_row_until_a_task_ends_otherwise():
-    streak = ErrorStreak()
+def test_a_worker_is_failing_if_three_tasks_in_a_row_fail_there_that_another_can_do():
+    failing, request = FailingWorkers(), TaskRequest(b"", "task", 60, 1, 1, 1)
 
-    def after(*kinds):
+    def after(worker, *kinds, run=7, job="j"):
+        run = SimpleNamespace(id=run, job=job)
+        task = RemoteTask(request, None, TaskObserver(), run=run, instance=worker)
         for kind in kinds:
-            streak.note(TaskResult(kind, "password=hunter2"), run=7, now=0)
-        return streak.reason(now=1)
+            failing.note(task, TaskResult(kind, "password=hunter2"), now=0)
+        return failing.reasons(now=1)
 
-    assert after("host_error", "host_error", "returned", "host_error", "host_error") is None
-    reason = after("host_error", "stopped")
-    assert "--run 7" in reason and "hunter2" not in reason
-    assert streak.reason(REMEMBER + 1) is None
-    assert after("returned") is None
+    errors = ["host_error"] * 3
+    assert after("sick", *errors, run=5) == after("well", *errors, run=5) == {}  # the job's fault
+    assert after("well", "returned", run=6) == {}
+    assert after("sick", "returned", *errors[1:]) == after("well", "returned") == {}
+    named = after("sick", "host_error", "stopped")
+    assert list(named) == ["sick"] and "--run 7" in named["sick"] and "hunter2" not in named["sick"]
+    assert after("sick", "returned", job="other") == after("well", "returned", run=8) == named
+    assert after("sick", "returned") == {}
+    assert after("sick", *errors) == named and failing.reasons(REMEMBER) == {}
 
 
 def test_a_task_that_waits_for_its_first_worker_gets_the_usual_allowance():

@@ -39,6 +39,7 @@ class World:
         project.plug_in(entry="repeatable = tests.cluster.portable_kind:RepeatableJob")
         shutil.copy(ROOT / "tests/cluster/gated.py", project.path)
         keys = {"once": "", "again": "retries = 1", "brief": 'item_timeout = "2s"'}
+        keys["prepared"] = 'setup = "gated:prepare"'
         project.configure(
             self.cluster.section(lease="6s", wait="8s")
             + "".join(JOBS.format(name=name, keys=text) for name, text in keys.items())
@@ -115,7 +116,8 @@ def world(shared_world, tmp_path):
         extra.close()
         shutil.rmtree(extra.path)
     del world.cluster.workers[1:]
-    assert "Traceback" not in world.project.stderr(world.service) + world.worker.said()
+    said = world.project.stderr(world.service) + world.worker.said()
+    assert not re.search(r"Traceback(?!.*\n.*/gated\.py)", said)  # but for the user's own
 
 
 def alive(calls):
@@ -243,19 +245,22 @@ def test_running_work_outlasts_the_scheduler_and_new_work_is_a_host_error(world)
     assert [call["item"] for call in world.calls()] == ["a", "c"]
 
 
-def test_a_worker_that_fails_every_task_costs_the_run_no_item_and_is_named(world):
+@pytest.mark.parametrize("job", ["repeatable", "again", "prepared"])
+def test_a_worker_that_fails_every_task_costs_the_run_no_item_and_is_named(world, job):
     world.add_worker("sick", "--children", "3", NO_ROUTE="1")
     wait_until(lambda: world.states().get("sick") == "ready", 60)
-    run = world.start("repeatable", " ".join("abcdefgh"))
-    wait_until(lambda: 'worker "sick" is passed over' in world.project.log())
-    wait_until(lambda: world.waiting() == 5 and len(world.calls()) == 3)
+    run = world.start(job, " ".join("abcdefgh"))
+    wait_until(lambda: re.search(f'run={run} .*worker "sick" is passed over', world.project.log()))
+    waiting = 5 if job == "repeatable" else 3  # A `python` job takes up no more than fit.
+    wait_until(lambda: world.waiting() == waiting and len(world.calls()) == 3)
     world.open_gate()
     assert [(i["outcome"], i["worker"]) for i in world.ended(run)["items"]] == [("ok", "one")] * 8
     wait_until(lambda: world.states() == {"one": "ready", "sick": "failing"})
     status = world.project.json("status")
     assert status["verdict"] == "degraded"
     assert re.search(f"worker sick is failing: .*logs --run {run}`", " ".join(status["reasons"]))
-    assert 'on worker "sick"' in world.project.cli("logs", "--run", run).stdout
+    logged = world.project.cli("logs", "--run", run).stdout
+    assert ("No space left" if job == "prepared" else "no route to any host") in logged
 
 
 def test_a_ticket_that_dask_repeats_runs_nothing(world):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.durations import format_duration
 from supervisor.cluster import messages
-from supervisor.cluster.client.error_streak import ErrorStreak
 from supervisor.cluster.client.remote_task import RemoteTask
 from supervisor.cluster.versions import difference
 from supervisor.cluster.wire import Wire
@@ -52,7 +51,6 @@ class WorkerLink:
         self._wire: Wire | None = None
         self._connection: asyncio.Task[None] | None = None
         self._last_of_run: dict[int, RemoteTask] = {}  # its log takes the clean-up's lines
-        self._streak = ErrorStreak()
         self._version = ""
         self._offset = self._last_heard = self.lease_ends = -math.inf
 
@@ -79,11 +77,10 @@ class WorkerLink:
             return "silent", "it has lost the scheduler"
         return "ready", None
 
-    def report(self, now: float) -> WorkerReport:
-        """A `failing` worker still gets tasks: only they can show that it is mended."""
+    def report(self, now: float, failing: str | None) -> WorkerReport:
         (state, reason), status = self.state(now), self.status
-        if state == "ready" and (reason := self._streak.reason(now)):
-            state = "failing"
+        if state == "ready" and failing:
+            state, reason = "failing", failing
         return WorkerReport(
             name=self.advert.name,
             address=self.advert.link,
@@ -104,6 +101,7 @@ class WorkerLink:
         task.address = self.status.address if self.status else None
         self.tasks[ticket] = self._last_of_run[task.run.id] = task
         task.worker, task.clock_offset = self.advert.name, self._offset
+        task.instance = self.advert.instance
         task.observer.placed(self.advert.name)
         deadline = task.request.run_deadline
         request = task.request._replace(run_deadline=deadline and deadline + self._offset)
@@ -170,8 +168,6 @@ class WorkerLink:
             # One that was given up on has had its result, and its run may be over.
             if task and not task.result:
                 task.follow(message.report)
-                if task.result:
-                    self._streak.note(task.result, task.run.id, self._last_heard)
             elif not task and (last := self._last_of_run.get(message.run)):
                 last.follow(message.report)
         elif isinstance(message, messages.Offer):

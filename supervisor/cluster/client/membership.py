@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from supervisor.clocks.boottime import uptime
@@ -28,7 +28,7 @@ def cluster_fault(scheduler: str, away: str | None, workers: Sequence[WorkerRepo
         return f"the scheduler at {scheduler} {away}"
     if not workers:
         return f"the scheduler at {scheduler} has no worker"
-    if any(worker.state in ("ready", "failing") for worker in workers):
+    if any(worker.takes_tasks for worker in workers):
         return None
     states = [f'"{w.name}" is {w.state}, as {w.reason}' for w in workers[:3]]
     return f"no worker of the scheduler at {scheduler} is ready: {'; '.join(states)}"
@@ -69,12 +69,12 @@ class Membership:
             if link.state(now)[0] == "ready"
         }
 
-    def report(self) -> ClusterReport | None:
-        """None if nothing has asked for the cluster yet."""
+    def report(self, failing: Mapping[str, str]) -> ClusterReport | None:
+        """None if nothing has asked for the cluster yet. `failing` has reasons, by instance."""
         if self._keeping is None:
             return None
         now, address = uptime(), self._settings.address
-        workers = [link.report(now) for link in self.links.values()] + [
+        workers = [link.report(now, failing.get(key)) for key, link in self.links.items()] + [
             WorkerReport(
                 name=member.address,
                 address=member.address,

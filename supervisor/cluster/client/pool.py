@@ -10,6 +10,7 @@ from functools import partial
 
 from supervisor.clocks.boottime import uptime
 from supervisor.clocks.limits import kill_limit
+from supervisor.cluster.client.failing_workers import FailingWorkers
 from supervisor.cluster.client.link import LinkEvents, WorkerLink
 from supervisor.cluster.client.membership import Membership
 from supervisor.cluster.client.remote_task import RemoteTask, RunOfTask
@@ -49,7 +50,7 @@ class ClusterPool:
         events = LinkEvents(self._on_change, self._on_offer, lambda: self._database_lease)
         self._membership = Membership(settings, self._token, events)
         self._retrier = HostErrorRetrier()
-        self._unfit = UnfitWorkers()
+        self._unfit, self._failing = UnfitWorkers(), FailingWorkers()
         self._waiting = semaphore.WaitQueue[RemoteTask]()
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count(1)
@@ -83,7 +84,8 @@ class ClusterPool:
         self._first_call.setdefault(run, uptime())
         if not request.repeatable and (until := self._may_be_running.get(run.job)):
             await asyncio.sleep(until - uptime())
-        new_task = partial(RemoteTask, request, run, observer, run=run, failed_on=set())
+        failed_on = self._unfit.failed_on(observer)
+        new_task = partial(RemoteTask, request, run, observer, run=run, failed_on=failed_on)
         return await self._retrier.run(lambda: self._attempt(new_task()), request, observer)
 
     def renew(self, until: float) -> None:
@@ -129,7 +131,7 @@ class ClusterPool:
         return Weight(*(max(cap, 1) for cap in self._caps))
 
     def report(self) -> ClusterReport | None:
-        return self._membership.report()
+        return self._membership.report(self._failing.reasons(uptime()))
 
     def fault(self) -> str | None:
         """Why no task can start, if none can."""
@@ -154,6 +156,7 @@ class ClusterPool:
             self._withdraw(task)
             if task.result:
                 task.observer.ended(task.result)
+        self._failing.note(task, task.result, uptime())
         return self._unfit.judge(task, task.result, self._ready, uptime())
 
     def _refusal(self, task: RemoteTask) -> TaskResult | None:

@@ -32,10 +32,11 @@ class RemoteTask(PendingTask):
     """It turns a worker's reports into calls of its observer, as a `Slot` does for a keeper's."""
 
     run: RunOfTask
-    # The addresses at which it has met a host error. All its attempts share the set.
+    # The addresses at which it has met a host error. All attempts at an item share the set.
     failed_on: set[str] = field(default_factory=set)
     worker: str | None = None  # from when its request is sent
     address: str | None = None  # that worker's, in Dask
+    instance: str | None = None  # and its process's
     clock_offset: float = 0.0  # the worker's `uptime` less ours
     ends_by: float = -math.inf  # if its worker is lost: when the lease has ended its tree
 

@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from supervisor.cluster.client.remote_task import RemoteTask
+from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.protocol.messages import TaskResult
 
 # After so many transient host errors in a row, a worker is passed over for so many seconds.
@@ -25,6 +27,11 @@ class UnfitWorkers:
     def __init__(self) -> None:
         # By run, and then by the tasks' module and the worker's address in Dask.
         self._records: dict[Hashable, defaultdict[tuple[str, str], _Record]] = {}
+        self._failed_on: WeakKeyDictionary[TaskObserver, set[str]] = WeakKeyDictionary()
+
+    def failed_on(self, item: TaskObserver) -> set[str]:
+        """Where an item has met host errors. A job's own retry, a new task, avoids those too."""
+        return self._failed_on.setdefault(item, set())
 
     def candidates(self, task: RemoteTask, ready: Collection[str], now: float) -> frozenset[str]:
         """The workers to choose from. If none is fit, any may say again what it lacks."""
@@ -39,8 +46,9 @@ class UnfitWorkers:
             return result
         records = self._records.setdefault(task.run, defaultdict(_Record))
         record = records[task.request.module, task.address]
-        if result.kind != "host_error":
+        if not result.blames_host:
             record.errors = 0
+            task.failed_on.clear()
             return result
         task.failed_on.add(task.address)
         record.errors += 1

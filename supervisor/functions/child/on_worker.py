@@ -17,7 +17,7 @@ from supervisor.functions.child.kept_files import SETUP_FOLDER
 from supervisor.functions.packing import PackedFile, pack, unpack
 from supervisor.functions.protocol import (
     IMPORT,
-    LAUNCH,
+    OPEN_PAGE,
     START_STEPS,
     ChildUnfit,
     Failure,
@@ -25,6 +25,7 @@ from supervisor.functions.protocol import (
     WithFiles,
 )
 from supervisor.outcomes import Outcome
+from supervisor.processes.child import reporting
 from supervisor.processes.child.steps import step
 from supervisor.processes.child.worker_folders import worker_name, worker_run_folder
 from supervisor.runs.secrets import Secrets
@@ -61,14 +62,17 @@ class WorkerChild:
         try:
             result = call(self._program, str(self._files))
         except ChildUnfit as error:
-            _raise_if_the_workers_fault(error)
-            failure, files = self._with_files(self._failure_to_send(error.failure))
-            assert isinstance(failure, Failure)
-            raise ChildUnfit(failure, files) from None
+            failure = self._failure_to_send(error.failure)
+            _raise_if_not_begun(failure, error.__context__)
+            last, files = self._with_files(failure)
+            assert isinstance(last, Failure)
+            reporting.caught_host_error = _is_the_workers_fault(last)
+            raise ChildUnfit(last, files) from None
         if isinstance(result, Failure):
             kept = self._with_files(self._failure_to_send(result))
         else:
             kept = self._with_files(self._with_supervisors_paths(result, _in_json))
+        reporting.caught_host_error = _is_the_workers_fault(kept.result)
         return kept if kept.files else kept.result
 
     def _failure_to_send(self, failure: Failure) -> Failure:
@@ -106,12 +110,21 @@ class WorkerChild:
                 shutil.rmtree(self._files / name, ignore_errors=True)
 
 
-def _raise_if_the_workers_fault(error: ChildUnfit) -> None:
-    failure, cause = error.failure, error.__context__
-    if failure.phase in START_STEPS and failure.missing_module:
+def _is_the_workers_fault(result: str | Failure) -> bool:
+    if isinstance(result, str):
+        return False
+    return result.outcome is Outcome.HOST_ERROR or result.phase == OPEN_PAGE
+
+
+def _raise_if_not_begun(failure: Failure, cause: BaseException | None) -> None:
+    """A host error before the function's call lets the item go to another worker unasked."""
+    if failure.phase not in START_STEPS or failure.outcome is not Outcome.HOST_ERROR:
+        return
+    if failure.missing_module:
         raise _lack_of(failure.missing_module) from None
-    if failure.phase == LAUNCH and isinstance(cause, HostError):
-        raise NotBegun(cause.problem, cause.retry, cause.remedy) from None
+    if isinstance(cause, HostError):
+        raise NotBegun(Secrets().hide(cause.problem), cause.retry, cause.remedy) from None
+    raise NotBegun(failure.detail) from None
 
 
 def _lack_of(module: str) -> NotBegun:

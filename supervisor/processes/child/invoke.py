@@ -47,6 +47,8 @@ def invoke(call: Call | TaskResult, request: TaskRequest) -> TaskResult:
     """Make the call that `load` gave, and report the result. Only `SystemExit` gets out of here."""
     result = call if isinstance(call, TaskResult) else _call(call, request)
     result = _refused_import() or result
+    if reporting.caught_host_error:
+        result, reporting.caught_host_error = result._replace(caught_host_error=True), False
     flush_streams()
     reporting.report(result)
     return result

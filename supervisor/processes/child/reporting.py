@@ -19,6 +19,7 @@ _child_pid = -1
 _lock = _thread.allocate_lock()
 _clean_up: Callable[[], object] = lambda: None  # noqa: E731
 clean_up_timeout = 0.0  # 0 while this child has no clean-up
+caught_host_error = False  # The task sets it, for its `TaskResult`.
 
 
 def attach(pipe: int | None = None) -> None:

@@ -132,6 +132,11 @@ class TaskResult(NamedTuple):
     remedy: str | None = None  # for a host error or an allowance: what the operator can do
     run_timed_out: bool = False  # for a timeout: it was the run's deadline, not the task's own
     lost: bool = False  # for a host error: its worker was lost, so how far it got is unknown
+    caught_host_error: bool = False  # the task met one, and says so in its own value or exception
+
+    @property
+    def blames_host(self) -> bool:
+        return self.kind == "host_error" or self.caught_host_error
 
 
 LEASE_ENDED = TaskResult("host_error", "stopped: the lease on the database ran out", retry=False)

@@ -81,7 +81,7 @@ def _cluster(cluster: ClusterReport) -> Iterator[Metric]:
     for state in get_args(WorkerState):
         counts.add_metric([state], sum(worker.state == state for worker in cluster.workers))
     labels = ["worker", "host"]
-    ready = GaugeMetricFamily("stepclock_worker_ready", "1 if it is ready", labels=labels)
+    ready = GaugeMetricFamily("stepclock_worker_ready", "1 if it takes tasks", labels=labels)
     tasks = GaugeMetricFamily("stepclock_worker_tasks", "This supervisor's", labels=labels)
     used, limit = (
         GaugeMetricFamily(
@@ -90,11 +90,11 @@ def _cluster(cluster: ClusterReport) -> Iterator[Metric]:
         for figure in ("used", "limit")
     )
     # A worker that has restarted may be listed twice, and Prometheus refuses a repeated series.
-    ready_last = sorted(cluster.workers, key=lambda worker: worker.state == "ready")
+    ready_last = sorted(cluster.workers, key=lambda worker: worker.takes_tasks)
     for values, worker in {(w.name, w.host): w for w in ready_last}.items():
-        ready.add_metric(values, worker.state == "ready")
+        ready.add_metric(values, worker.takes_tasks)
         tasks.add_metric(values, worker.tasks)
-        if worker.state == "ready":
+        if worker.takes_tasks:
             for name, cap in cap_use(worker).items():
                 used.add_metric([*values, name], cap.used)
                 limit.add_metric([*values, name], cap.limit)

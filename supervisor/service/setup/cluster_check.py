@@ -48,7 +48,7 @@ async def _look(settings: ClusterSettings) -> ClusterReport:
 
 def _worker(worker: WorkerReport) -> Finding:
     subject = f"worker {worker.name}"
-    if worker.state != "ready":
+    if not worker.takes_tasks:
         detail = f"{worker.state} at {worker.address}: {worker.reason}"
         return Finding(subject, False, detail, _REMEDIES[worker.state])
     if worker.stuck:
