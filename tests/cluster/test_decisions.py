@@ -103,6 +103,20 @@ def test_a_retry_avoids_the_worker_that_failed_it_and_a_run_avoids_one_that_keep
     assert unfit.candidates(failed, {"sick"}, 0) == {"sick"}
 
 
+def test_an_items_next_task_avoids_the_worker_that_failed_its_last_until_one_works():
+    unfit, both, item = UnfitWorkers(), {"sick", "well"}, TaskObserver()
+
+    def task(item, address=None):
+        request, failed_on = TaskRequest(b"", "task", 60, 1, 1, 1), unfit.failed_on(item)
+        return RemoteTask(request, None, item, run="run", address=address, failed_on=failed_on)
+
+    unfit.judge(task(item, "sick"), TaskResult("returned", caught_host_error=True), both, 0)
+    assert unfit.candidates(task(item), both, 0) == {"well"}
+    assert unfit.candidates(task(TaskObserver()), both, 0) == both
+    unfit.judge(task(item, "well"), TaskResult("returned"), both, 0)
+    assert unfit.candidates(task(item), both, 0) == both
+
+
 def test_a_worker_is_failing_if_three_tasks_in_a_row_fail_there_that_another_can_do():
     failing, request = FailingWorkers(), TaskRequest(b"", "task", 60, 1, 1, 1)
 
