@@ -132,7 +132,8 @@ class ItemState:
         self._run.items.count(self.trace, ending.outcome)
         level = "INFO" if ending.outcome in (Outcome.OK, Outcome.SKIPPED) else "WARNING"
         detail = f": {ending.detail}" if ending.detail else ""
-        where = f" on worker {self.trace.worker}" if self.trace.worker else ""
+        worker = None if ending.detail.startswith("on worker ") else self.trace.worker
+        where = f" on worker {worker}" if worker else ""
         seconds = self.trace.seconds
         self.trace.log.log(level, "{} in {:.2f} s{}{}", ending.outcome, seconds, where, detail)
         if ending.stack and not ending.logged:
