@@ -122,7 +122,7 @@ class DrainJob(Job[S]):
 
     def allowed_concurrency(self, requested: int, caps: Weight | None = None) -> int:
         """As much of `requested` as `caps`, or else those in [limits], have room for."""
-        caps, own = caps or Weight(*self.config.limits.caps), self.settings
+        caps, own = caps or self.config.limits.caps, self.settings
         by_processes = caps.processes // (own.processes or NEED.processes)
         by_threads = caps.threads // (own.threads or NEED.threads)
         return max(min(requested, caps.children, by_processes, by_threads), 1)

@@ -38,7 +38,7 @@ _HOMES = {
     "runs.item": "on_each_start",
     "processes.child.worker_folders": "worker_state_dir",
     "runs.capacity": "following_capacity",
-    "processes.protocol.weight": "Weight",
+    "weight": "Weight",
     "runs.run": "prepare_workers send_digest report_work_done",
     "success": "WorkDone",
     "processes.executor.runner": "TaskRunner",
@@ -120,7 +120,6 @@ if TYPE_CHECKING:
     from supervisor.processes.child.worker_folders import worker_state_dir as worker_state_dir
     from supervisor.processes.executor.runner import TaskRunner as TaskRunner
     from supervisor.processes.protocol.task import PortableTask as PortableTask
-    from supervisor.processes.protocol.weight import Weight as Weight
     from supervisor.runs.capacity import following_capacity as following_capacity
     from supervisor.runs.item import on_each_start as on_each_start
     from supervisor.runs.news import Digest as Digest
@@ -136,6 +135,7 @@ if TYPE_CHECKING:
     from supervisor.success import WorkDone as WorkDone
     from supervisor.text import shorten as shorten
     from supervisor.web.download import download as download
+    from supervisor.weight import Weight as Weight
 else:
 
     def __getattr__(name):

@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 
 from supervisor.cli.main import main
 from supervisor.clocks.boottime import uptime
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.state import RunState
+from supervisor.weight import Weight
 
 REAL_TASKS = 3  # The first may fetch robots.txt, or import the function.
 COMPANY = re.compile(rb"/c\d{7}/")  # Of one length, so that it can be replaced within a pickle.

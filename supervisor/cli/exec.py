@@ -14,9 +14,9 @@ from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.pool import Pool
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, request_for, unpack
-from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.versions.installed import CodeVersion
 from supervisor.text import printable
+from supervisor.weight import Weight
 
 # As in coreutils' `timeout`.
 TIMED_OUT, CANNOT_RUN, NOT_FOUND, BY_SIGNAL = 124, 126, 127, 128

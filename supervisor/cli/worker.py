@@ -74,14 +74,13 @@ def worker_command(
         raise InputError(str(error)) from None
 
     from supervisor.cluster.worker.joining import WorkerOptions
-    from supervisor.processes.protocol.weight import Weight
     from supervisor.service.worker import claim_folder, work
 
     lock, default_name = claim_folder(state_dir)
     with contextlib.closing(lock):
         options = WorkerOptions(
             name=name or default_name,
-            caps=Weight(*limits.caps),
+            caps=limits.caps,
             folder=lock.folder,
             host=host,
             port=port,

@@ -27,7 +27,7 @@ from supervisor.cluster.versions import Versions
 from supervisor.cluster.wire import Wire
 from supervisor.config.cluster import ClusterSettings
 from supervisor.errors import ConfigError
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 CLOSE_LIMIT = 3.0
 PROBE_LIMIT = 0.5

@@ -18,7 +18,7 @@ from supervisor.processes.protocol.messages import (
     TaskResult,
     Usage,
 )
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 # A worker's keepers end its children this long after a lease, if the worker itself has not.
 KEEPERS_MARGIN = 0.5

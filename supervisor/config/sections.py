@@ -16,6 +16,7 @@ from supervisor.config.settings import Count, Settings
 from supervisor.config.share import Share
 from supervisor.loopback import split_listen
 from supervisor.success import DEFAULT_MIN_SUCCESS
+from supervisor.weight import Weight
 
 DAY = 86400
 
@@ -48,9 +49,8 @@ class Limits(Settings, frozen=True, kw_only=True):
         return self.threads or max(1024, 64 * self.children + 320 * self.browsers)
 
     @property
-    def caps(self) -> tuple[int, int, int, int]:
-        """Children, browsers, processes and threads."""
-        return self.children, self.browsers, self.all_processes, self.all_threads
+    def caps(self) -> Weight:
+        return Weight(self.children, self.browsers, self.all_processes, self.all_threads)
 
 
 class Logs(Settings, frozen=True, kw_only=True):

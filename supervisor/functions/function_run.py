@@ -19,13 +19,13 @@ from supervisor.functions.settings import PythonSettings
 from supervisor.functions.tasks import TaskFactory
 from supervisor.http.retries import backoff
 from supervisor.outcomes import Outcome, RunStatus, Verdict
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.capacity import following_capacity
 from supervisor.runs.item_state import ItemEnding, ItemState
 from supervisor.runs.run import Run, prepare_workers
 from supervisor.runs.state import RunState
 from supervisor.store.queries import results
 from supervisor.success import WorkDone
+from supervisor.weight import Weight
 
 # Items that may be waiting for a retry or for the database, beside those that have a child.
 MOST_WAITING = 200

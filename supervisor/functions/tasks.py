@@ -12,8 +12,8 @@ from supervisor.functions.packing import PackedFile
 from supervisor.functions.protocol import Clocks, ItemTable, ListedItem, Program, ShippingList
 from supervisor.functions.settings import PythonSettings, as_reference
 from supervisor.processes.protocol.task import Need, PortableTask, Task
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.command import even_share
+from supervisor.weight import Weight
 
 MEMORY = 2 << 30
 # The steps have the clocks. This is for the moments between them, on a busy host.
@@ -55,7 +55,7 @@ class TaskFactory:
             single_use=self._reuse == 1,
             secrets=tuple(secrets),
         )
-        self._need = self._need_within(Weight(*config.limits.caps))
+        self._need = self._need_within(config.limits.caps)
 
     def _program_here(self) -> Program:
         """For a task on the supervisor's host. A cluster job's `cwd` may be only on its workers."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from supervisor.config.sections import uses_cluster
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.run import Run
+from supervisor.weight import Weight
 
 LOOK_EVERY = 0.1
 

@@ -12,10 +12,10 @@ import msgspec
 from supervisor.config.sections import JobSettings
 from supervisor.outcomes import Outcome, RunStatus, Verdict
 from supervisor.processes.protocol.task import PROGRAM, Need, Task, describe_exit
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Finding, Job
 from supervisor.runs.params import as_environment, params_of
 from supervisor.runs.secrets import named_as_secrets
+from supervisor.weight import Weight
 
 if TYPE_CHECKING:
     from supervisor.runs.run import Run
@@ -85,7 +85,7 @@ class CommandJob(Job[CommandSettings]):
     async def run(self, run: "Run") -> Verdict | None:
         from supervisor.runs.item import fail_as_program  # Only a supervisor needs SQLAlchemy.
 
-        processes, threads = even_share(Weight(*self.config.limits.caps))
+        processes, threads = even_share(self.config.limits.caps)
         env = self.settings.env | as_environment(params_of(run.options))
         if upstream := run.options.get("after_run"):
             env["STEPCLOCK_AFTER_RUN"] = str(upstream)

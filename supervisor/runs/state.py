@@ -17,7 +17,6 @@ from supervisor.errors import InputError
 from supervisor.outcomes import Outcome
 from supervisor.processes.protocol.messages import LONGEST_STACK, TaskRequest, TaskResult
 from supervisor.processes.protocol.task import Task, request_for
-from supervisor.processes.protocol.weight import Weight
 from supervisor.records import RunProgress
 from supervisor.runs.ledger import ItemLedger
 from supervisor.runs.log import LabelledLog
@@ -27,6 +26,7 @@ from supervisor.runs.trace import ItemTrace
 from supervisor.store.queries import history
 from supervisor.success import WorkDone
 from supervisor.text import suggest
+from supervisor.weight import Weight
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ class RunState:
 
     def capacity(self) -> Weight:
         """The caps that this run's portable tasks have right now."""
-        return self.cluster.capacity() if self.cluster else Weight(*self.config.limits.caps)
+        return self.cluster.capacity() if self.cluster else self.config.limits.caps
 
     def traces(self) -> list[ItemTrace]:
         """All that may have a child running: the open items, and the run's own calls."""

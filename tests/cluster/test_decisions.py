@@ -15,7 +15,6 @@ from supervisor.config.cluster import ClusterSettings, checked_address
 from supervisor.config.sections import Limits
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
-from supervisor.processes.protocol.weight import Weight
 from supervisor.records import WorkerReport
 from supervisor.runs.command import even_share
 
@@ -140,7 +139,7 @@ def test_a_worker_is_failing_if_three_tasks_in_a_row_fail_there_that_another_can
 
 def test_a_task_that_waits_for_its_first_worker_gets_the_usual_allowance():
     capacity = ClusterPool(ClusterSettings(scheduler="127.0.0.1")).capacity()
-    assert capacity.children == 1 and even_share(capacity) == even_share(Weight(*Limits().caps))
+    assert capacity.children == 1 and even_share(capacity) == even_share(Limits().caps)
 
 
 class BufferingComm:

@@ -15,9 +15,9 @@ from supervisor.functions import packing
 from supervisor.functions.child.shipping import pack_sources
 from supervisor.functions.places import Places
 from supervisor.processes.protocol.messages import TaskResult
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.item_state import ItemState
 from supervisor.runs.trace import ItemTrace
+from supervisor.weight import Weight
 
 CLUSTER = '[cluster]\nscheduler = "tcp://127.0.0.1:1"\n'
 PYTHON = 'kind = "python"\nfunction = "m:f"\ncluster = true\n'

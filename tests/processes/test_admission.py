@@ -7,7 +7,7 @@ import pytest
 from supervisor.processes.pool.retries import pause_before_retry
 from supervisor.processes.pool.semaphore import WaitQueue, WarmChild, choose
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 SMALL = TaskRequest(b"", "call", 60, 1, processes=2, threads=8, module="tasks", reuse=5)
 BROWSER = SMALL._replace(browser=True)

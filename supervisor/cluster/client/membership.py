@@ -12,8 +12,8 @@ from supervisor.cluster.messages import SupervisorHello
 from supervisor.cluster.versions import difference, own_versions
 from supervisor.config.cluster import ClusterSettings
 from supervisor.errors import ConfigError
-from supervisor.processes.protocol.weight import Weight
 from supervisor.records import ClusterReport, WorkerReport
+from supervisor.weight import Weight
 
 if TYPE_CHECKING:
     from supervisor.cluster.dask import Client, Dask, Member

@@ -22,8 +22,8 @@ from supervisor.processes.pool import semaphore
 from supervisor.processes.pool.observer import TaskObserver
 from supervisor.processes.pool.retries import HostErrorRetrier
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
-from supervisor.processes.protocol.weight import Weight
 from supervisor.records import ClusterReport
+from supervisor.weight import Weight
 
 LOOK_AGAIN = 0.25
 # After a result, for Dask to learn that the worker has room. The next ticket then goes there.
@@ -56,7 +56,7 @@ class ClusterPool:
         self._numbers = itertools.count(1)
         self._ready: dict[str, Weight] = {}
         self._caps = Weight()
-        self._last_caps = Weight(*Limits().caps)  # when any worker was last ready
+        self._last_caps = Limits().caps  # when any worker was last ready
         self._unready_since = uptime()
         self._first_call: dict[Hashable, float] = {}  # of each live run
         self._may_be_running: dict[str, float] = {}  # by job: until when a task given up on may

@@ -13,7 +13,7 @@ from supervisor.cluster.versions import difference, own_versions
 from supervisor.cluster.worker.links import Links
 from supervisor.errors import ConfigError, HostError
 from supervisor.processes.linux.process_tags import new_token
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 LOOK_EVERY = 1.0
 ASK_LIMIT = 3.0

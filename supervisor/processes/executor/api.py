@@ -18,8 +18,8 @@ from supervisor.errors import OverLimit
 from supervisor.processes.executor.client import ExecutorClient
 from supervisor.processes.protocol.messages import LARGEST_RESULT, TaskRequest
 from supervisor.processes.protocol.task import Task, request_for
-from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.versions.origins import OWN_PACKAGES, is_trusted
+from supervisor.weight import Weight
 
 P = ParamSpec("P")
 T = TypeVar("T")

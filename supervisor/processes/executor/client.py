@@ -26,10 +26,10 @@ from supervisor.processes.protocol.messages import (
 )
 from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.task import ChildTraceback, unpack
-from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery.sweep import sweep
 from supervisor.processes.versions import import_guard
 from supervisor.processes.versions.installed import running_version
+from supervisor.weight import Weight
 
 # While calls take less than QUICK seconds and more than LONG_QUEUE wait, each worker's next call
 # is sent ahead. Otherwise none is, because a call that has been sent can't be cancelled.

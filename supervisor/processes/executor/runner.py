@@ -6,7 +6,7 @@ from typing import Any
 from supervisor.clocks.limits import DEFAULT_GRACE
 from supervisor.processes.executor.client import ExecutorClient
 from supervisor.processes.protocol.task import Need, Task, request_for
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 
 class TaskRunner:

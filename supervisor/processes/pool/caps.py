@@ -5,7 +5,7 @@ import math
 from supervisor.processes.linux import host_limits
 from supervisor.processes.pool.semaphore import weigh
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 MEASURE_EVERY = 2.0
 # Left to the host for the supervisor's own threads, and for a keeper that must be replaced.

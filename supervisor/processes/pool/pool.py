@@ -17,9 +17,9 @@ from supervisor.processes.pool.slot import Slot, SlotState
 from supervisor.processes.pool.upgrades import UpgradeCheck
 from supervisor.processes.pool.watchdog import KeeperWatchdog
 from supervisor.processes.protocol.messages import TaskRequest, TaskResult, Usage
-from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery.sweep import sweep_folder
 from supervisor.processes.versions.installed import CodeVersion, running_version
+from supervisor.weight import Weight
 
 
 class Pool:

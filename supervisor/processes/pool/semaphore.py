@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from supervisor.processes.protocol.messages import TaskRequest
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 # A run's own warm browser is worth a short wait: starting another takes about as long.
 KEEP_WARM_FOR = 1.0

@@ -17,8 +17,8 @@ from supervisor.processes.protocol.async_channel import AsyncChannel
 from supervisor.processes.protocol.messages import TaskResult, Usage
 from supervisor.processes.protocol.spawn import spawn
 from supervisor.processes.protocol.steps import OpenSteps
-from supervisor.processes.protocol.weight import Weight
 from supervisor.processes.recovery import pid_records
+from supervisor.weight import Weight
 
 
 class SlotState(enum.Enum):

@@ -6,7 +6,7 @@ records are named tuples because they are the cheapest to import and to pickle.
 
 from typing import Any, Literal, NamedTuple
 
-from supervisor.processes.protocol.weight import Weight
+from supervisor.weight import Weight
 
 LARGEST_RESULT = 256 << 20  # bytes
 LONGEST_STACK = 16_000  # characters

@@ -5,7 +5,6 @@ from typing import Any
 from supervisor.config.file import Config
 from supervisor.passwords import passwords_in
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.kinds import order_of
 from supervisor.runs.secrets import Secrets
@@ -42,4 +41,4 @@ class ActiveConfig:
             secret for job in jobs.values() for secret in (*job.secrets(), job.settings.ping)
         )
         self._notifier.configure(config, jobs)
-        self._pool.resize(Weight(*config.limits.caps))
+        self._pool.resize(config.limits.caps)

@@ -12,7 +12,6 @@ from supervisor.config.file import Config
 from supervisor.errors import StepclockError
 from supervisor.gc_tuning import tune_for_a_service
 from supervisor.processes.pool.pool import Pool
-from supervisor.processes.protocol.weight import Weight
 from supervisor.runs.job import Job
 from supervisor.runs.log import LabelledLog
 from supervisor.runs.secrets import Secrets
@@ -37,6 +36,7 @@ from supervisor.service.daemon.upkeep import Upkeep
 from supervisor.service.monitoring import logs, systemd
 from supervisor.service.notifications.notifier import Notifier
 from supervisor.service.state_dir import StateDirLock
+from supervisor.weight import Weight
 
 BUSY_TICK, IDLE_TICK = 0.5, 2.5
 Duty = Callable[[], Awaitable[None]]
