@@ -65,13 +65,8 @@ def worker_command(
     limits, tls = _defaults()
     caps = {key: value for key, value in given.items() if not key.startswith("tls_")}
     limits = msgspec.structs.replace(limits, **caps)
-    try:
-        tls = tls if address.strip().lower().startswith("tls:") else {}
-        tls |= {key: path.absolute() for key, path in given.items() if key not in caps}
-        settings = ClusterSettings(scheduler=address, **tls)
-        host, port = _listening_at(listen, settings)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    tls = tls if address.strip().lower().startswith("tls:") else {}
+    settings, host, port = _checked_addresses(address, tls | _tls_files(given), listen)
 
     from supervisor.cluster.worker.joining import WorkerOptions
     from supervisor.service.worker import claim_folder, work
@@ -94,12 +89,8 @@ def checked_worker_flags(address: str, flags: dict[str, Any]) -> dict[str, objec
     from supervisor.cluster.dask import Dask
 
     given = {key: value for key, value in flags.items() if value is not None}
-    tls = {key: path.absolute() for key, path in given.items() if key.startswith("tls_")}
-    try:
-        settings = ClusterSettings(scheduler=address, **tls)
-        _listening_at(given.get("listen"), settings)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    tls = _tls_files(given)
+    settings, _, _ = _checked_addresses(address, tls, given.get("listen"))
     Dask(settings)  # Reads the certificates.
     return {key.replace("_", "-"): value for key, value in (given | tls).items()}
 
@@ -110,6 +101,21 @@ def _defaults() -> tuple[Limits, dict[str, Any]]:
     config = load_config(path)
     keys = ("tls_ca", "tls_cert", "tls_key")
     return config.limits, {key: getattr(config.cluster, key, None) for key in keys}
+
+
+def _tls_files(given: dict[str, Any]) -> dict[str, Path]:
+    return {key: path.absolute() for key, path in given.items() if key.startswith("tls_")}
+
+
+def _checked_addresses(
+    scheduler: str, tls: dict[str, Any], listen: str | None
+) -> tuple[ClusterSettings, str | None, int]:
+    """The way to the scheduler, and the host and port to listen on. Raises InputError."""
+    try:
+        settings = ClusterSettings(scheduler=scheduler, **tls)
+        return settings, *_listening_at(listen, settings)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _listening_at(listen: str | None, settings: ClusterSettings) -> tuple[str | None, int]:
