@@ -51,7 +51,7 @@ class Program(NamedTuple):
     shipment: str | None = None  # on a worker: the key of the folder that stands in for `folder`
 
     def secret_values(self) -> list[str]:
-        named = [self.env[name] for name in self.secrets or () if name in self.env]
+        named = [self.env[name] for name in self.secrets if name in self.env]
         return [*named, *named_as_secrets(self.env), *named_as_secrets(self.params)]
 
 

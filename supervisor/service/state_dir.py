@@ -171,6 +171,11 @@ def may_be_running(folder: Path, liveness: Liveness) -> bool:
     return not liveness.locked or _is_write_locked(folder / _LIVENESS)
 
 
+def user_folder() -> Path:
+    """Where stepclock keeps this user's state, if no folder is named."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "stepclock"
+
+
 def silent_for(folder: Path) -> float | None:
     """Seconds since the loop of this folder's supervisor last turned. None if there is none."""
     liveness = read_liveness(folder)

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import dataclasses
 import itertools
-import os
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
@@ -43,7 +42,7 @@ def claim_folder(named: Path | None) -> tuple[state_dir.StateDirLock, str]:
         if lock := state_dir.try_lock(named.absolute(), service=True):
             return lock, host
         raise StepclockError(f"another worker or a supervisor is using {named}")
-    base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "stepclock"
+    base = state_dir.user_folder()
     for number in itertools.count(1):
         if lock := state_dir.try_lock(base / f"worker-{number}", service=True):
             break

@@ -16,6 +16,7 @@ from pathlib import Path
 from supervisor.config.file import SYSTEM_FILE
 from supervisor.errors import StepclockError
 from supervisor.runs.kinds import all_kinds
+from supervisor.service import state_dir
 from supervisor.service.setup import units
 from supervisor.service.setup.units import UNIT, WEB_UNIT, WORKER_UNIT
 
@@ -175,7 +176,7 @@ def _user_places() -> tuple[Path, Path]:
 
 
 def _user_files(program: Path, web: bool, token: str) -> list[InstalledFile]:
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / NAME
+    state = state_dir.user_folder()
     folder, config = _user_places()
     names = _unit_names(folder, web)
     return [
