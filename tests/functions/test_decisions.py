@@ -94,7 +94,7 @@ def test_names_stay_apart_when_they_are_cut_masked_or_taken():
 
 def listed(path, text):
     path.write_text(text)
-    program = Program(*[None] * len(Program._fields))._replace(env={}, params={})
+    program = Program(*[None] * len(Program._fields))._replace(env={}, params={}, secrets=())
     with new_spool() as spool:
         listing = list_items(program, ItemTable(str(path), None, None), spool.address)
         return [item for page in spool.pages() for item in page], listing.warnings
